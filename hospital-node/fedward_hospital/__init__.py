@@ -1,0 +1,1 @@
+"""A hospital: its shard, its features and models, and the Flower ClientApp that serves them."""

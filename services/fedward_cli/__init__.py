@@ -1,0 +1,1 @@
+"""The `fedward` command, and the launchers of embedded and Docker federations."""

@@ -1,0 +1,1 @@
+"""The control service: the REST API over runs, rounds and their metrics."""
