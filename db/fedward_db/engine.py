@@ -1,0 +1,74 @@
+"""Opening a database, on Postgres or SQLite, and bringing it up to date."""
+
+import sqlite3
+import time
+from importlib.resources import files
+from typing import Literal
+
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import Engine, create_engine, event, make_url
+from sqlalchemy.exc import OperationalError
+
+from fedward.errors import FedwardError
+
+Schema = Literal["control", "shard"]
+STARTUP_SECONDS = 60
+
+
+def open_database(url: str, schema: Schema) -> Engine:
+    """An engine on a database that has had all of the schema's migrations."""
+    address = make_url(url)
+    if address.drivername == "postgresql":
+        address = address.set(drivername="postgresql+psycopg2")
+    # Parameters are patient data at a hospital, so they stay out of error messages.
+    engine = create_engine(address, hide_parameters=True, pool_size=10, max_overflow=40)
+    if engine.dialect.name == "sqlite":
+        event.listen(engine, "connect", _tune_sqlite)
+    _wait_for(engine)
+    with engine.begin() as connection:
+        if engine.dialect.name == "sqlite":
+            # The driver opens no transaction for DDL, and half a migration cannot be repeated.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        config = alembic_config(schema)
+        config.attributes["connection"] = connection
+        command.upgrade(config, "heads")
+    return engine
+
+
+def alembic_config(schema: Schema) -> Config:
+    package = files("fedward_db")
+    config = Config()
+    config.set_main_option("path_separator", "newline")
+    for option, folder in (
+        ("script_location", package),
+        ("version_locations", package / schema / "migrations"),
+    ):
+        config.set_main_option(option, str(folder).replace("%", "%%"))
+    return config
+
+
+def _tune_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    # With a write-ahead log, readers never wait, and a power cut loses at most the last commits.
+    for pragma in (
+        "busy_timeout=60000",
+        "journal_mode=WAL",
+        "synchronous=NORMAL",
+        "foreign_keys=ON",
+    ):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _wait_for(engine: Engine) -> None:
+    deadline = time.monotonic() + STARTUP_SECONDS
+    while True:
+        try:
+            engine.connect().close()
+        except OperationalError as error:
+            if engine.dialect.name == "sqlite" or time.monotonic() > deadline:
+                raise FedwardError(
+                    f"cannot open the database {engine.url} (FEDWARD_DATABASE_URL): {error.orig}"
+                ) from None
+            time.sleep(0.1)
+        else:
+            return

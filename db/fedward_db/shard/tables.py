@@ -1,0 +1,173 @@
+"""The tables of a shard. A bundle is a SQLite file with the same tables and one data set.
+
+`info["dealt_by"]` names the column by which a simulation deals a table's rows to hospitals.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    DateTime,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+from sqlalchemy.types import TypeEngine
+
+metadata = MetaData()
+
+
+def _key(name: str, kind: type[TypeEngine[Any]] = Integer) -> Column[Any]:
+    return Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _value(name: str, kind: type[TypeEngine[Any]]) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    _value("placement", JSON),  # a fedward.dataset.Placement
+)
+
+patients = Table(
+    "patients",
+    metadata,
+    _key("dataset"),
+    _key("patient"),
+    _value("key", Text),  # the source's own identifier
+    _value("attributes", JSON),  # text by name: groups, and columns to partition by
+    info={"dealt_by": "patient"},
+)
+
+assignments = Table(
+    "assignments",
+    metadata,
+    _key("dataset"),
+    _key("patient"),
+    _value("split", Text),  # train, validation or test
+    # A place in a shuffled order of all patients that is stratified by outcome, test patients
+    # last. It is dealt round to make any number of folds.
+    _value("position", Integer),
+    info={"dealt_by": "patient"},
+)
+
+examples = Table(
+    "examples",
+    metadata,
+    _key("dataset"),
+    _key("example"),
+    _value("patient", Integer),
+    _value("label", Integer),  # an index into the description's classes
+    Column("attributes", JSON(none_as_null=True)),  # those that vary within a patient
+    info={"dealt_by": "example"},
+)
+
+recordings = Table(
+    "recordings",
+    metadata,
+    _key("dataset"),
+    _key("recording"),
+    _value("patient", Integer),
+    _value("name", Text),
+    _value("rate", Double),
+    _value("leads", JSON),  # each lead's name, and the physical size of one step of its samples
+    info={"dealt_by": "patient"},
+)
+
+signals = Table(
+    "signals",
+    metadata,
+    _key("dataset"),
+    _key("recording"),
+    _key("chunk"),
+    _value("patient", Integer),
+    _value("samples", LargeBinary),
+    info={"dealt_by": "patient"},
+)
+
+beats = Table(
+    "beats",
+    metadata,
+    _key("dataset"),
+    _key("recording"),
+    _key("beat"),
+    _value("patient", Integer),
+    _value("sample", BigInteger),
+    # A beat whose example is absent from this shard has no label here. It is context only.
+    Column("example", Integer),
+    info={"dealt_by": "patient"},
+)
+
+stays = Table(
+    "stays",
+    metadata,
+    _key("dataset"),
+    _key("example"),
+    _value("key", Text),
+    _value("facts", JSON),  # what is known at admission
+    info={"dealt_by": "example"},
+)
+
+observations = Table(
+    "observations",
+    metadata,
+    _value("dataset", Integer),
+    _value("example", Integer),
+    _value("variable", Text),
+    _value("minute", Integer),  # since admission
+    _value("value", Double),
+    info={"dealt_by": "example"},
+)
+
+table_rows = Table(
+    "table_rows",
+    metadata,
+    _key("dataset"),
+    _key("example"),
+    _value("cells", JSON),  # a list, in the order of the description's columns
+    info={"dealt_by": "example"},
+)
+
+images = Table(
+    "images",
+    metadata,
+    _key("dataset"),
+    _key("example"),
+    _value("pixels", LargeBinary),
+    info={"dealt_by": "example"},
+)
+
+DATA_TABLES = [table for table in metadata.tables.values() if "dealt_by" in table.info]
+
+memory = Table(
+    "memory",
+    metadata,
+    _key("run", Text),
+    _key("round"),
+    _key("name", Text),
+    _value("tensors", LargeBinary),  # safetensors: personal layers, control variates, a forest
+)
+
+releases = Table(
+    "releases",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", DateTime(timezone=True), nullable=False),
+    _value("dataset", Text),
+    _value("run", Text),
+    _value("round", Integer),
+    _value("task", Text),
+    _value("released", JSON),
+    _value("bytes", BigInteger),
+    Index("releases_by_run", "run"),
+)

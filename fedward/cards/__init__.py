@@ -1,0 +1,48 @@
+"""Model cards: what control knows of a model without importing it.
+
+A module here lists its cards in `CARDS`.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+from fedward.dataset import Kind
+from fedward.discovery import collect
+from fedward.errors import FedwardError, unknown
+from fedward.spec.base import Spec
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    summary: str
+    options: type[Spec]
+    kinds: tuple[Kind, ...]
+    """The kinds of data that it takes."""
+    input: str
+    """The module of `fedward_hospital.inputs` that turns a shard into its arrays."""
+    method: str = "averaging"
+    """The module of `fedward_aggregator.methods` and `fedward_hospital.predictors`."""
+    builder: str | None = None
+    """`module:function` that builds a network from (options, input shape, number of classes)."""
+    default_for: tuple[Kind, ...] = ()
+    rounds: int = 20
+    threshold: float | Literal["validation"] = "validation"
+    prepared: bool = False
+    """Whether its input is fitted to statistics summed over the training hospitals."""
+
+
+@cache
+def cards() -> dict[str, Card]:
+    return {card.name: card for module in collect(__name__, "CARDS") for card in module}
+
+
+def card_named(name: str) -> Card:
+    if name not in cards():
+        raise FedwardError(unknown("model", name, cards()))
+    return cards()[name]
+
+
+def default_card(kind: Kind) -> Card:
+    return next(card for card in cards().values() if kind in card.default_for)

@@ -1,0 +1,73 @@
+"""What all specs share: unknown keys are errors, and errors read as sentences."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from fedward.errors import FedwardError, unknown
+
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$"
+MAX_HOSPITALS = 256
+
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
+"""The name of a data set or hospital. It is safe in a path, a URL and a certificate."""
+Label = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
+"""One line of a user's own text."""
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        if isinstance(data, dict) and cls.model_config["extra"] == "forbid":
+            strange = [str(key) for key in data if key not in cls.model_fields]
+            if strange:
+                raise ValueError(" ".join(unknown("key", k, cls.model_fields) for k in strange[:5]))
+        return data
+
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def variant(what: str, data: Any, variants: Iterable[type[S]], tag: str = "kind") -> S:
+    """Validate `data` as the variant that its tag names. A bare word stands for `{tag: word}`."""
+    by_tag = {each.model_fields[tag].default: each for each in variants}
+    if isinstance(data, BaseModel):
+        data = data.model_dump(exclude_unset=True) | {tag: getattr(data, tag)}
+    if isinstance(data, str):
+        data = {tag: data}
+    if not isinstance(data, dict) or not isinstance(data.get(tag), str):
+        raise ValueError(f"a {what} needs a `{tag}`, one of: {', '.join(by_tag)}")
+    if data[tag] not in by_tag:
+        raise ValueError(unknown(what, data[tag], by_tag))
+    return by_tag[data[tag]].model_validate(data)
+
+
+def explain(problems: Iterable[Mapping[str, Any]], within: str = "") -> str:
+    """Pydantic's errors, each as `where: what`."""
+    lines = []
+    for problem in problems:
+        where = ".".join(
+            str(part) for part in (within, *problem["loc"]) if part not in ("", "body")
+        )
+        what = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "missing":
+            what = "this key is required"
+        elif problem.get("ctx", {}).get("pattern") == NAME_PATTERN:
+            what = 'a name has up to 63 letters, digits, "-", "_" and ".", a letter or digit first'
+        lines.append(f"{where}: {what}" if where else what)
+    return "\n".join(lines[:20])
+
+
+def validated(spec: type[S], data: Any, within: str = "") -> S:
+    try:
+        return spec.model_validate(data)
+    except ValidationError as error:
+        raise FedwardError(explain(error.errors(), within)) from None

@@ -1,0 +1,115 @@
+"""The `run` block: what to train, where, and for how long."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from fedward.spec.base import MAX_HOSPITALS, Label, Name, Seed, Spec
+from fedward.spec.preparation import Preparation
+
+MAX_ROUNDS = 100_000
+
+Hospitals = Annotated[list[Name], Field(min_length=1, max_length=MAX_HOSPITALS)]
+Labels = Annotated[list[Label], Field(max_length=100)]
+Seconds = Annotated[float, Field(gt=0, le=7 * 86_400)]
+RunId = Annotated[int, Field(ge=1, lt=2**31)]
+Checkpoint = Annotated[int, Field(ge=1, le=MAX_ROUNDS)] | Literal["best", "last"]
+Threshold = Annotated[float, Field(gt=0, lt=1)] | Literal["validation"]
+
+
+class Choice(Spec):
+    """A model or strategy by name. Its other keys are its options, which its card checks."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: Name | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_name(cls, data: Any) -> Any:
+        return {"name": data} if isinstance(data, str) else data
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+class Fold(Spec):
+    """One fold of a cross-validation by patient. Its held-out patients are the run's test set."""
+
+    index: Annotated[int, Field(ge=0)]
+    of: Annotated[int, Field(ge=2, le=100)] = 5
+    patients: Literal["training", "all"] = "training"
+    """`training` leaves the data set's own test patients untouched."""
+
+    @model_validator(mode="after")
+    def _index_exists(self) -> Self:
+        if self.index >= self.of:
+            raise ValueError(f"folds are numbered 0 to {self.of - 1}")
+        return self
+
+
+class Origin(Spec):
+    """Where the first model comes from: a round of another run, or a model file."""
+
+    run: RunId | None = None
+    round: Checkpoint = "last"
+    model: Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")] | None = None
+    """A path in an experiment file; over REST, the hash that `POST /v1/models` returned."""
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if (self.run is None) == (self.model is None):
+            raise ValueError("give either `run` or `model`")
+        return self
+
+
+class Mitigation(Spec):
+    """Each names the attribute whose groups it treats, such as `age_band`."""
+
+    reweigh: Label | None = None
+    thresholds: Label | None = None
+
+
+class RunSpec(Spec):
+    name: Label | None = None
+    model: Choice = Choice()
+    strategy: Choice = Choice()
+    rounds: Annotated[int, Field(ge=0, le=MAX_ROUNDS)] | None = None
+    """By default the model's own number."""
+    seed: Seed = 0
+
+    train_at: Hospitals | None = None
+    evaluate_at: Hospitals | None = None
+    fold: Fold | None = None
+    prepare: Preparation = Preparation()
+
+    start_from: Origin | None = None
+    personal: Labels = []
+    """Layers that stay at each hospital."""
+    frozen: Labels = []
+    evaluate_only: Literal["test", "all"] | None = None
+    """Train nothing: judge the `start_from` model on the test patients, or on all patients."""
+
+    threshold: Threshold | None = None
+    """A probability, or `validation` for the best F1 on validation patients in each round."""
+    best_by: Literal["f1", "auroc", "auprc", "accuracy", "loss"] = "f1"
+    keep_checkpoints: Annotated[int, Field(ge=1, le=MAX_ROUNDS)] = 20
+    """How many of the latest rounds keep their model. The best round always does."""
+    groups: Labels | None = None
+    """Attributes to report by; `sex+age_band` is a combination. By default the data set's."""
+    mitigation: Mitigation = Mitigation()
+
+    min_hospitals: Annotated[int, Field(ge=1, le=MAX_HOSPITALS)] | None = None
+    round_timeout: Seconds = 3600
+    """How long a connected hospital may take over one message."""
+    wait_timeout: Seconds = 600
+    """How long the run waits for hospitals that are offline before it fails."""
+    threads: Annotated[int, Field(ge=1, le=256)] | None = None
+    """Threads at each hospital. The count changes the last bits of a model, so it is recorded."""
+
+    @model_validator(mode="after")
+    def _evaluation_has_a_model(self) -> Self:
+        if self.evaluate_only and not self.start_from:
+            raise ValueError("`evaluate_only` needs `start_from`, the model to evaluate")
+        return self

@@ -1,0 +1,1 @@
+"""Networks, each built by the function that its card names."""

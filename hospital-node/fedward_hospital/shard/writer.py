@@ -1,0 +1,75 @@
+"""How a source reader writes what it read: into a SQLite file with a shard's tables."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from sqlalchemy import Table
+from sqlalchemy.dialects import sqlite
+from sqlalchemy.schema import CreateTable
+
+from fedward_db.shard import tables
+
+BUNDLE_FORMAT = 1
+BUNDLE_DATASET = 0
+"""The `dataset` of every row in a bundle. A hospital gives it an id of its own on import."""
+
+
+def create_bundle(path: Path) -> sqlite3.Connection:
+    """A new, empty bundle. It has no journal: its maker renames it only once it is whole."""
+    connection = sqlite3.connect(path)
+    for pragma in ("journal_mode=OFF", "synchronous=OFF", f"user_version={BUNDLE_FORMAT}"):
+        connection.execute(f"PRAGMA {pragma}")
+    for table in (tables.datasets, *tables.DATA_TABLES):
+        connection.execute(str(CreateTable(table).compile(dialect=sqlite.dialect())))
+    return connection
+
+
+class ShardWriter:
+    def __init__(self, path: Path) -> None:
+        self._connection = create_bundle(path)
+        self._patients: dict[str, int] = {}
+        self._examples = 0
+
+    def patient(
+        self,
+        key: str,
+        attributes: Mapping[str, str] | None = None,
+        split: Literal["train", "test"] | None = None,
+    ) -> int:
+        """The id of the patient with this key, who is added if new.
+
+        `split` is for a source with a test set of its own: give it for every patient or for none.
+        """
+        if key not in self._patients:
+            patient = self._patients[key] = len(self._patients)
+            self.rows(tables.patients, [(patient, key, json.dumps(attributes or {}))])
+            if split:
+                self.rows(tables.assignments, [(patient, split, 0)])
+        return self._patients[key]
+
+    def examples(
+        self,
+        patients: Sequence[int],
+        labels: Sequence[int],
+        attributes: Sequence[Mapping[str, str]] | None = None,
+    ) -> range:
+        """Add examples, each with its patient and class, and return their ids."""
+        ids = range(self._examples, self._examples + len(labels))
+        self._examples = ids.stop
+        encoded = [json.dumps(each) for each in attributes] if attributes else [None] * len(ids)
+        self.rows(tables.examples, zip(ids, patients, labels, encoded, strict=True))
+        return ids
+
+    def rows(self, table: Table, rows: Iterable[Sequence[Any]]) -> None:
+        """Stream rows of Python values: all columns but `dataset`, and JSON as text."""
+        marks = ", ?" * (len(table.columns) - 1)
+        self._connection.executemany(
+            f"INSERT INTO {table.name} VALUES ({BUNDLE_DATASET}{marks})", rows
+        )
+
+    def close(self) -> None:
+        self._connection.commit()
+        self._connection.close()
