@@ -5,9 +5,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from fedward.spec.base import MAX_HOSPITALS, Label, Name, Seed, Spec
+from fedward.spec.conditions import Conditions
 from fedward.spec.preparation import Preparation
 
 MAX_ROUNDS = 100_000
+_NO_CONDITIONS = Conditions()
 
 Hospitals = Annotated[list[Name], Field(min_length=1, max_length=MAX_HOSPITALS)]
 Labels = Annotated[list[Label], Field(max_length=100)]
@@ -107,9 +109,20 @@ class RunSpec(Spec):
     """How long the run waits for hospitals that are offline before it fails."""
     threads: Annotated[int, Field(ge=1, le=256)] | None = None
     """Threads at each hospital. The count changes the last bits of a model, so it is recorded."""
+    conditions: Annotated[dict[Name, Conditions], Field(max_length=MAX_HOSPITALS)] = {}
+    """By hospital. Those under `all` hold for each hospital that is not named."""
+
+    def conditions_at(self, hospital: str) -> Conditions:
+        return self.conditions.get(hospital) or self.conditions.get("all") or _NO_CONDITIONS
 
     @model_validator(mode="after")
     def _evaluation_has_a_model(self) -> Self:
         if self.evaluate_only and not self.start_from:
             raise ValueError("`evaluate_only` needs `start_from`, the model to evaluate")
+        return self
+
+    @model_validator(mode="after")
+    def _dropouts_leave_a_quorum(self) -> Self:
+        if self.min_hospitals is None and any(each.dropout for each in self.conditions.values()):
+            raise ValueError("a simulated `dropout` needs `min_hospitals`, or no round could end")
         return self

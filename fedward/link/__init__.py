@@ -1,0 +1,1 @@
+"""The link between the aggregator and the hospitals."""

@@ -1,0 +1,105 @@
+"""Certificates. A federation has its own authority, and a party's name is its certificate's."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Self
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+from fedward.errors import FedwardError
+from fedward.files import write_whole
+
+AGGREGATOR = "aggregator"
+AUTHORITY = "Fedward federation authority"
+LIFETIME = timedelta(days=3650)
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The PEM files of one party."""
+
+    ca: bytes
+    cert: bytes
+    key: bytes = field(repr=False)
+
+    @property
+    def name(self) -> str:
+        return name_in(self.cert)
+
+    @property
+    def private_key(self) -> ec.EllipticCurvePrivateKey:
+        key = serialization.load_pem_private_key(self.key, password=None)
+        if not isinstance(key, ec.EllipticCurvePrivateKey):
+            raise FedwardError(f"the key of {self.name} is not an elliptic-curve key")
+        return key
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        try:
+            return cls(*((folder / f"{part}.pem").read_bytes() for part in ("ca", "cert", "key")))
+        except OSError as error:
+            raise FedwardError(
+                f"cannot read {error.filename} (FEDWARD_IDENTITY): {error.strerror}"
+            ) from None
+
+    def write(self, folder: Path) -> None:
+        """The certificate comes last: a folder that has one is whole."""
+        folder.mkdir(parents=True, exist_ok=True)
+        write_whole(folder / "key.pem", self.key, mode=0o600)
+        write_whole(folder / "ca.pem", self.ca)
+        write_whole(folder / "cert.pem", self.cert)
+
+    @classmethod
+    def new_authority(cls) -> Self:
+        key = new_key()
+        cert = _certificate(AUTHORITY, key.public_key(), key)
+        return cls(cert, cert, key_pem(key))
+
+    def certify(self, name: str, key: ec.EllipticCurvePublicKey) -> bytes:
+        """As the authority, bind a name to a key."""
+        return _certificate(name, key, self.private_key)
+
+    def issue(self, name: str) -> Self:
+        key = new_key()
+        return type(self)(self.ca, self.certify(name, key.public_key()), key_pem(key))
+
+
+def new_key() -> ec.EllipticCurvePrivateKey:
+    return ec.generate_private_key(ec.SECP256R1())
+
+
+def key_pem(key: ec.EllipticCurvePrivateKey) -> bytes:
+    return key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+
+
+def name_in(cert: bytes) -> str:
+    subject = x509.load_pem_x509_certificate(cert).subject
+    return str(subject.get_attributes_for_oid(NameOID.COMMON_NAME)[0].value)
+
+
+def _certificate(
+    name: str, key: ec.EllipticCurvePublicKey, signer: ec.EllipticCurvePrivateKey
+) -> bytes:
+    now = datetime.now(UTC)
+    builder = x509.CertificateBuilder(
+        issuer_name=x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, AUTHORITY)]),
+        subject_name=x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)]),
+        public_key=key,
+        serial_number=x509.random_serial_number(),
+        not_valid_before=now - timedelta(days=1),  # clocks differ between machines
+        not_valid_after=now + LIFETIME,
+    ).add_extension(x509.BasicConstraints(ca=name == AUTHORITY, path_length=None), critical=True)
+    if name == AGGREGATOR:
+        builder = builder.add_extension(x509.SubjectAlternativeName([x509.DNSName(name)]), False)
+    if name != AUTHORITY:
+        # A hospital's certificate cannot serve, so no hospital can pose as the aggregator.
+        oid = ExtendedKeyUsageOID
+        usage = oid.SERVER_AUTH if name == AGGREGATOR else oid.CLIENT_AUTH
+        builder = builder.add_extension(x509.ExtendedKeyUsage([usage]), critical=False)
+    return builder.sign(signer, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)

@@ -1,0 +1,58 @@
+"""How each service starts: its settings from the environment, its log, and its end."""
+
+import logging
+import os
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from fedward.errors import FedwardError
+
+
+class ServiceSettings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="FEDWARD_", env_ignore_empty=True)
+
+    plugins: Path | None = None
+    lifeline: bool = False
+    """End when standard input closes, as it does when the launcher dies."""
+
+
+Settings = TypeVar("Settings", bound=ServiceSettings)
+
+
+def run_service(settings: type[Settings], serve: Callable[[Settings], None]) -> None:
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    for package in ("fedward_control", "fedward_aggregator", "fedward_hospital"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    try:
+        values = settings()
+    except ValidationError as error:
+        sys.exit(
+            "\n".join(f"FEDWARD_{e['loc'][0]}".upper() + f": {e['msg']}" for e in error.errors())
+        )
+    try:
+        serve(values)
+    except FedwardError as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def end_after(wait: Callable[[], object] = lambda: os.read(0, 1)) -> None:
+    """End this process once `wait` returns; by default, when standard input closes."""
+
+    def watch() -> None:
+        wait()
+        os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def one_line(text: str, limit: int = 1000) -> str:
+    """Another party's text, made safe for a log or a terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text[:limit])

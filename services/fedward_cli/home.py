@@ -1,0 +1,78 @@
+"""A federation's home folder: its certificates, its inboxes and, if embedded, its databases."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from dotenv import dotenv_values, set_key
+
+from fedward.files import write_whole
+from fedward.link.identity import AGGREGATOR, Identity
+
+TOKENS = ("FEDWARD_TOKEN", "FEDWARD_READ_TOKEN", "FEDWARD_INTERNAL_TOKEN")
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @property
+    def inboxes(self) -> Path:
+        return self.root / "inbox"
+
+    @property
+    def cache(self) -> Path:
+        return self.root / "cache"
+
+    @property
+    def env_file(self) -> Path:
+        return self.root / ".env"
+
+    @property
+    def members(self) -> Path:
+        return self.identity(AGGREGATOR) / "members"
+
+    def identity(self, name: str) -> Path:
+        return self.root / "identities" / name
+
+    def database(self, name: str) -> Path:
+        return self.root / "databases" / f"{name}.sqlite"
+
+    def authority(self) -> Identity:
+        folder = self.root / "authority"
+        if not (folder / "cert.pem").exists():
+            Identity.new_authority().write(folder)
+        return Identity.read(folder)
+
+    def prepare(self, sites: Sequence[str]) -> None:
+        """Make what these sites lack, and admit them instead of earlier ones that ran here."""
+        authority = self.authority()
+        for name in (AGGREGATOR, *sites):
+            if not (self.identity(name) / "cert.pem").exists():
+                authority.issue(name).write(self.identity(name))
+        self.members.mkdir(exist_ok=True)
+        for name in sites:
+            (self.inboxes / name).mkdir(parents=True, exist_ok=True)
+            if not (member := self.members / f"{name}.pem").exists():
+                write_whole(member, (self.identity(name) / "cert.pem").read_bytes())
+        for member in self.members.glob("*.pem"):
+            if member.stem not in sites:
+                member.unlink()
+
+    @staticmethod
+    def secrets(env_file: Path) -> dict[str, str]:
+        """The tokens in an env file, which gains those that it lacks."""
+        known = dotenv_values(env_file)
+        tokens = {name: known.get(name) or secrets.token_hex(24) for name in TOKENS}
+        Home.remember(env_file, tokens)
+        return tokens
+
+    @staticmethod
+    def remember(env_file: Path, values: Mapping[str, str]) -> None:
+        env_file.touch(mode=0o600)
+        env_file.chmod(0o600)
+        known = dotenv_values(env_file)
+        for name, value in values.items():
+            if known.get(name) != value:
+                set_key(env_file, name, value, quote_mode="never")

@@ -1,0 +1,41 @@
+"""Which tests can run on this machine, and the fixtures that every folder shares."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from fedward.spec.experiment import data_dir
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+pytest_plugins = ["tests.fixtures"]
+
+RUN_ALL = os.environ.get("FEDWARD_TEST_ALL") == "1"
+
+
+def reasons_to_skip():
+    """With FEDWARD_TEST_ALL=1 nothing is skipped: a test that lacks something fails."""
+    if RUN_ALL:
+        return {}
+    reasons = {
+        "docker": "builds an image and starts containers; set FEDWARD_TEST_ALL=1 to run it",
+        "slow": "takes long; set FEDWARD_TEST_ALL=1 to run it",
+    }
+    if not (data_dir() / "mitdb").is_dir():
+        reasons["real_data"] = "needs the public data sets in FEDWARD_DATA_DIR"
+    if not any(Path("/usr/lib/postgresql").glob("*/bin/initdb")):
+        reasons["postgres"] = "needs Debian's postgresql package"
+    if not shutil.which("chromium"):
+        reasons["browser"] = "needs chromium"
+    return reasons
+
+
+def pytest_collection_modifyitems(items):
+    for marker, reason in reasons_to_skip().items():
+        for item in items:
+            if item.get_closest_marker(marker):
+                item.add_marker(pytest.mark.skip(reason=reason))
