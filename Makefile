@@ -1,0 +1,57 @@
+.DEFAULT_GOAL := help
+.PHONY: help demo test lint bench constraints up load run study down erase
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
+
+demo: $(VENV)/.installed ## Train five hospitals on generated ECG, without Docker
+	@$(BIN)/fedward demo
+
+test: $(VENV)/.installed-dev ## Run the tests; FEDWARD_TEST_ALL=1 adds the slow ones
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/.installed-dev ## Check style, types and imports
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.installed-dev ## Run the benchmarks
+	$(BIN)/python -m benchmarks
+
+# Torch's GPU libraries are left out, since they differ with the torch backend.
+constraints: $(BIN)/uv ## Move constraints.txt to the newest versions that fit
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--group dev pyproject.toml > $(VENV)/resolved.txt
+	{ echo '# The versions that Fedward is tested with. `make constraints` writes this file.'; \
+		grep -vE '^(nvidia-|cuda-|triton)' $(VENV)/resolved.txt; } > constraints.txt
+
+up: ## Start the federation in Docker [HOSPITALS=5 PORT=8000 REFERENCE=1]
+load: ## Split a data set over the hospitals: SPEC=FILE
+run: ## Start a run and follow it: SPEC=FILE
+study: ## Run a study and write its report to reports/: SPEC=FILE
+down: ## Stop the containers, and keep their data
+erase: ## Stop the containers, and delete their data, runs and secrets
+up load run study down erase:
+	@docker/stack.sh $@
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+		echo "Fedward needs Python 3.11 or newer. Name one with: make PYTHON=python3.12 ..." >&2; exit 1; }
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
+
+INSTALL = $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --constraint constraints.txt \
+	$(if $(TORCH_BACKEND),--torch-backend=$(TORCH_BACKEND)) --editable .
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL)
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --group dev
+	@touch $@ $(VENV)/.installed

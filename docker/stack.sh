@@ -1,0 +1,167 @@
+#!/usr/bin/env bash
+# What `make up`, `load`, `run`, `study`, `down` and `erase` do. The host needs only Docker, since
+# the Python steps run inside the image. Written for bash 3.2, which macOS has.
+set -euo pipefail
+cd -P "$(dirname "$0")/.."
+. docker/checks.sh
+
+# Compose prefers the shell's variables to .env, and these may be set for another federation.
+unset FEDWARD_TOKEN FEDWARD_READ_TOKEN FEDWARD_INTERNAL_TOKEN FEDWARD_PORT
+
+me=$(id -u):$(id -g)
+
+# saved KEY DEFAULT: a value from .env.
+saved() {
+    local value
+    value=$(sed -n "s/^$1=//p" .env 2>/dev/null | tr -d "'\"" | tail -n 1) || true
+    echo "${value:-${2:-}}"
+}
+
+image_name() {
+    docker compose --file docker-compose.yml config --no-interpolate | sed -n 's/^name: /fedward:/p' | tr -d \"
+}
+
+build() {
+    local base=${BASE_IMAGE:-debian:trixie-slim} quiet=
+    check_base_image "$base"
+    [ -z "$previous_image" ] || quiet=--quiet
+    echo "Building the image (minutes at first, and after a change of libraries)."
+    # Attestations would give each build a new id, and Compose would then replace every container.
+    BUILDX_NO_DEFAULT_ATTESTATIONS=1 docker build $quiet --tag "$image" \
+        --build-arg "BASE_IMAGE=$base" --build-arg "TORCH_BACKEND=${TORCH_BACKEND-cpu}" . >/dev/null \
+        || fail "The image could not be built; the cause is above." \
+            "If download.pytorch.org is out of reach, take torch from PyPI: make up TORCH_BACKEND="
+}
+
+# Both files are made aside, and take their places only when complete.
+write_files() {
+    stage=$(mktemp -d "$PWD/.make-up.XXXXXX")
+    trap 'rm -rf "$stage"' EXIT
+    [ ! -f .env ] || cp -p .env "$stage"
+    local plugins=--no-plugins
+    [ ! -d plugins ] || plugins=--plugins
+    docker run --rm --network none --user "$me" --volume "$stage:/stage" "$image" \
+        fedward compose files /stage "${federation[@]}" --port "$port" $plugins
+    mv "$stage/.env" "$stage/docker-compose.override.yml" .
+}
+
+# Compose reports each step for each volume and container. That is shown only after a failure.
+quietly() {
+    local output
+    output=$("$@" 2>&1 </dev/null) && return
+    tail -n 5 <<<"$output" >&2
+    return 1
+}
+
+tool() {
+    docker compose --progress quiet run --rm --no-deps "$@"
+}
+
+up() {
+    hospitals=${HOSPITALS:-$(saved HOSPITALS 5)}
+    reference=${REFERENCE:-$(saved REFERENCE 1)}
+    port=${PORT:-$(saved FEDWARD_PORT 8000)}
+    check_number HOSPITALS "$hospitals" 1 50
+    check_number REFERENCE "$reference" 0 1
+    check_number PORT "$port" 1 65535
+    check_docker
+    check_memory "$hospitals" "$reference"
+    check_port "$port"
+    federation=(--hospitals "$hospitals" --reference "$reference")
+
+    image=$(image_name)
+    previous_image=$(docker image ls --quiet "$image")
+    build
+    write_files
+
+    echo "Starting $hospitals hospitals, the aggregator and control."
+    { quietly tool certificates compose certificates "${federation[@]}" \
+        && quietly docker compose up --wait --remove-orphans; } \
+        || fail "The stack did not start. See why with: docker compose logs --tail 20"
+    if [ -n "$previous_image" ] && [ "$previous_image" != "$(docker image ls --quiet "$image")" ]; then
+        docker image rm "$previous_image" >/dev/null 2>&1 || true # another stack may be using it
+    fi
+    tool loader load --defaults --home /fedward/home
+
+    cat <<END
+
+Fedward is up at $(saved FEDWARD_URL), and its token is in .env. Start a run with:
+
+  . ./.env && curl -H "Authorization: Bearer \$FEDWARD_TOKEN" -H 'Content-Type: application/json' \\
+    -d '{"dataset": "synthetic-ecg"}' "\$FEDWARD_URL/v1/runs"
+END
+}
+
+# Sets $spec to the experiment file's full path. Host files are mounted at their own paths, so that
+# relative paths resolve, and messages read, as they do on the host.
+find_spec() {
+    [ -n "${SPEC:-}" ] || fail "Name an experiment file: make $1 SPEC=examples/ecg-mitbih.yaml"
+    spec=$(absolute "$SPEC" "$PWD")
+    [ -f "$spec" ] || fail "There is no file $spec. Mend SPEC; a relative path starts from the project's folder."
+    spec=$(cd -P "${spec%/*}/" && pwd)/${spec##*/}
+    check_docker
+    [ -n "$(docker compose ps --quiet control 2>/dev/null)" ] \
+        || fail "Fedward is not running. Start it with: make up"
+}
+
+# The loader is given the paths that the file names, and nothing else of the host.
+load() {
+    find_spec load
+    local data paths path place mounts=(--volume "$spec:$spec:ro")
+    data=$(absolute "${FEDWARD_DATA_DIR:-data}" "$PWD")
+    paths=$(tool --no-TTY --user "$me" "${mounts[@]}" client compose paths "$spec" </dev/null)
+    while IFS= read -r path; do
+        [ -n "$path" ] || continue
+        for place in "$(absolute "$path" "${spec%/*}")" "$(absolute "$path" "$data")"; do
+            if [ -e "$place" ]; then
+                mounts+=(--volume "$(physical "$place"):$place:ro")
+                break
+            fi
+        done
+    done <<<"$paths"
+    tool "${mounts[@]}" --env "FEDWARD_DATA_DIR=$data" --env "HOME=$HOME" \
+        loader load "$spec" --home /fedward/home
+}
+
+# absolute PATH FOLDER: the path as seen from that folder.
+absolute() {
+    case $1 in
+        /*) echo "$1" ;;
+        \~/*) echo "$HOME/${1#\~/}" ;;
+        *) echo "$2/$1" ;;
+    esac
+}
+
+physical() {
+    realpath "$1" 2>/dev/null || echo "$1"
+}
+
+run() {
+    find_spec run
+    tool --user "$me" --volume "$spec:$spec:ro" client run "$spec"
+}
+
+study() {
+    find_spec study
+    mkdir -p reports
+    tool --user "$me" --volume "$spec:$spec:ro" --volume "$PWD/reports:$PWD/reports" \
+        --workdir "$PWD" client study "$spec"
+}
+
+down() {
+    check_docker
+    # By name alone, Compose finds the containers without .env or the override.
+    project=$(image_name | cut -d: -f2)
+    quietly docker compose --project-name "$project" down --remove-orphans
+}
+
+# Volumes are found by label, to include those of hospitals that a smaller `make up` left out.
+erase() {
+    down
+    for volume in $(docker volume ls --quiet --filter "label=com.docker.compose.project=$project"); do
+        docker volume rm "$volume" >/dev/null
+    done
+    rm -f .env docker-compose.override.yml
+}
+
+"$1"

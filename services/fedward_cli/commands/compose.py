@@ -1,0 +1,56 @@
+"""The steps of `make up` and `make load` that run inside the image. They are not for users."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+steps = typer.Typer()
+app.add_typer(steps, name="compose", hidden=True)
+
+Count = Annotated[int, typer.Option()]
+
+
+@steps.command()
+def files(
+    folder: Path, hospitals: Count, reference: Count, port: Count, plugins: bool = False
+) -> None:
+    """Write .env, keeping the secrets already there, and docker-compose.override.yml."""
+    from fedward_cli.compose import override
+    from fedward_cli.home import Home
+
+    env_file = folder / ".env"
+    Home.secrets(env_file)
+    settings = {
+        "FEDWARD_URL": f"http://127.0.0.1:{port}",
+        "FEDWARD_PORT": port,
+        "HOSPITALS": hospitals,
+        "REFERENCE": reference,
+    }
+    Home.remember(env_file, {name: str(value) for name, value in settings.items()})
+    text = override(_sites(hospitals, reference), plugins=plugins)
+    (folder / "docker-compose.override.yml").write_text(text)
+
+
+@steps.command()
+def certificates(
+    home: Annotated[Path, typer.Option(envvar="FEDWARD_HOME")], hospitals: Count, reference: Count
+) -> None:
+    """Give each site an identity, and admit exactly those sites."""
+    from fedward_cli.home import Home
+
+    Home(home).prepare(_sites(hospitals, reference))
+
+
+@steps.command()
+def paths(file: Path) -> None:
+    """Print the source paths of an experiment file as written, for the host to mount."""
+    from fedward.spec.experiment import read_experiment
+
+    for path in read_experiment(file).dataset.source.paths():
+        print(path)
+
+
+def _sites(hospitals: int, reference: int) -> list[str]:
+    return [f"hospital-{n}" for n in range(1, hospitals + 1)] + ["reference"] * reference
