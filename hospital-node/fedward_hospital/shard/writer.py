@@ -1,8 +1,11 @@
 """How a source reader writes what it read: into a SQLite file with a shard's tables."""
 
+import hashlib
 import json
+import marshal
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,6 +18,7 @@ from fedward_db.shard import tables
 BUNDLE_FORMAT = 1
 BUNDLE_DATASET = 0
 """The `dataset` of every row in a bundle. A hospital gives it an id of its own on import."""
+BATCH = 512
 
 
 def create_bundle(path: Path) -> sqlite3.Connection:
@@ -32,6 +36,12 @@ class ShardWriter:
         self._connection = create_bundle(path)
         self._patients: dict[str, int] = {}
         self._examples = 0
+        self._content = hashlib.sha256()
+
+    @property
+    def sha256(self) -> str:
+        """Of the rows written so far, however SQLite lays them out."""
+        return self._content.hexdigest()
 
     def patient(
         self,
@@ -66,9 +76,12 @@ class ShardWriter:
     def rows(self, table: Table, rows: Iterable[Sequence[Any]]) -> None:
         """Stream rows of Python values: all columns but `dataset`, and JSON as text."""
         marks = ", ?" * (len(table.columns) - 1)
-        self._connection.executemany(
-            f"INSERT INTO {table.name} VALUES ({BUNDLE_DATASET}{marks})", rows
-        )
+        insert = f"INSERT INTO {table.name} VALUES ({BUNDLE_DATASET}{marks})"
+        remaining = iter(rows)
+        while batch := list(islice(remaining, BATCH)):
+            self._connection.executemany(insert, batch)
+            # Unlike later versions, 2 gives equal bytes for equal values. They are only hashed.
+            self._content.update(marshal.dumps((insert, batch), 2))
 
     def close(self) -> None:
         self._connection.commit()

@@ -1,0 +1,33 @@
+"""Options of the `wfdb` source: a folder of beat-annotated ECG records."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field
+
+from fedward.spec.sources import PathSource
+
+
+class WfdbSource(PathSource):
+    reader = "fedward_hospital.sources.wfdb.reader:read"
+
+    kind: Literal["wfdb"] = "wfdb"
+    annotator: Annotated[str, Field(pattern=r"^\.?\w+$")] | None = None
+    """The extension of the beat labels. By default `atr`, or else the only one in the folder."""
+    leads: Annotated[list[str], Field(max_length=32)] = []
+    """Signals to prefer, by name, to those that Fedward would choose."""
+    patients: Path | None = None
+    """A text file with a record and its patient on each line."""
+    max_paced: Annotated[float, Field(ge=0, le=1)] = 0.1
+    """A record is left out when a larger share of its beats is paced."""
+
+    def located(self, locate: Callable[[Path], Path]) -> Self:
+        patients = locate(self.patients) if self.patients else None
+        return super().located(locate).model_copy(update={"patients": patients})
+
+    def paths(self) -> list[Path]:
+        return [self.path, self.patients] if self.patients else [self.path]
+
+
+SOURCE = WfdbSource

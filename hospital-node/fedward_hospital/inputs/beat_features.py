@@ -1,0 +1,12 @@
+"""Each beat's rhythm and shape, set against the rest of its recording."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fedward_hospital.ecg.features import beat_features
+from fedward_hospital.ecg.store import per_recording
+from fedward_hospital.shard.reader import Shard
+
+
+def extract(shard: Shard) -> NDArray[np.float32]:
+    return per_recording(shard, beat_features)

@@ -1,0 +1,1 @@
+"""The `wfdb` source: any folder of beat-annotated ECG records."""
