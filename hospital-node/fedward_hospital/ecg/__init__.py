@@ -1,0 +1,1 @@
+"""Electrocardiograms: from a recording to the inputs of a beat classifier."""

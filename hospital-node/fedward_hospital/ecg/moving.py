@@ -1,0 +1,43 @@
+"""Statistics over neighbouring beats. Beats run along the first axis; spans count beats."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+Floats = NDArray[np.floating[Any]]
+
+
+def shifted(values: Floats, by: int) -> Floats:
+    """Each beat gets the value of the beat `by` later, or of the last one that there is."""
+    return values.take(np.arange(len(values)) + by, axis=0, mode="clip")
+
+
+def moving_mean(values: Floats, span: int, weights: Floats | None = None) -> Floats:
+    """`weights` are positive and cover the leading axes of `values`."""
+    if weights is None:
+        return np.asarray(ndimage.uniform_filter1d(values, span, axis=0))
+    weights = np.expand_dims(weights, tuple(range(weights.ndim, values.ndim)))
+    return moving_mean(values * weights, span) / moving_mean(weights, span)
+
+
+def moving_percentile(values: Floats, span: int, percentile: float = 50) -> Floats:
+    reach = span // 2
+    # Padded here because scipy's own reflection is unreliable when the span exceeds the input.
+    padded = np.pad(values, reach, mode="symmetric")
+    return np.asarray(ndimage.percentile_filter(padded, percentile, span)[reach:-reach])
+
+
+def envelope(values: Floats, slope: float) -> Floats:
+    """Bridges each dip from both of its sides, sagging by `slope` a beat."""
+    ramp = slope * np.arange(len(values))
+    from_before = np.maximum.accumulate(values + ramp) - ramp
+    from_after = np.maximum.accumulate((values - ramp)[::-1])[::-1] + ramp
+    return np.minimum(from_before, from_after)
+
+
+def even_slices(count: int, longest: int) -> list[slice]:
+    """The fewest slices of about one length that cover `count` beats."""
+    parts = -(-count // longest)
+    return [slice(count * i // parts, count * (i + 1) // parts) for i in range(parts)]
