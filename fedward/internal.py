@@ -11,6 +11,9 @@ from fedward.dataset import Holding
 from fedward.model import ModelInfo
 from fedward.spec.run import RunSpec
 
+ALL = ""
+"""The one group that there is when a run reweighs none."""
+
 
 class Advert(BaseModel):
     """What a hospital holds. It sends this when it connects and whenever it changes."""
@@ -69,6 +72,8 @@ class Job(BaseModel, frozen=True):
     shards: dict[str, str]
     spec: RunSpec
     model: ModelInfo
+    weights: dict[str, list[float]]
+    """What a training example weighs, by its reweighed group (or `ALL`) and its class."""
 
     def rng(self, *purpose: str) -> np.random.Generator:
         """Randomness that depends only on the run's seed, the round, and who needs it for what."""

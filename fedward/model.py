@@ -32,6 +32,8 @@ class ModelInfo(BaseModel, frozen=True):
     """Of one input to a network."""
     preparation: dict[str, Any] = {}
     """What was fitted to summed statistics: scales, categories and the like."""
+    threads: Annotated[int, Field(ge=1, le=256)] = 1
+    """Torch's, on which the last bits of its outputs depend."""
     threshold: Probability = 0.5
     group_thresholds: GroupThresholds | None = None
     personal: list[str] = []

@@ -1,5 +1,6 @@
 """Opening a database, on Postgres or SQLite, and bringing it up to date."""
 
+import errno
 import sqlite3
 import time
 from importlib.resources import files
@@ -46,6 +47,15 @@ def alembic_config(schema: Schema) -> Config:
     ):
         config.set_main_option(option, str(folder).replace("%", "%%"))
     return config
+
+
+def disk_is_full(error: BaseException) -> bool:
+    cause = getattr(error, "orig", error)
+    return (
+        getattr(cause, "errno", None) == errno.ENOSPC
+        or getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+        or getattr(cause, "pgcode", None) == "53100"  # disk_full
+    )
 
 
 def _tune_sqlite(connection: sqlite3.Connection, _record: object) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
-from fedward.dataset import Kind
+from fedward.dataset import Description, Kind
 from fedward.discovery import collect
 from fedward.errors import FedwardError, unknown
 from fedward.spec.base import Spec
@@ -31,6 +31,23 @@ class Card:
     threshold: float | Literal["validation"] = "validation"
     prepared: bool = False
     """Whether its input is fitted to statistics summed over the training hospitals."""
+    binary: bool = False
+    """Whether it only tells the positive classes from the rest."""
+
+    def view(self, data: Description) -> Description:
+        """A data set's description with the classes that this model predicts."""
+        if not self.binary or len(data.classes) == 2:
+            return data
+        if not data.positive:
+            raise FedwardError(
+                f'model "{self.name}" tells positive from negative, but this data set has '
+                f"{len(data.classes)} classes and no positive one. Choose another model."
+            )
+        sides = [
+            "/".join(name for k, name in enumerate(data.classes) if (k in data.positive) == side)
+            for side in (False, True)
+        ]
+        return data.model_copy(update={"classes": sides, "positive": [1]})
 
 
 @cache

@@ -5,6 +5,9 @@ from typing import Self
 
 from flwr.app import ConfigRecord, Message, RecordDict
 
+TTL = 30 * 86_400.0
+"""Longer than any deadline: Flower judges it by the hospital's clock, which may be off."""
+
 
 @dataclass(frozen=True)
 class Request:
@@ -13,11 +16,11 @@ class Request:
     job: str
     payload: bytes
 
-    def to(self, node: int, ttl: float) -> Message:
+    def to(self, node: int) -> Message:
         action = self.task.rpartition(".")[2]
         category = action if action in ("train", "evaluate") else "query"
         content = RecordDict({"request": ConfigRecord(vars(self))})
-        return Message(content, dst_node_id=node, message_type=category, ttl=ttl)
+        return Message(content, dst_node_id=node, message_type=category, ttl=TTL)
 
     @classmethod
     def of(cls, message: Message) -> Self:

@@ -1,0 +1,64 @@
+"""Counting training examples, and weighing them by class and group from the summed counts."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from fedward.counts import Floats
+from fedward.errors import FedwardError
+from fedward.internal import ALL
+from fedward.payload import Payload
+from fedward_aggregator.federation import Federation
+from fedward_aggregator.state import State
+
+MAX_EXAMPLES = 10**9
+Count = Annotated[int, Field(ge=0, le=MAX_EXAMPLES)]
+
+
+class Census(BaseModel):
+    examples: Count
+    by_group: dict[str, list[Count | None]] = {}
+
+
+def take_census(federation: Federation, state: State) -> State:
+    plan, info = federation.plan, state.model.info
+    strength = float(info.options.get("class_weighting", 0))
+    weighted = bool(strength or plan.spec.mitigation.reweigh)
+    classes = len(info.data.classes)
+
+    def read(reply: Payload) -> Census:
+        census = Census.model_validate(reply.values)
+        if any(len(counts) != classes for counts in census.by_group.values()):
+            raise FedwardError(f"it does not count {classes} classes")
+        return census
+
+    replies = federation.ask("census.count", Payload({"by_class": weighted}), plan.train_at, read)
+    examples = {name: census.examples for name, census in replies.items()}
+    if not any(examples.values()):
+        raise FedwardError(f"there are no training patients at {', '.join(plan.train_at)}")
+    counts: dict[str, Floats] = {}
+    for census in replies.values():
+        for group, row in census.by_group.items():
+            counts[group] = counts.get(group, 0) + np.array([count or 0 for count in row], float)
+    return replace(state, examples=examples, weights=weights(counts, strength) if weighted else {})
+
+
+def weights(counts: dict[str, Floats], strength: float) -> dict[str, list[float]]:
+    """Weights by group and class whose mean over the examples is 1.
+
+    A class weighs its count to the power of `-strength`. Within it, a group weighs
+    P(group) P(class) / P(group, class), which makes the two independent (Kamiran & Calders, 2012).
+    """
+    table = np.array(list(counts.values()))
+    by_class, total = table.sum(0), table.sum()
+    if not total:
+        return {}
+    for_class = np.maximum(by_class, 1) ** -strength
+    for_class *= total / (for_class @ by_class)
+    independent = np.outer(table.sum(1), by_class) / total
+    for_group = np.where(table > 0, independent / np.maximum(table, 1), 1)
+    return {ALL: for_class.tolist()} | dict(
+        zip(counts, (for_group * for_class).tolist(), strict=True)
+    )

@@ -1,0 +1,76 @@
+"""The aggregator's calls to control. They outlast a restart of control or of its database."""
+
+import itertools
+import logging
+import time
+from typing import Any
+
+import httpx
+import numpy as np
+
+from fedward.api import Round
+from fedward.errors import FedwardError
+from fedward.internal import Assignment, Heartbeat, HeartbeatReply, Progress, StatusChange
+from fedward.payload import Payload
+from fedward_aggregator.federation import StoppedError
+from fedward_aggregator.state import State
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 0.1
+QUIET_TRIES = 100
+
+
+class ControlClient:
+    def __init__(self, url: str, token: str) -> None:
+        self._http = httpx.Client(
+            base_url=f"{url}/internal",
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=120,
+            trust_env=False,
+        )
+
+    def heartbeat(self, heartbeat: Heartbeat) -> HeartbeatReply:
+        response = self._call("PUT", "/roster", json=heartbeat.model_dump(mode="json"))
+        return HeartbeatReply.model_validate_json(response.content)
+
+    def claim(self) -> Assignment | None:
+        """The next run, for which control waits a while."""
+        response = self._call("POST", "/claims")
+        return Assignment.model_validate_json(response.content) if response.content else None
+
+    def checkpoint(self, run: int, round: int) -> State:
+        """Round 0 is the model that the run starts from."""
+        arrays = Payload.from_bytes(
+            self._call("GET", f"/runs/{run}/checkpoints/{round}").content
+        ).arrays
+        return State.from_checkpoint(arrays["model"].tobytes(), arrays["state"].tobytes())
+
+    def commit(self, run: int, round: Round, state: State) -> Progress:
+        model, rest = (np.frombuffer(part, np.uint8) for part in state.to_checkpoint())
+        record = np.frombuffer(round.model_dump_json().encode(), np.uint8)
+        body = Payload(arrays={"round": record, "model": model, "state": rest}).to_bytes()
+        response = self._call("POST", f"/runs/{run}/rounds", content=body)
+        return Progress.model_validate_json(response.content)
+
+    def report(self, run: int, change: StatusChange) -> None:
+        self._call("PUT", f"/runs/{run}/status", json=change.model_dump())
+
+    def _call(self, method: str, path: str, **body: Any) -> httpx.Response:
+        for tries in itertools.count(1):
+            try:
+                response = self._http.request(method, path, **body)
+            except httpx.TransportError as error:
+                trouble = str(error)
+            else:
+                if response.status_code != httpx.codes.SERVICE_UNAVAILABLE:
+                    break
+                trouble = response.text
+            if tries == QUIET_TRIES:
+                log.warning("control does not answer (FEDWARD_CONTROL_URL), retrying: %s", trouble)
+            time.sleep(RETRY_SECONDS)
+        if response.status_code in (httpx.codes.CONFLICT, httpx.codes.NOT_FOUND):
+            raise StoppedError
+        if response.is_error:
+            raise FedwardError(response.json()["error"]["message"])
+        return response

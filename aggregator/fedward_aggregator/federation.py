@@ -1,0 +1,186 @@
+"""Asking hospitals. This is the only user of the Grid: it owns deadlines, the quorum, the order
+of replies, their checks and the byte counts."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from threading import Event
+from typing import TypeVar
+
+from flwr.app import Message
+from flwr.serverapp import Grid
+
+from fedward.api import Plan
+from fedward.dataset import hospital_order
+from fedward.errors import FedwardError
+from fedward.internal import Job, StatusChange
+from fedward.link.envelope import Reply, Request
+from fedward.link.flower import ErrorCode
+from fedward.payload import Payload
+from fedward.service import one_line
+from fedward_aggregator.roster import Roster
+
+Answer = TypeVar("Answer")
+
+
+class StoppedError(Exception):
+    """The run is no longer this aggregator's to work on."""
+
+
+class LostHospitalError(Exception):
+    """A hospital went away in a round that cannot do without it. The round starts again."""
+
+    def __init__(self, reason: str, shut_out: Mapping[str, str] | None = None) -> None:
+        super().__init__(reason)
+        self.shut_out = shut_out or {}
+        """Those to leave out of the next try."""
+
+
+@dataclass
+class Meter:
+    exchanges: int = 0
+    bytes_sent: int = 0
+    bytes_received: int = 0
+    asking: float = 0.0
+    """Seconds spent in the Grid."""
+    working: float = 0.0
+    """Those of them that the slowest hospital of each exchange worked."""
+
+
+@dataclass
+class Federation:
+    grid: Grid
+    roster: Roster
+    plan: Plan
+    stop: Event
+    report: Callable[[StatusChange], None]
+    absent: dict[str, str] = field(default_factory=dict)
+    """Who is out of the current round, and why."""
+    meter: Meter = field(default_factory=Meter)
+
+    def begin(self, job: Job, shut_out: Mapping[str, str]) -> None:
+        """Start a round once enough hospitals are online. The run's preparation needs all."""
+        self.brief(job)
+        self.meter = Meter()
+        self.absent = dict(shut_out) | dict.fromkeys(self._wait_for_quorum(), "it was offline")
+        if not self._quorate(list(self.absent)):
+            raise FedwardError(named(self.absent))
+        for name in self.plan.shards:
+            chance = self.plan.spec.conditions_at(name).dropout
+            drops = job.round > 0 and chance and job.rng(name, "dropout").random() < chance
+            if drops and self._quorate([*self.absent, name]):
+                self.absent[name] = "it dropped out (simulated)"
+
+    def brief(self, job: Job) -> None:
+        """Set the header of the messages that follow."""
+        self.job = job
+        self._header = job.model_dump_json()
+
+    def present(self, hospitals: Sequence[str]) -> list[str]:
+        return sorted((name for name in hospitals if name not in self.absent), key=hospital_order)
+
+    def ask(
+        self,
+        task: str,
+        payload: Payload | Mapping[str, Payload],
+        at: Sequence[str],
+        read: Callable[[Payload], Answer],
+        everyone: bool = False,
+    ) -> dict[str, Answer]:
+        """The replies of those in `at` who are present, in hospital order.
+
+        `read` checks a reply, and rejects it by raising. A hospital that fails is out for the rest
+        of the round. With `everyone`, the round then starts again without it: that is for a method
+        whose exchanges must all cover the same rows.
+        """
+        asked = self.present(at)
+        if isinstance(payload, Payload):
+            bodies = dict.fromkeys(asked, payload.to_bytes())
+        else:
+            bodies = {name: payload[name].to_bytes() for name in asked}
+        answers: dict[str, Answer] = {}
+        failures: dict[str, str] = {}
+        lost, slowest = False, 0.0
+        messages, seconds = self._exchange(task, bodies)
+        for name, message in messages.items():
+            if message is None:
+                failures[name] = (
+                    f"no reply within {self.plan.spec.round_timeout:g} s (round_timeout)"
+                )
+            elif message.has_error():
+                failures[name] = one_line(message.error.reason or "it gave no reason")
+                lost |= message.error.code == ErrorCode.NODE_UNAVAILABLE
+            else:
+                try:
+                    reply = Reply.of(message)
+                    self.meter.bytes_received += len(reply.payload)
+                    slowest = max(slowest, reply.seconds)
+                    answers[name] = read(Payload.from_bytes(reply.payload))
+                except (FedwardError, ValueError, LookupError, TypeError) as error:
+                    failures[name] = one_line(f"its reply was rejected: {error}")
+        self.meter.working += min(slowest, seconds)
+        if failures:
+            self.absent |= failures
+            if not answers or not self._quorate(list(self.absent)):
+                raise LostHospitalError(named(failures)) if lost else FedwardError(named(failures))
+            if everyone:
+                raise LostHospitalError(named(failures), failures)
+        return answers
+
+    def _exchange(
+        self, task: str, bodies: Mapping[str, bytes]
+    ) -> tuple[dict[str, Message | None], float]:
+        if self.stop.is_set():
+            raise StoppedError
+        nodes = self._nodes
+        started = time.perf_counter()
+        messages = [Request(task, self._header, body).to(nodes[n]) for n, body in bodies.items()]
+        replies = self.grid.send_and_receive(messages, timeout=self.plan.spec.round_timeout)
+        by_node = {reply.metadata.src_node_id: reply for reply in replies}
+        seconds = time.perf_counter() - started
+        if self.stop.is_set():
+            raise StoppedError
+        self.meter.exchanges += 1
+        self.meter.asking += seconds
+        self.meter.bytes_sent += sum(len(self._header) + len(body) for body in bodies.values())
+        return {name: by_node.get(nodes[name]) for name in bodies}, seconds
+
+    def _quorate(self, without: Sequence[str]) -> bool:
+        least = self.plan.spec.min_hospitals
+        if least is None or self.job.round == 0:
+            return not without
+        training, evaluating = (
+            set(g) - set(without) for g in (self.plan.train_at, self.plan.evaluate_at)
+        )
+        return len(training) >= min(least, len(self.plan.train_at)) and bool(evaluating)
+
+    def _wait_for_quorum(self) -> list[str]:
+        """Returns those who are offline."""
+        deadline = time.monotonic() + self.plan.spec.wait_timeout
+        announced = None
+        while True:
+            online = self.roster.online
+            offline = [name for name in self.plan.shards if name not in online]
+            if self._quorate(offline):
+                break
+            reason = f"waiting for {', '.join(offline)} to come online"
+            if time.monotonic() > deadline:
+                raise FedwardError(
+                    f"gave up {reason} after {self.plan.spec.wait_timeout:g} s (wait_timeout)"
+                )
+            if reason != announced:
+                self.report(StatusChange(status="waiting", reason=(announced := reason)))
+            if self.stop.wait(0.05):
+                raise StoppedError
+        if announced:
+            self.report(StatusChange(status="running"))
+        self._nodes = {name: each.node for name, each in online.items()}
+        return offline
+
+
+def named(failures: Mapping[str, str]) -> str:
+    """Each reason once, after the hospitals that gave it."""
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in failures.items():
+        by_reason.setdefault(reason, []).append(name)
+    return "; ".join(f"{', '.join(names)}: {reason}" for reason, names in by_reason.items())

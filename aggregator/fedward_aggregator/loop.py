@@ -1,0 +1,136 @@
+"""The round loop: train, evaluate, commit."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from fedward.api import Round, Timing
+from fedward.cards import card_named
+from fedward.errors import FedwardError
+from fedward.internal import Assignment, Job, Progress
+from fedward.model import Model, ModelInfo
+from fedward.payload import tensor_hash
+from fedward_aggregator.census import take_census
+from fedward_aggregator.control_client import ControlClient
+from fedward_aggregator.evaluation import evaluate
+from fedward_aggregator.federation import Federation, LostHospitalError
+from fedward_aggregator.methods import method_named
+from fedward_aggregator.state import State
+
+log = logging.getLogger(__name__)
+
+MAX_TRIES = 10
+"""At one round. A hospital that crashes on it each time must not hold up the queue for ever."""
+
+Result = TypeVar("Result")
+
+
+class RoundLoop:
+    def __init__(
+        self, assignment: Assignment, federation: Federation, control: ControlClient
+    ) -> None:
+        self._run = assignment
+        self._plan = assignment.plan
+        self._progress: Progress = assignment
+        self._federation = federation
+        self._control = control
+        self._card = card_named(str(self._plan.spec.model.name))
+        self._method = method_named(self._card.method)
+
+    def finish(self) -> None:
+        """Go on from the last stored round until all that were asked for are stored."""
+        run = self._run
+        if run.completed_rounds:
+            state = self._control.checkpoint(run.id, run.completed_rounds)
+        else:
+            state = self._persevere(0, self._origin(), self._start)
+        while (n := self._progress.completed_rounds + 1) <= self._progress.rounds:
+            state, record = self._persevere(n, state, partial(self._round, n))
+            self._progress = self._control.commit(run.id, record, state)
+            line = "run %d round %d/%d: %d trained, %d evaluated, %.2f s, model %.12s"
+            sites = len(record.trained_at), len(record.evaluated_at)
+            log.info(
+                line, run.id, n, self._progress.rounds, *sites, record.seconds, record.model_sha256
+            )
+
+    def _origin(self) -> State:
+        spec = self._plan.spec
+        data = self._card.view(self._plan.data)
+        info = ModelInfo(name=self._card.name, options=spec.model.options, data=data)
+        state = State(Model(info, {}))
+        if spec.start_from:
+            origin = self._control.checkpoint(self._run.id, 0)
+            state = State(origin.model.changed(options=info.options), pointers=origin.pointers)
+        if isinstance(spec.threshold, float):
+            state = replace(state, model=state.model.changed(threshold=spec.threshold))
+        if spec.evaluate_only:
+            return state
+        model = state.model.changed(
+            personal=spec.personal, threads=spec.threads, group_thresholds=None
+        )
+        return replace(state, model=model)
+
+    def _start(self, state: State) -> State:
+        if self._plan.spec.evaluate_only:
+            return state
+        return self._method.start(
+            self._federation, self._plan, take_census(self._federation, state)
+        )
+
+    def _round(self, n: int, state: State) -> tuple[State, Round]:
+        federation, started = self._federation, time.perf_counter()
+        if not self._plan.spec.evaluate_only:
+            state = self._method.round(federation, self._plan, state, n)
+        meter = federation.meter
+        training = meter.working
+        evaluation = evaluate(federation, state)
+        report = evaluation.report(self._plan.spec.groups or [])
+        model_sha256 = tensor_hash(state.model.tensors)
+        seconds = time.perf_counter() - started
+        record = Round(
+            **report,
+            round=n,
+            seconds=seconds,
+            model_sha256=model_sha256,
+            trained_at=state.trained_at,
+            absent=federation.absent,
+            details=state.details,
+            timing=Timing(
+                training=training,
+                evaluating=meter.working - training,
+                waiting=meter.asking - meter.working,
+                aggregating=seconds - meter.asking,
+            ),
+            exchanges=meter.exchanges,
+            bytes_sent=meter.bytes_sent,
+            bytes_received=meter.bytes_received,
+        )
+        return replace(state, model=Model(evaluation.info, state.model.tensors)), record
+
+    def _persevere(self, n: int, state: State, step: Callable[[State], Result]) -> Result:
+        """Take a step from `state`, and take it again if a hospital is lost on the way."""
+        plan, run = self._plan, self._run
+        job = Job(
+            run=run.id,
+            key=run.key,
+            round=n,
+            best_round=self._progress.best_round,
+            dataset=plan.dataset,
+            shards=plan.shards,
+            spec=plan.spec,
+            model=state.model.info,
+            weights=state.weights,
+        )
+        shut_out: dict[str, str] = {}
+        for _ in range(MAX_TRIES):
+            self._federation.begin(job, shut_out)
+            try:
+                return step(state)
+            except LostHospitalError as error:
+                reason = str(error)
+                shut_out |= error.shut_out
+                log.warning("run %d round %d starts again: %s", run.id, n, reason)
+        raise FedwardError(f"round {n} was interrupted {MAX_TRIES} times, at last by {reason}")

@@ -1,0 +1,73 @@
+"""The tables of the control database."""
+
+from sqlalchemy import (
+    JSON,
+    Column,
+    DateTime,
+    Double,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData()
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", Text, nullable=False),
+    Column("name", Text),
+    Column("dataset", Text, nullable=False),
+    Column("plan", JSON, nullable=False),  # a fedward.api.Plan
+    Column("status", Text, nullable=False, index=True),
+    Column("reason", Text),
+    Column("rounds", Integer, nullable=False),
+    Column("completed_rounds", Integer, nullable=False),
+    Column("best_round", Integer),
+    Column("best_score", Double),
+    Column("metrics", JSON(none_as_null=True)),  # of the last round
+    Column("attempts", Integer, nullable=False),  # times taken up since its last stored round
+    Column("created_at", DateTime(timezone=True), nullable=False),
+    Column("updated_at", DateTime(timezone=True), nullable=False),
+    sqlite_autoincrement=True,  # a deleted run's id is never used again
+)
+
+rounds = Table(
+    "rounds",
+    metadata,
+    Column("run", ForeignKey(runs.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("round", Integer, primary_key=True),
+    # On test patients. They repeat the record, for those who read the database with SQL.
+    Column("recall", Double),
+    Column("precision", Double),
+    Column("f1", Double),
+    Column("record", Text, nullable=False),  # a fedward.api.Round, as the JSON that is served
+)
+
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    Column("run", ForeignKey(runs.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("round", Integer, primary_key=True),  # 0 is the model that the run starts from
+    Column("model", LargeBinary, nullable=False),  # the file that users download
+    Column("state", LargeBinary, nullable=False),  # the rest of the aggregator's state
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("sha256", Text, primary_key=True),  # of the uploaded file
+    Column("model", LargeBinary, nullable=False),
+)
+
+hospitals = Table(
+    "hospitals",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("advert", JSON, nullable=False),  # the last fedward.internal.Advert
+)

@@ -1,0 +1,125 @@
+"""One hospital: its database, its inbox, and the tensors that it keeps warm."""
+
+import logging
+import platform
+import traceback
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+from sqlalchemy import select
+
+from fedward import __version__
+from fedward.dataset import Holding, Placement
+from fedward.errors import FedwardError
+from fedward.internal import Advert
+from fedward.link.identity import Identity
+from fedward_db.engine import disk_is_full, open_database
+from fedward_db.shard import tables
+from fedward_hospital.policy import OPEN, Policy, read_policy
+from fedward_hospital.shard.holding import describe
+from fedward_hospital.shard.inbox import arrivals, import_bundle
+from fedward_hospital.shard.reader import Shard
+
+log = logging.getLogger(__name__)
+
+CACHE_ENTRIES = 24
+Value = TypeVar("Value")
+
+
+class SiteSettings(BaseModel):
+    identity: Path
+    database_url: str
+    inbox: Path
+    policy: Path | None = None
+
+
+class Site:
+    def __init__(self, settings: SiteSettings) -> None:
+        self.settings = settings
+        self.identity = Identity.read(settings.identity)
+        self.name = self.identity.name
+        self.engine = open_database(settings.database_url, "shard")
+        self._problems: dict[str, str] = {}
+        self._shards: dict[str, Shard] = {}
+        self._cache: OrderedDict[Hashable, Any] = OrderedDict()
+
+    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """`make()`, kept until it is among the least recently used."""
+        if key not in self._cache:
+            self._cache[key] = make()
+        self._cache.move_to_end(key)
+        while len(self._cache) > CACHE_ENTRIES:
+            self._cache.popitem(last=False)
+        value: Value = self._cache[key]
+        return value
+
+    def forget(self) -> None:
+        """Memory is only a cache: this changes no result."""
+        self._cache.clear()
+        self._shards = {}
+
+    @property
+    def shards(self) -> dict[str, Shard]:
+        if not self._shards:
+            with self.engine.connect() as connection:
+                rows = connection.execute(select(tables.datasets).order_by("name")).all()
+            self._shards = {
+                row.name: Shard(self.engine, row.id, Placement(**row.placement)) for row in rows
+            }
+        return self._shards
+
+    def policy(self, shard: Shard) -> Policy:
+        return OPEN if shard.placement.simulated else read_policy(self.settings.policy)
+
+    def advert(self) -> Advert:
+        holdings: list[Holding] = []
+        problems = dict(self._problems)
+        for name, shard in self.shards.items():
+            try:
+                holdings.append(describe(shard, self.policy(shard)))
+            except FedwardError as error:
+                problems[name] = str(error)
+        return Advert(datasets=holdings, problems=problems, versions=_versions())
+
+    def take_deliveries(self) -> bool:
+        """Import what is in the inbox, and say whether there was anything."""
+        changed = False
+        for bundle in arrivals(self.settings.inbox):
+            changed = True
+            self.forget()
+            try:
+                placement = import_bundle(self.engine, bundle)
+            except Exception as error:
+                reason = self._problems[bundle.stem] = safe_reason(error)
+                log.error('%s: could not import "%s": %s', self.name, bundle.stem, reason)
+                bundle.replace(bundle.with_suffix(".rejected"))
+            else:
+                self._problems.pop(bundle.stem, None)
+                log.info('%s: imported "%s" (%.12s)', self.name, placement.name, placement.sha256)
+                bundle.unlink()
+                bundle.with_suffix(".rejected").unlink(missing_ok=True)
+        return changed
+
+
+def safe_reason(error: Exception, quote: bool = False) -> str:
+    """Why something failed. A library's message may hold a patient's data, so it needs `quote`."""
+    if isinstance(error, FedwardError):
+        return str(error)
+    if disk_is_full(error):
+        return "its disk is full"
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    reason = f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"
+    return f"{reason}: {error}" if quote else reason
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = {
+        name: version(name) for name in ("torch", "numpy", "scipy", "scikit-learn", "flwr")
+    }
+    return {"fedward": __version__, "python": platform.python_version(), **libraries}

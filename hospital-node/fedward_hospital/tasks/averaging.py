@@ -1,0 +1,72 @@
+"""A hospital's side of weight averaging."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from fedward.model import Model, in_layers
+from fedward.payload import Payload, Tensors, nest, unnest
+from fedward_hospital.neural.fit import Pull, fit
+from fedward_hospital.neural.network import build, load, tensors_of
+from fedward_hospital.shard.memory import recall, remember
+from fedward_hospital.tasks import task
+from fedward_hospital.training_set import training_set
+from fedward_hospital.work import PART, Work
+
+VARIATES = "control variates"
+
+
+@task()
+def initial(work: Work, request: Payload) -> Payload:
+    """The untrained model. It depends on the run's seed and the input's shape alone."""
+    shape = list(work.inputs("train").shape[1:])
+    torch.manual_seed(work.job.spec.seed)
+    network = build(work.model.changed(shape=shape))
+    parameters = [name for name, _ in network.named_parameters()]
+    return Payload({"shape": shape, "parameters": parameters}, tensors_of(network))
+
+
+@task("weights")
+def train(work: Work, request: Payload) -> Payload:
+    engine, pointer = work.site.engine, work.pointer(request)
+    received, variates = unnest("model", request.arrays), unnest("variates", request.arrays)
+    own = {name: np.zeros_like(tensor) for name, tensor in variates.items()}
+    if variates and pointer and pointer[0] == work.job.key:
+        own = recall(engine, VARIATES, pointer)
+    pull = Pull(
+        float(request.values["config"].get("proximal-mu", 0)),
+        {name: variates[name] - own[name] for name in variates},
+    )
+
+    network = load(Model(work.model, received | work.part(request)))
+    fitted = fit(network, training_set(work), pull, work)
+
+    trained, personal = tensors_of(network), work.model.personal
+    if personal:
+        part = {name: tensor for name, tensor in trained.items() if in_layers(name, personal)}
+        remember(engine, PART, work.job, part, pointer)
+    if variates:
+        remember(engine, VARIATES, work.job, fitted.gradients, pointer)
+    staying = [*personal, *work.job.spec.frozen]
+    update = {name: tensor for name, tensor in trained.items() if not in_layers(name, staying)}
+    changes = {name: fitted.gradients[name] - own[name] for name in variates}
+    arrays = nest("model", _poisoned(update, received, work)) | nest("variates", changes)
+    return Payload({"loss": fitted.loss if np.isfinite(fitted.loss) else None}, arrays)
+
+
+def _poisoned(update: Tensors, received: Tensors, work: Work) -> Tensors:
+    if not (poison := work.conditions.poison):
+        return update
+    rng = work.rng("poison")
+
+    def spoil(new: NDArray[Any], old: NDArray[Any]) -> NDArray[Any]:
+        if poison == "noise":
+            return rng.normal(0, 10, new.shape)
+        return old - 10 * (new - old) if poison == "reverse" else new * np.nan
+
+    return {
+        name: np.asarray(spoil(new, received[name]), new.dtype) if new.dtype.kind == "f" else new
+        for name, new in update.items()
+    }

@@ -1,0 +1,28 @@
+"""How many training examples a hospital has."""
+
+import numpy as np
+
+from fedward.errors import FedwardError
+from fedward.payload import Payload
+from fedward_hospital.tasks import task
+from fedward_hospital.training_set import weight_groups
+from fedward_hospital.work import Work
+
+
+@task("counts")
+def count(work: Work, request: Payload) -> Payload:
+    """With `by_class`, also by reweighed group and class. A withheld count is `None`."""
+    patients = work.patients("train")
+    if work.policy.too_few(patients):
+        raise FedwardError(
+            f"its policy (min_patients) asks for {work.policy.min_patients} training patients"
+        )
+    if not request.values["by_class"]:
+        return Payload({"examples": len(patients)})
+    names, codes = weight_groups(work)
+    classes = len(work.model.data.classes)
+    cells, size = codes * classes + work.labels("train"), len(names) * classes
+    counts = np.bincount(cells, minlength=size).astype(object)
+    counts[work.policy.withheld(patients, cells, size)] = None
+    by_group = dict(zip(names, counts.reshape(-1, classes).tolist(), strict=True))
+    return Payload({"examples": len(patients), "by_group": by_group})

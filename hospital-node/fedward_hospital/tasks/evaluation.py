@@ -1,0 +1,52 @@
+"""Judging a model on a hospital's validation and test patients. Only counts leave."""
+
+import numpy as np
+
+from fedward import counts
+from fedward.counts import Counts, Floats, Integers, Predictions, edge_of
+from fedward.dataset import SplitName
+from fedward.model import Model
+from fedward.payload import Payload, tensor_hash
+from fedward_hospital.predictors import probabilities
+from fedward_hospital.tasks import task
+from fedward_hospital.work import Work
+
+
+@task("counts")
+def evaluate(work: Work, request: Payload) -> Payload:
+    """Counts for each split that this site has a part in: overall, then by group."""
+    spec, part = work.job.spec, work.part(request)
+    model = Model(work.model, request.arrays | part)
+    asked: dict[SplitName, list[str]] = {}
+    if work.site.name in (spec.train_at or []):
+        asked["validation"] = [spec.mitigation.thresholds] if spec.mitigation.thresholds else []
+    if work.site.name in (spec.evaluate_at or []):
+        asked["test"] = spec.groups or []
+
+    slices: list[tuple[str, str, str]] = []
+    found: list[Counts] = []
+    for split, attributes in asked.items():
+        predictions = judge(work, split, probabilities(model, work.inputs(split)))
+        patients = work.patients(split)
+        withheld = Counts.none(predictions.classes, withheld=1)
+        slices.append((split, "", ""))
+        found.append(withheld if work.policy.too_few(patients) else predictions.counts())
+        for attribute in attributes:
+            names, codes = work.groups(split, attribute)
+            hidden = work.policy.withheld(patients, codes, len(names))
+            for code in np.unique(codes):
+                slices.append((split, attribute, names[code]))
+                rows = np.flatnonzero(codes == code)
+                found.append(withheld if hidden[code] else predictions.counts(rows))
+    values = {"slices": slices, "part": tensor_hash(part) if part else "initial"}
+    return Payload(values, counts.pack(found))
+
+
+def judge(work: Work, split: SplitName, predicted: Floats) -> Predictions:
+    """Apply the model's thresholds to its probabilities for a split's examples."""
+    info = work.model
+    edges: int | Integers = edge_of(info.threshold)
+    if fitted := info.group_thresholds:
+        names, codes = work.groups(split, fitted.attribute)
+        edges = np.array([edge_of(fitted.by_group.get(n, info.threshold)) for n in names])[codes]
+    return Predictions.of(work.labels(split), predicted, info.data.positive, edges)

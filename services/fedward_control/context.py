@@ -1,0 +1,58 @@
+"""What the routers work with."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Annotated, TypeVar
+
+from fastapi import Depends, Path, Query, Request
+from sqlalchemy import Connection, Engine
+
+from fedward.api import Page
+from fedward_control.changes import Changes
+from fedward_control.directory import Directory
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Control:
+    engine: Engine
+    directory: Directory
+    changes: Changes
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """A transaction, after which those who wait for a change are woken."""
+        with self.engine.begin() as connection:
+            yield connection
+        self.changes.announce()
+
+
+@dataclass(frozen=True)
+class Window:
+    limit: int
+    offset: int
+
+    def page(self, items: list[Item], total: int) -> Page[Item]:
+        return Page(items=items, total=total, limit=self.limit, offset=self.offset)
+
+    def of(self, everything: list[Item]) -> Page[Item]:
+        return self.page(everything[self.offset : self.offset + self.limit], len(everything))
+
+
+async def _control(request: Request) -> Control:
+    control: Control = request.state.control
+    return control
+
+
+async def _window(
+    limit: Annotated[int, Query(ge=1, le=1000)] = 1000,
+    offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+) -> Window:
+    return Window(limit, offset)
+
+
+Context = Annotated[Control, Depends(_control)]
+Paging = Annotated[Window, Depends(_window)]
+Id = Annotated[int, Path(ge=0, lt=2**31)]

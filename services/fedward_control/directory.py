@@ -1,0 +1,113 @@
+"""The hospitals: who is online, and what each last said that it holds."""
+
+import time
+from threading import Lock
+
+from sqlalchemy import Engine, delete, insert, select
+
+from fedward.api import Dataset, Hospital
+from fedward.dataset import REFERENCE, Headcount, Holding, hospital_order
+from fedward.errors import unknown
+from fedward.internal import Advert, Heartbeat
+from fedward.metrics import ratio
+from fedward_control.errors import NotFoundError
+from fedward_db.control.tables import hospitals
+
+SILENCE_SECONDS = 5
+"""With no heartbeat for this long, the aggregator is gone, and so no hospital is online."""
+
+
+class Directory:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._lock = Lock()
+        with engine.connect() as connection:
+            rows = connection.execute(select(hospitals)).all()
+        self._known = {row.name: (row.digest, Advert(**row.advert)) for row in rows}
+        self._online: set[str] = set()
+        self._heard = -float(SILENCE_SECONDS)
+
+    def hear(self, heartbeat: Heartbeat) -> list[str]:
+        """Take in a heartbeat, and return the hospitals whose adverts are outdated."""
+        with self._lock:
+            known = {name: self._known.get(name, ("", Advert())) for name in heartbeat.members}
+            for name in heartbeat.adverts.keys() & known.keys():
+                known[name] = heartbeat.online[name], heartbeat.adverts[name]
+            self._store(known)
+            current = {name for name in known if known[name][0] == heartbeat.online.get(name)}
+            # A hospital stays online while its new advert is on the way.
+            self._online = current | (self._online & heartbeat.online.keys())
+            self._heard = time.monotonic()
+            return list(heartbeat.online.keys() & known.keys() - current)
+
+    @property
+    def aggregator_online(self) -> bool:
+        return time.monotonic() - self._heard < SILENCE_SECONDS
+
+    def sites(self) -> dict[str, Hospital]:
+        """In order, the reference site among them."""
+        known, online = self._known, self._online if self.aggregator_online else set()
+        return {
+            name: Hospital(name=name, online=name in online, **dict(known[name][1]))
+            for name in sorted(known, key=hospital_order)
+        }
+
+    def datasets(self) -> dict[str, Dataset]:
+        holders: dict[str, dict[str, Holding]] = {}
+        for site in self.sites().values():
+            for holding in site.datasets:
+                holders.setdefault(holding.name, {})[site.name] = holding
+        return {
+            name: _dataset(name, holders[name])
+            for name in sorted(holders)
+            if holders[name].keys() != {REFERENCE}
+        }
+
+    def dataset(self, name: str) -> Dataset:
+        datasets = self.datasets()
+        if name not in datasets:
+            raise NotFoundError(f"{unknown('data set', name, datasets)} {LOAD_HINT}")
+        return datasets[name]
+
+    def _store(self, known: dict[str, tuple[str, Advert]]) -> None:
+        digests = [
+            {(name, each[0]) for name, each in both.items()} for both in (known, self._known)
+        ]
+        if changed := {name for name, _ in digests[0] ^ digests[1]}:
+            with self._engine.begin() as connection:
+                connection.execute(delete(hospitals).where(hospitals.c.name.in_(changed)))
+                for name in changed & known.keys():
+                    digest, advert = known[name]
+                    row = {"name": name, "digest": digest, "advert": advert.model_dump(mode="json")}
+                    connection.execute(insert(hospitals), row)
+            self._known = known
+
+
+LOAD_HINT = "Load it with `make load SPEC=FILE` or `fedward load FILE`."
+
+
+def _dataset(name: str, holders: dict[str, Holding]) -> Dataset:
+    """Every split deals to the first hospital, so its shard tells which others are current."""
+    first = next(holding for site, holding in holders.items() if site != REFERENCE)
+    current = {site: each for site, each in holders.items() if each.split_id == first.split_id}
+    reference = current.pop(REFERENCE, None)
+    return Dataset(
+        **dict(first.description),
+        name=name,
+        simulated=first.simulated,
+        total=_total([holding.total for holding in current.values()]),
+        hospitals=current,
+        missing_at=[site for site in first.sites if site not in (*current, REFERENCE)],
+        reference=reference,
+    )
+
+
+def _total(headcounts: list[Headcount]) -> Headcount:
+    patients, examples, positives = (
+        None if None in (counts := [getattr(each, field) for each in headcounts]) else sum(counts)
+        for field in ("patients", "examples", "positives")
+    )
+    prevalence = None if positives is None else ratio(positives, examples or 0)
+    return Headcount(
+        patients=patients, examples=examples, positives=positives, prevalence=prevalence
+    )

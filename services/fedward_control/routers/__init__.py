@@ -1,0 +1,1 @@
+"""One router a resource. Each module has a `router`."""

@@ -1,0 +1,29 @@
+"""Who is online, and what each holds."""
+
+from fastapi import APIRouter
+
+from fedward.api import Dataset, Hospital, Page
+from fedward.dataset import REFERENCE
+from fedward_control.context import Context, Paging
+
+router = APIRouter(prefix="/v1", tags=["hospitals"])
+
+
+@router.get("/hospitals")
+async def list_hospitals(
+    control: Context, window: Paging, reference: bool = False
+) -> Page[Hospital]:
+    """With `reference`, also the site that holds pooled copies of simulated data sets."""
+    sites = control.directory.sites().values()
+    return window.of([site for site in sites if reference or site.name != REFERENCE])
+
+
+@router.get("/datasets")
+async def list_datasets(control: Context, window: Paging) -> Page[Dataset]:
+    return window.of(list(control.directory.datasets().values()))
+
+
+@router.get("/datasets/{name}")
+async def get_dataset(name: str, control: Context) -> Dataset:
+    """Each hospital's patients, examples, prevalence and groups."""
+    return control.directory.dataset(name)

@@ -1,0 +1,72 @@
+"""The aggregator's calls, which have a token of their own."""
+
+import numpy as np
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from fedward.api import Round
+from fedward.internal import Assignment, Heartbeat, HeartbeatReply, Progress, StatusChange
+from fedward.payload import Payload
+from fedward_control import queue
+from fedward_control.changes import happens
+from fedward_control.checkpoints import read_checkpoint
+from fedward_control.context import Context, Control, Id
+
+router = APIRouter(prefix="/internal", include_in_schema=False)
+
+CLAIM_SECONDS = 5
+
+
+@router.put("/roster")
+def hear(heartbeat: Heartbeat, control: Context) -> HeartbeatReply:
+    outdated = control.directory.hear(heartbeat)
+    if heartbeat.run is None:
+        return HeartbeatReply(outdated=outdated, stop=False)
+    with control.engine.connect() as connection:
+        return HeartbeatReply(
+            outdated=outdated, stop=not queue.is_worked_on(connection, heartbeat.run)
+        )
+
+
+@router.post("/claims")
+async def claim(control: Context) -> Response:
+    """With no run to give, this waits for a change and answers with nothing. So only a caller
+    that is still alive ever takes a run."""
+    change = control.changes.next()
+    if assignment := await run_in_threadpool(_claim, control):
+        control.changes.announce()
+        return Response(assignment.model_dump_json())
+    await happens(change, within=CLAIM_SECONDS)
+    return Response()
+
+
+def _claim(control: Control) -> Assignment | None:
+    with control.engine.begin() as connection:
+        return queue.claim(connection)
+
+
+@router.get("/runs/{id}/checkpoints/{round}")
+def checkpoint(id: Id, round: Id, control: Context) -> Response:
+    with control.engine.connect() as connection:
+        model, state = (
+            np.frombuffer(each, np.uint8) for each in read_checkpoint(connection, id, round)
+        )
+    return Response(Payload(arrays={"model": model, "state": state}).to_bytes())
+
+
+@router.post("/runs/{id}/rounds")
+async def commit(id: Id, request: Request, control: Context) -> Progress:
+    return await run_in_threadpool(_commit, control, id, await request.body())
+
+
+def _commit(control: Control, id: int, body: bytes) -> Progress:
+    parts = {name: array.tobytes() for name, array in Payload.from_bytes(body).arrays.items()}
+    record = Round.model_validate_json(parts["round"])
+    with control.writing() as connection:
+        return queue.commit(connection, id, record, parts["model"], parts["state"])
+
+
+@router.put("/runs/{id}/status")
+def change_status(id: Id, change: StatusChange, control: Context) -> None:
+    with control.writing() as connection:
+        queue.change_status(connection, id, change)

@@ -1,0 +1,18 @@
+"""Control's settings, from the environment."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from fedward.service import ServiceSettings
+
+Token = Annotated[str, Field(min_length=16)]
+
+
+class Settings(ServiceSettings):
+    database_url: str
+    host: str = "127.0.0.1"
+    port: int = 8000
+    token: Token
+    read_token: Token | None = None
+    internal_token: Token
