@@ -47,15 +47,16 @@ def strata(census: Census, positive: list[int]) -> Indices:
 
 def stratified(census: Census, dataset: DatasetSpec, outcomes: Indices) -> Assignment:
     """Exact shares of every outcome, for a source that is split in one place."""
-    order = np.random.default_rng(dataset.seed).permutation(len(outcomes))
+    rng = np.random.default_rng(dataset.seed)
+    order = rng.permutation(len(outcomes))
     order = order[np.argsort(outcomes[order], kind="stable")]
     splits = _everyone_trains(census)
     order = order[splits[order] == TRAIN]
 
     test = _test_set(census, dataset)
-    splits[_spread(order, test) if isinstance(test, float) else order[test[order]]] = TEST
+    splits[_spread(order, test, rng) if isinstance(test, float) else order[test[order]]] = TEST
     training = order[splits[order] == TRAIN]
-    splits[_spread(training, dataset.split.validation)] = VALIDATION
+    splits[_spread(training, dataset.split.validation, rng)] = VALIDATION
 
     positions = np.zeros_like(splits)
     positions[np.concatenate([training, order[splits[order] == TEST]])] = np.arange(len(order))
@@ -96,11 +97,12 @@ def _test_set(census: Census, dataset: DatasetSpec) -> float | NDArray[np.bool_]
     )
 
 
-def _spread(order: Indices, share: float) -> Indices:
+def _spread(order: Indices, share: float, rng: np.random.Generator) -> Indices:
     """A share of the patients, at even steps. A share strictly within (0, 1) empties no side."""
     count = round(len(order) * share)
     if 0 < share < 1:
         count = min(max(count, 1), len(order) - 1)
     if count <= 0:
         return order[:0]
-    return order[(2 * np.arange(count) + 1) * len(order) // (2 * count)]
+    # A random start gives every patient the same chance, whatever their outcome.
+    return order[(np.arange(count) * len(order) + rng.integers(len(order))) // count]
