@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar, Self
 
+from fedward.dataset import Kind
 from fedward.spec.base import Spec
 
 
@@ -11,6 +12,7 @@ class Source(Spec):
     kind: str
     reader: ClassVar[str]
     """`module:function` of the reader; see `fedward_hospital.sources`."""
+    holds: ClassVar[Kind] = "beats"
     synthetic: ClassVar[bool] = False
 
     def located(self, locate: Callable[[Path], Path]) -> Self:

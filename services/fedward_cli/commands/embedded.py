@@ -1,0 +1,53 @@
+"""Commands that start an embedded federation."""
+
+import shlex
+import signal
+from typing import Annotated
+
+import typer
+
+from fedward_cli.options import AsJson, File, HomeDir
+
+app = typer.Typer()
+
+
+@app.command()
+def simulate(file: File, home: HomeDir = None, as_json: AsJson = False) -> None:
+    """Run an experiment on this machine, from its files to its results."""
+    from fedward.client import default_home
+    from fedward_cli import following
+    from fedward_cli.delivery import read_with_source
+    from fedward_cli.simulation import simulated
+
+    experiment = read_with_source(file)
+    with simulated(experiment, home or default_home()) as client:
+        run, rounds = following.follow(following.start(experiment, file, client), client)
+    following.conclude(run, rounds, as_json)
+
+
+@app.command()
+def up(
+    hospitals: Annotated[int, typer.Option(min=1, max=256, help="How many to start.")] = 5,
+    home: HomeDir = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="Of the REST API.")] = 8000,
+) -> None:
+    """Start a federation as local processes, and stay until Ctrl-C."""
+    from fedward.client import default_home
+    from fedward.dataset import REFERENCE, hospital_names
+    from fedward_cli.delivery import load_defaults
+    from fedward_cli.display import out, say
+    from fedward_cli.embedded import embedded
+
+    with embedded(home or default_home(), port, quiet=False) as federation:
+        federation.start([*hospital_names(hospitals), REFERENCE])
+        federation.wait_until_online()
+        load_defaults(federation.home, federation.client)
+        url, env_file = federation.client.url, shlex.quote(str(federation.home.env_file))
+        say(f"Fedward is up at {url}, with its API docs at {url}/docs. Start a run with:", out)
+        say(
+            f'  . {env_file}; curl -H "Authorization: Bearer $FEDWARD_TOKEN" '
+            f"""--json '{{"dataset": "synthetic-ecg"}}' {url}/v1/runs""",
+            out,
+        )
+        while True:
+            signal.pause()

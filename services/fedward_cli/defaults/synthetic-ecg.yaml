@@ -1,0 +1,3 @@
+dataset:
+  name: synthetic-ecg
+  source: {kind: synthetic-ecg}

@@ -1,0 +1,103 @@
+"""Getting an experiment's data into a running federation."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from fedward.client import Client
+from fedward.dataset import REFERENCE, Placement
+from fedward.errors import FedwardError
+from fedward.spec.experiment import Experiment, located, read_experiment
+from fedward_cli.display import err, say, table
+from fedward_cli.home import Home
+from fedward_cli.loading.deal import Staged, deal, stage
+
+DEFAULTS = sorted((Path(__file__).parent / "defaults").glob("*.yaml"))
+"""The generated data sets that a new federation holds."""
+OFFLINE_SECONDS = 120
+
+
+def read_with_source(file: Path) -> Experiment:
+    experiment = read_experiment(file)
+    return experiment.model_copy(update={"dataset": located(experiment.dataset, file)})
+
+
+def staged_source(experiment: Experiment, home: Home) -> Staged:
+    with err.status(f'Reading the source of "{experiment.dataset.name}"'):
+        return stage(experiment.dataset, home.cache)
+
+
+def load(experiment: Experiment, home: Home, client: Client, report: bool = True) -> None:
+    """Split the data over the hospitals that run from this home."""
+    sites = [name for name in _sites(client) if (home.inboxes / name).is_dir()]
+    hospitals = [name for name in sites if name != REFERENCE]
+    if not hospitals:
+        raise FedwardError(
+            f"no hospital of the federation at {client.url} has its inbox in {home.root}. Give "
+            "its folder with --home or, after `make up`, use `make load SPEC=FILE`."
+        )
+    staged = staged_source(experiment, home)
+    count = experiment.hospitals or staged.natural_hospitals or len(hospitals)
+    if count > len(hospitals):
+        raise FedwardError(
+            f"the experiment needs {count} hospitals, but {len(hospitals)} are running. Start "
+            f"more with `make up HOSPITALS={count}` or `fedward up --hospitals {count}`."
+        )
+    placements = deal(
+        staged, experiment.dataset, hospitals[:count], home.inboxes, reference=REFERENCE in sites
+    )
+    if report:
+        show_report(staged)
+    await_import(placements, home, client)
+    say(f'Loaded "{experiment.dataset.name}" at {count} hospital{"s" * (count > 1)}.')
+
+
+def load_defaults(home: Home, client: Client) -> None:
+    for file in DEFAULTS:
+        load(read_with_source(file), home, client, report=False)
+
+
+def show_report(staged: Staged) -> None:
+    for line in staged.report.lines:
+        say(line)
+    for each in staged.report.tables:
+        err.print(table(each.title, each.header, each.rows))
+
+
+def await_import(placements: Mapping[str, Placement], home: Home, client: Client) -> None:
+    """A hospital that is online may take as long as it needs."""
+    seen = time.monotonic()
+    while True:
+        sites = {site.name: site for site in client.hospitals(reference=True)}
+        pending = []
+        for name, placement in placements.items():
+            inbox, site = home.inboxes / name, sites[name]
+            taken = not any(
+                (inbox / f"{placement.name}.{end}").exists() for end in ("bundle", "importing")
+            )
+            rejected = taken and (inbox / f"{placement.name}.rejected").exists()
+            if rejected and (reason := site.problems.get(placement.name)):
+                raise FedwardError(f'{name} could not import "{placement.name}": {reason}')
+            wanted = placement.name, placement.sha256, placement.split_id
+            if not taken or wanted not in [(d.name, d.sha256, d.split_id) for d in site.datasets]:
+                pending.append(site)
+        if not pending:
+            return
+        if any(site.online for site in pending):
+            seen = time.monotonic()
+        elif time.monotonic() - seen > OFFLINE_SECONDS:
+            raise FedwardError(
+                f"offline: {', '.join(site.name for site in pending)}. Each will import its part "
+                "once it is back; its log may say why it is not."
+            )
+        time.sleep(0.05)
+
+
+def _sites(client: Client) -> list[str]:
+    """Control knows the members once it has heard from the aggregator."""
+    deadline = time.monotonic() + OFFLINE_SECONDS
+    while not client.request("GET", "/healthz").json()["aggregator"]:
+        if time.monotonic() > deadline:
+            raise FedwardError("the aggregator is not running. Its log may say why.")
+        time.sleep(0.1)
+    return [site.name for site in client.hospitals(reference=True)]

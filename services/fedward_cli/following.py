@@ -1,0 +1,48 @@
+"""Starting a run and watching it."""
+
+from pathlib import Path
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from fedward.api import Round, Run
+from fedward.client import Client
+from fedward.errors import FedwardError
+from fedward.service import one_line
+from fedward.spec.experiment import Experiment, locate
+from fedward.spec.run import Origin
+from fedward_cli.display import err, headline, print_json, say, show_results
+
+
+def start(experiment: Experiment, file: Path, client: Client) -> Run:
+    spec = experiment.run
+    if spec.start_from and spec.start_from.model:
+        model = locate(Path(spec.start_from.model), file.absolute().parent).read_bytes()
+        spec = spec.model_copy(update={"start_from": Origin(model=client.upload(model).sha256)})
+    return client.start(experiment.dataset.name, spec)
+
+
+def follow(run: Run, client: Client) -> tuple[Run, list[Round]]:
+    """Show each new round until the run ends, and return the run with those rounds."""
+    say(f"Run {run.id}: {run.spec.model.name} on {run.dataset}")
+    rounds = []
+    columns = TextColumn("round"), MofNCompleteColumn(), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
+        bar = progress.add_task("", total=run.rounds, completed=run.completed_rounds)
+        for event in client.events(run.id, after=run.completed_rounds):
+            if isinstance(event, Round):
+                rounds.append(event)
+                say(f"round {event.round:>3}  {headline(event.metrics)}  {event.seconds:.2f} s")
+                progress.update(bar, completed=event.round)
+            elif (run := event).status == "waiting":
+                say(one_line(run.reason or ""))
+    return run, rounds
+
+
+def conclude(run: Run, rounds: list[Round], as_json: bool) -> None:
+    """Print a run that has ended. Unless it completed, this then fails."""
+    if as_json:
+        print_json({"run": run, "rounds": rounds})
+    elif rounds and run.status == "completed":
+        show_results(run, rounds[-1])
+    if run.status != "completed":
+        raise FedwardError(f"run {run.id} {run.status}: {run.reason}")

@@ -1,0 +1,59 @@
+"""An embedded federation that lasts for one experiment."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from fedward.api import ACTIVE
+from fedward.choices import chosen_model, with_choices
+from fedward.client import Client, UnreachableError
+from fedward.dataset import REFERENCE, hospital_names
+from fedward.spec.experiment import Experiment
+from fedward_cli import delivery
+from fedward_cli.display import err, say
+from fedward_cli.embedded import NEURAL, embedded
+from fedward_cli.loading.deal import deal
+
+DEFAULT_HOSPITALS = 5
+
+
+@contextmanager
+def simulated(experiment: Experiment, root: Path, report: bool = True) -> Iterator[Client]:
+    """A federation that holds the experiment's data."""
+    card = chosen_model(experiment.run, experiment.dataset.source.holds)
+    with_choices(experiment.run, card)
+    pooled = REFERENCE in (*(experiment.run.train_at or ()), *(experiment.run.evaluate_at or ()))
+    with embedded(root) as federation:
+
+        def start(count: int) -> None:
+            sites = [*hospital_names(count), *[REFERENCE] * pooled]
+            federation.start(sites, NEURAL if card.method == "averaging" else ())
+
+        # Where the file says how many there are, the hospitals start while the source is read.
+        if count := experiment.hospitals:
+            start(count)
+        staged = delivery.staged_source(experiment, federation.home)
+        if not count:
+            start(count := staged.natural_hospitals or DEFAULT_HOSPITALS)
+        home, client = federation.home, federation.client
+        placements = deal(
+            staged, experiment.dataset, hospital_names(count), home.inboxes, reference=pooled
+        )
+        if report:
+            delivery.show_report(staged)
+        with err.status(f"Starting {count} hospitals"):
+            federation.wait_until_online()
+            _cancel_active(client)
+            delivery.await_import(placements, home, client)
+        try:
+            yield client
+        finally:
+            with suppress(UnreachableError):
+                _cancel_active(client)
+
+
+def _cancel_active(client: Client) -> None:
+    """An unfinished run would hold up the next simulation in this home."""
+    for run in (run for status in ACTIVE for run in client.runs(status)):
+        client.cancel(run.id)
+        say(f"Cancelled run {run.id}. Its {run.completed_rounds} stored rounds are kept.")
