@@ -28,7 +28,7 @@ def score_bins(probabilities: Floats, positive: Sequence[int]) -> Integers:
         np.maximum(probabilities[:, side].sum(1), 1e-300) for side in (is_positive, ~is_positive)
     ]
     logits = np.clip(np.log(odds[0] / odds[1]), -MAX_LOGIT, MAX_LOGIT)
-    return np.floor(logits * BINS_PER_LOGIT).astype(np.int64)
+    return np.asarray(np.floor(logits * BINS_PER_LOGIT), np.int64)
 
 
 def edge_of(threshold: float) -> int:
@@ -152,7 +152,7 @@ def unpack(arrays: Tensors, number: int, classes: int, positive: Sequence[int]) 
         and confusion.dtype == sizes.dtype == np.int64
         and histogram.shape == (sizes[:, 0].sum(), 3)
         and min(array.min(initial=0) for array in (confusion, sizes, loss, histogram[:, 1:])) >= 0
-        and max(confusion.max(), loss.max()) <= MAX_COUNT
+        and all(array.max() <= MAX_COUNT for array in (confusion, loss))
         and sizes[:, 1].max() <= 1
     ):
         raise FedwardError("its counts have an impossible shape or size")

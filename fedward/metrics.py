@@ -48,6 +48,10 @@ def ratio(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
 
 
+def value_of(found: Metrics, name: str) -> float | None:
+    return cast(float | None, found.get(name))
+
+
 def metrics(counts: Counts, positive: Sequence[int]) -> Metrics:
     result = _binary(counts, positive) if positive else _macro(counts)
     result["loss"] = ratio(counts.loss, counts.examples)
@@ -77,7 +81,9 @@ def gaps(by_group: Mapping[str, Metrics]) -> dict[str, Gap]:
     """The largest difference between groups in each rate that two groups or more define."""
     found: dict[str, Gap] = {}
     for rate in ("accuracy", "recall", "false_positive_rate", "selection_rate"):
-        defined = [(v, name) for name, m in by_group.items() if (v := m.get(rate)) is not None]
+        defined = [
+            (v, name) for name, m in by_group.items() if (v := value_of(m, rate)) is not None
+        ]
         if len(defined) > 1:
             (low, lowest), (high, highest) = min(defined), max(defined)
             worst, best = (highest, lowest) if rate == "false_positive_rate" else (lowest, highest)

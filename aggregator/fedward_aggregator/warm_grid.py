@@ -113,9 +113,10 @@ class WarmGrid(Grid):
 
     async def _listen(self, address: str) -> grpc.aio.Server:
         identity = Identity.read(self._folder)
-        handlers = {stream.METHOD: grpc.stream_stream_rpc_method_handler(self._join)}
+        join: grpc.RpcMethodHandler[bytes, bytes]
+        join = grpc.stream_stream_rpc_method_handler(self._join)
         server = grpc.aio.server(
-            handlers=[grpc.method_handlers_generic_handler(stream.SERVICE, handlers)],
+            handlers=[grpc.method_handlers_generic_handler(stream.SERVICE, {stream.METHOD: join})],
             options=stream.SERVER_OPTIONS,
         )
         credentials = grpc.ssl_server_credentials(

@@ -28,8 +28,8 @@ def plan_run(request: RunRequest, directory: Directory, origin: ModelInfo | None
     evaluate_at = sorted({*(spec.evaluate_at or everyone)}, key=hospital_order)
     holdings = _holdings(dataset, sorted({*train_at, *evaluate_at}, key=hospital_order), directory)
     data = _common_description(dataset.name, holdings)
-    for sites in (train_at, evaluate_at):
-        if REFERENCE in sites and len(sites) > 1:
+    for listed in (train_at, evaluate_at):
+        if REFERENCE in listed and len(listed) > 1:
             raise FedwardError("the reference site holds copies of the others' data: list it alone")
     if train_at and (spec.min_hospitals or 0) > len(train_at):
         raise FedwardError(f"min_hospitals is {spec.min_hospitals}, but {len(train_at)} train")

@@ -6,6 +6,7 @@ from sqlalchemy import Connection, delete, insert, select
 
 from fedward.api import ACTIVE, Round
 from fedward.internal import Assignment, Progress, StatusChange
+from fedward.metrics import value_of
 from fedward_control.errors import ConflictError
 from fedward_control.runs import changing
 from fedward_db.control.tables import checkpoints, rounds, runs
@@ -58,8 +59,9 @@ def commit(connection: Connection, id: int, record: Round, model: bytes, state: 
             raise ConflictError(f"run {id} does not wait for round {n}")
         return Progress.model_validate(run._asdict())
 
-    spec, changes = run.plan["spec"], {}
-    if (score := record.validation.get(spec["best_by"])) is not None:
+    spec = run.plan["spec"]
+    changes: dict[str, object] = {}
+    if (score := value_of(record.validation, spec["best_by"])) is not None:
         score = -score if spec["best_by"] == "loss" else score
         if run.best_score is None or score >= run.best_score:
             changes |= {"best_round": n, "best_score": score}

@@ -61,7 +61,7 @@ def _poisoned(update: Tensors, received: Tensors, work: Work) -> Tensors:
         return update
     rng = work.rng("poison")
 
-    def spoil(new: NDArray[Any], old: NDArray[Any]) -> NDArray[Any]:
+    def spoil(new: NDArray[Any], old: NDArray[Any]) -> Any:
         if poison == "noise":
             return rng.normal(0, 10, new.shape)
         return old - 10 * (new - old) if poison == "reverse" else new * np.nan
