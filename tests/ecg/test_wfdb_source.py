@@ -64,6 +64,13 @@ def test_a_records_file_says_which_records_count(records):
     assert [row[2] for row in table(result, "Records left out")] == ["excerpts/a", "gone"]
 
 
+def test_a_folder_that_is_linked_twice_is_read_once(records):
+    write_record(records / "1.0" / "a")
+    (records / "latest").symlink_to("1.0")
+    (records / "1.0" / "up").symlink_to("..")
+    assert list(patients_of(staged(records))) == ["1.0/a"]
+
+
 def test_the_annotator_is_found_or_asked_for(records):
     write_record(records / "a", annotator=None)
     with pytest.raises(FedwardError, match=r"no beat labels.*fedward predict"):
@@ -130,7 +137,7 @@ def test_records_of_one_patient_are_joined(records):
     [
         "007,Ann B\nward/r2,Ann B\nr3,9\n",
         "\ufeffOur patients\r\n\r\nPatient ID;Age;Record\r\n"
-        'Ann B;5;7\r\n;;\r\nann b ;5;R2.hea\r\n9;6;"r3"',
+        'Ann B;5;7\r\n;;\r\nann\xa0 b ;5;R2.hea\r\n9;6;"r3"',
         '007 "Ann B"\nward\\r2   "Ann B"\nr3 9\nnot-here 4\n',
     ],
 )

@@ -20,6 +20,7 @@ class ListedSource(Source):
     """Examples as (patient, label, site). Each has two observations."""
 
     reader = "tests.loading.sources:read_listed"
+    holds = "stays"
     kind: Literal["listed"] = "listed"
     rows: list[tuple[str, int, str]]
     details: dict[str, str] = {}

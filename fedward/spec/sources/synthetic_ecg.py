@@ -12,6 +12,7 @@ MAX_MINUTES = 200_000
 
 class SyntheticEcgSource(Source):
     reader = "fedward_hospital.sources.synthetic_ecg:read"
+    holds = "beats"
     synthetic = True
 
     kind: Literal["synthetic-ecg"] = "synthetic-ecg"

@@ -11,6 +11,7 @@ from fedward.spec.sources import PathSource
 
 class WfdbSource(PathSource):
     reader = "fedward_hospital.sources.wfdb.reader:read"
+    holds = "beats"
 
     kind: Literal["wfdb"] = "wfdb"
     annotator: Annotated[str, Field(pattern=r"^\.?\w+$")] | None = None

@@ -29,6 +29,7 @@ from fedward.spec.dataset import (
 )
 from fedward_hospital.shard import bundle
 from fedward_hospital.shard.writer import ShardWriter
+from fedward_hospital.sources.files import walk
 from fedward_hospital.sources.report import LoadReport
 
 CACHE_FILES = 8
@@ -122,9 +123,7 @@ def _files(paths: Iterable[Path]) -> Iterator[Path]:
             raise FedwardError(f"{path} does not exist. Mend the source's path.")
         if path.is_file():
             yield path
-        for folder, folders, names in os.walk(path, followlinks=True):
-            folders.sort()
-            yield from (Path(folder, name) for name in sorted(names))
+        yield from (folder / name for folder, names in walk(path) for name in names)
 
 
 def _cached(path: Path) -> _Summary | None:

@@ -1,6 +1,5 @@
 """Finding the records of a folder, and the files that hold their beat labels."""
 
-import os
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ import wfdb
 
 from fedward.errors import FedwardError
 from fedward_hospital.ecg.records import reading
+from fedward_hospital.sources.files import walk
 
 REFERENCE_ANNOTATOR = "atr"
 NO_ANNOTATIONS = {"hea", "dat", "mat", "xws", "edf", "txt", "csv", "md", "json", "png", "pdf"}
@@ -28,9 +28,9 @@ def survey(root: Path, annotator: str | None) -> Folder:
     if not root.is_dir():
         raise FedwardError(f"{root} is a file. Give the folder that holds the WFDB records.")
     extensions: dict[str, set[str]] = defaultdict(set)
-    for folder, _, names in os.walk(root, followlinks=True):
+    for folder, names in walk(root):
         for name in names:
-            file = Path(folder, name).relative_to(root)
+            file = (folder / name).relative_to(root)
             if not any(part.startswith(".") for part in file.parts):
                 extensions[file.with_suffix("").as_posix()].add(file.suffix[1:])
     records = _without_parts(root, extensions)

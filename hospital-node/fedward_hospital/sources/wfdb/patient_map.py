@@ -54,7 +54,7 @@ def _pairs(rows: list[list[str]], spellings: dict[str, str]) -> list[tuple[int, 
     pairs: list[tuple[int, str, str]] = []
     columns = [0, 1]
     for line, row in enumerate(rows, 1):
-        cells = [cell.strip() for cell in row]
+        cells = [" ".join(cell.strip("\0").split()) for cell in row]
         named = [_column(cells, word) for word in ("record|file", "patient|subject")]
         if not pairs and -1 not in named:
             columns = named
