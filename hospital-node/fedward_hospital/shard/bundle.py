@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +55,7 @@ def read_census(staged: Path) -> Census:
         keys = [key for (key,) in query("SELECT key FROM patients ORDER BY patient")]
         given = [s == "test" for (s,) in query("SELECT split FROM assignments ORDER BY patient")]
         rows = query("SELECT patient, label FROM examples ORDER BY dataset, example")
-        patients, labels = np.fromiter(rows, np.dtype((np.int64, 2))).reshape(-1, 2).T
+        patients, labels = np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 2).T
         recordings = dict(query("SELECT name, patient FROM recordings"))
     return Census(keys, recordings, np.array(given) if given else None, patients, labels)
 

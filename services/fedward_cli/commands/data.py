@@ -11,7 +11,7 @@ app.add_typer(data, name="data")
 
 @data.command("fetch")
 def fetch_data(
-    name: Annotated[str, typer.Argument(help="mitbih, challenge-2012 or mimic-iv-demo.")],
+    name: str,
     mirror: Annotated[
         str | None,
         typer.Option(
@@ -19,7 +19,10 @@ def fetch_data(
         ),
     ] = None,
 ) -> None:
-    """Download a data set into FEDWARD_DATA_DIR (./data). Run it again to resume or to repair."""
+    """Download mitbih, challenge-2012 or mimic-iv-demo.
+
+    It goes into FEDWARD_DATA_DIR (./data). Run the command again to resume or to repair.
+    """
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
@@ -27,8 +30,8 @@ def fetch_data(
     from fedward_cli.fetch import fetch, public_data
 
     wanted = public_data(name)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn(), "files")
-    with Progress(*columns, console=Console(stderr=True)) as bar:
+    columns = Progress.get_default_columns()
+    with Progress(*columns, MofNCompleteColumn(), "files", console=Console(stderr=True)) as bar:
         task = bar.add_task(wanted.folder, total=None)
         folder = fetch(
             wanted, data_dir(), mirror, lambda done, of: bar.update(task, completed=done, total=of)

@@ -51,8 +51,9 @@ def deal(
         )
 
     partition = partition_of(dataset, staged.description)
-    by_column = isinstance(partition, ColumnPartition)
-    values = column_values(staged.path, partition.column) if by_column else []
+    values = []
+    if isinstance(partition, ColumnPartition):
+        values = column_values(staged.path, partition.column)
     cohort = Cohort(census, assignment.splits, outcomes, values)
     most = np.count_nonzero(cohort.splits == cohort.essential)
     if not 1 <= len(hospitals) <= most:
@@ -64,9 +65,9 @@ def deal(
     dealt = PARTITIONS[partition.kind](cohort, partition, len(hospitals), rng)
     assignment = Assignment(_serve_everyone(cohort, dealt, hospitals), assignment.positions)
 
-    labels = dealt.labels or [None] * len(hospitals)
+    labels = dict(enumerate(dealt.labels or []))
     parts = {
-        name: _Part(inboxes / name, np.flatnonzero(dealt.places == at), labels[at])
+        name: _Part(inboxes / name, np.flatnonzero(dealt.places == at), labels.get(at))
         for at, name in enumerate(hospitals)
     }
     _report(staged, census, assignment, parts)

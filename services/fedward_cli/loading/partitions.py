@@ -74,8 +74,8 @@ def by_column(cohort: Cohort, rule: spec.ColumnPartition, count: int, _: Generat
     homes = np.arange(len(names))
     if count < len(names):
         # Largest value first, each to the hospital that has least so far.
-        sizes = np.bincount(codes, cohort.splits[cohort.census.patients] != TEST)
-        sizes += np.bincount(codes) / (len(codes) + 1)
+        training = np.bincount(codes, cohort.splits[cohort.census.patients] != TEST)
+        sizes = training + np.bincount(codes) / (len(codes) + 1)  # test examples only break ties
         loads = np.zeros(count)
         for code in np.argsort(-sizes, kind="stable"):
             homes[code] = loads.argmin()
