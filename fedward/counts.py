@@ -21,9 +21,14 @@ MAX_COUNT = 10**10
 SMALLEST = np.finfo(np.float64).eps
 
 
+def positive_mask(classes: int, positive: Sequence[int]) -> NDArray[np.bool_]:
+    """For each class, whether it is positive."""
+    return np.array([each in positive for each in range(classes)])
+
+
 def score_bins(probabilities: Floats, positive: Sequence[int]) -> Integers:
     """The bin of each example's score: the summed probability of the positive classes."""
-    is_positive = np.isin(np.arange(probabilities.shape[1]), positive)
+    is_positive = positive_mask(probabilities.shape[1], positive)
     odds = [
         np.maximum(probabilities[:, side].sum(1), 1e-300) for side in (is_positive, ~is_positive)
     ]
@@ -42,7 +47,7 @@ def probability_at(edges: ArrayLike) -> Any:
 
 def decide(probabilities: Floats, positive: Sequence[int], flagged: NDArray[np.bool_]) -> Integers:
     """Each example's class: the likeliest positive one if it is flagged, else negative one."""
-    is_positive = np.isin(np.arange(probabilities.shape[1]), positive)
+    is_positive = positive_mask(probabilities.shape[1], positive)
     allowed = (is_positive == flagged[:, None]) | (not positive)
     predicted: Integers = np.where(allowed, probabilities, -1).argmax(1)
     return predicted
@@ -74,10 +79,8 @@ class Predictions:
         confusion = np.bincount(labels * classes + self.predicted[rows], minlength=classes**2)
         histogram = np.empty((0, 3), np.int64)
         if self.positive:
-            is_positive = np.zeros(classes, np.int64)
-            is_positive[list(self.positive)] = 1
-            hits = is_positive[labels]
-            histogram = _merged(np.column_stack([self.bins[rows], 1 - hits, hits]))
+            hits = positive_mask(classes, self.positive)[labels]
+            histogram = _merged(np.column_stack([self.bins[rows], ~hits, hits]))
         return Counts(confusion.reshape(classes, classes), histogram, self.losses[rows].sum())
 
 

@@ -47,7 +47,7 @@ def fit(network: nn.Module, data: TrainingSet, pull: Pull, work: Work) -> Fitted
     penalised = [p for p in parameters.values() if p.ndim > 1 and options.l1]
 
     rng = work.rng("batches")
-    torch.manual_seed(rng.integers(2**63))
+    torch.default_generator.manual_seed(int(rng.integers(2**63)))
     inputs, labels = torch.from_numpy(data.inputs), torch.from_numpy(data.labels)
     weights = None if data.weights is None else torch.from_numpy(data.weights)
     batches = _batches(np.isin(data.labels, work.model.data.positive), options, rng)
