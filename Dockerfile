@@ -34,7 +34,8 @@ RUN useradd --uid 10001 --no-create-home --home-dir /fedward/tmp fedward \
  && install -d -o fedward -g fedward -m 700 /fedward/postgres /fedward/socket \
  && install -d -m 1777 /fedward/tmp
 ENV PGDATA=/fedward/postgres/data PGHOST=/fedward/socket PGUSER=fedward PGDATABASE=fedward \
-    HOME=/fedward/tmp TMPDIR=/fedward/tmp LANG=C.UTF-8 PYTHONUNBUFFERED=1
+    HOME=/fedward/tmp TMPDIR=/fedward/tmp XDG_CACHE_HOME=/fedward/tmp XDG_CONFIG_HOME=/fedward/tmp \
+    LANG=C.UTF-8 PYTHONUNBUFFERED=1
 
 COPY . /opt/build/source
 # The chmod undoes a strict umask on the host, which COPY carries over.

@@ -1,7 +1,7 @@
 # What stack.sh checks before it builds or writes anything.
 
-# MiB at rest, rounded up: one hospital; and control, its database, the aggregator and the loader.
-SITE_MIB=450
+# MiB for a hospital that trains a network; and for control, its database, the aggregator and the loader.
+SITE_MIB=550
 SERVICES_MIB=1200
 
 fail() {

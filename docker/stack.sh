@@ -92,9 +92,10 @@ Fedward is up at $(saved FEDWARD_URL), and its token is in .env. Start a run wit
 END
 }
 
-# Sets $spec to the experiment file's full path. Host files are mounted at their own paths, so that
-# relative paths resolve, and messages read, as they do on the host.
-find_spec() {
+# open_spec TARGET [--source]: sets $spec to the experiment file, and $access to the options that
+# give a container that file and the paths that it names, and nothing else of the host. Each is
+# mounted at its own path, so that relative paths resolve, and messages read, as on the host.
+open_spec() {
     [ -n "${SPEC:-}" ] || fail "Name an experiment file: make $1 SPEC=examples/ecg-mitbih.yaml"
     spec=$(absolute "$SPEC" "$PWD")
     [ -f "$spec" ] || fail "There is no file $spec. Mend SPEC; a relative path starts from the project's folder."
@@ -102,25 +103,20 @@ find_spec() {
     check_docker
     [ -n "$(docker compose ps --quiet control 2>/dev/null)" ] \
         || fail "Fedward is not running. Start it with: make up"
-}
 
-# The loader is given the paths that the file names, and nothing else of the host.
-load() {
-    find_spec load
-    local data paths path place mounts=(--volume "$spec:$spec:ro")
+    local data paths path place
     data=$(absolute "${FEDWARD_DATA_DIR:-data}" "$PWD")
-    paths=$(tool --no-TTY --user "$me" "${mounts[@]}" client compose paths "$spec" </dev/null)
+    access=(--volume "$spec:$spec:ro" --env "FEDWARD_DATA_DIR=$data" --env "HOME=$HOME")
+    paths=$(tool --no-TTY --user "$me" "${access[@]}" client compose paths "$spec" "${@:2}" </dev/null)
     while IFS= read -r path; do
         [ -n "$path" ] || continue
         for place in "$(absolute "$path" "${spec%/*}")" "$(absolute "$path" "$data")"; do
             if [ -e "$place" ]; then
-                mounts+=(--volume "$(physical "$place"):$place:ro")
+                access+=(--volume "$(physical "$place"):$place:ro")
                 break
             fi
         done
     done <<<"$paths"
-    tool "${mounts[@]}" --env "FEDWARD_DATA_DIR=$data" --env "HOME=$HOME" \
-        loader load "$spec" --home /fedward/home
 }
 
 # absolute PATH FOLDER: the path as seen from that folder.
@@ -136,16 +132,21 @@ physical() {
     realpath "$1" 2>/dev/null || echo "$1"
 }
 
+load() {
+    open_spec load --source
+    tool "${access[@]}" loader load "$spec" --home /fedward/home
+}
+
 run() {
-    find_spec run
-    tool --user "$me" --volume "$spec:$spec:ro" client run "$spec"
+    open_spec run
+    tool --user "$me" "${access[@]}" client run "$spec"
 }
 
 study() {
-    find_spec study
+    open_spec study
     mkdir -p reports
-    tool --user "$me" --volume "$spec:$spec:ro" --volume "$PWD/reports:$PWD/reports" \
-        --workdir "$PWD" client study "$spec"
+    tool --user "$me" "${access[@]}" --volume "$PWD/reports:$PWD/reports" --workdir "$PWD" \
+        client study "$spec"
 }
 
 down() {

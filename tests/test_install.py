@@ -17,7 +17,7 @@ EXPERIMENT = """
 hospitals: 2
 dataset:
   name: synthetic-ecg
-  source: {kind: synthetic-ecg}
+  source: {kind: synthetic-ecg, patients: 12, minutes: 1}
 run: {rounds: 2}
 """
 

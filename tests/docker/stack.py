@@ -5,23 +5,15 @@ import os
 import secrets
 import socket
 import subprocess
-import time
 
 import httpx
 from dotenv import dotenv_values
 
 from tests.checkout import copy_project
+from tests.fixtures import eventually
 
 # Settings of the caller's own stack and of the `make` that runs the tests.
 INHERITED = ("COMPOSE_", "FEDWARD_", "MAKE", "HOSPITALS", "PORT", "REFERENCE", "SPEC")
-
-
-def eventually(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"not so after {seconds} s"
-        time.sleep(0.2)
-    return result
 
 
 class Stack:
@@ -79,16 +71,19 @@ class Stack:
     def settings(self):
         return dotenv_values(self.folder / ".env")
 
-    def api(self, path, body=None):
+    def request(self, method, path, **options):
         reply = httpx.request(
-            "GET" if body is None else "POST",
+            method,
             f"{self.settings['FEDWARD_URL']}/v1/{path}",
-            json=body,
             headers={"Authorization": f"Bearer {self.settings['FEDWARD_TOKEN']}"},
             timeout=30,
+            **options,
         )
         assert reply.is_success, reply.text
-        return reply.json()
+        return reply
+
+    def api(self, path, body=None):
+        return self.request("GET" if body is None else "POST", path, json=body).json()
 
     def online(self):
         return {h["name"] for h in self.api("hospitals")["items"] if h["online"]}
@@ -96,7 +91,7 @@ class Stack:
     def rounds(self, run):
         """The rounds of a run, once it has completed."""
         ended = ("completed", "failed", "cancelled")
-        eventually(lambda: self.api(f"runs/{run}")["status"] in ended)
+        eventually(lambda: self.api(f"runs/{run}")["status"] in ended, seconds=300)
         assert (last := self.api(f"runs/{run}"))["status"] == "completed", last
         return self.api(f"runs/{run}/rounds")["items"]
 

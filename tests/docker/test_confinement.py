@@ -6,7 +6,7 @@ from collections import Counter
 import httpx
 import pytest
 
-from tests.docker.stack import eventually
+from tests.fixtures import eventually
 
 pytestmark = pytest.mark.docker
 

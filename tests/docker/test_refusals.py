@@ -53,8 +53,8 @@ def test_a_missing_compose_plugin(fresh, docker_answers):
 
 def test_more_hospitals_than_memory_holds(fresh, docker_answers):
     docker_answers("info", f"echo {8 * 2**30}")
-    assert "has 8192 MiB. 14 fit: make up HOSPITALS=14" in fresh.refusal("up", HOSPITALS=15)
-    assert "15 fit" in fresh.refusal("up", HOSPITALS=20, REFERENCE=0)
+    assert "has 8192 MiB. 11 fit: make up HOSPITALS=11" in fresh.refusal("up", HOSPITALS=12)
+    assert "12 fit" in fresh.refusal("up", HOSPITALS=20, REFERENCE=0)
 
 
 def test_a_busy_port(fresh):

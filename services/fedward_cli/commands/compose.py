@@ -1,4 +1,4 @@
-"""The steps of `make up` and `make load` that run inside the image. They are not for users."""
+"""The steps of the Docker targets of `make` that run inside the image. They are not for users."""
 
 from pathlib import Path
 from typing import Annotated
@@ -44,12 +44,15 @@ def certificates(
 
 
 @steps.command()
-def paths(file: Path) -> None:
-    """Print the source paths of an experiment file as written, for the host to mount."""
+def paths(file: Path, source: bool = False) -> None:
+    """Print, as written, the paths of the source or else of the run, for the host to mount."""
     from fedward.spec.experiment import read_experiment
 
-    for path in read_experiment(file).dataset.source.paths():
-        print(path)
+    experiment = read_experiment(file)
+    if source:
+        print(*experiment.dataset.source.paths(), sep="\n")
+    elif (origin := experiment.run.start_from) and origin.model:
+        print(origin.model)
 
 
 def _sites(hospitals: int, reference: int) -> list[str]:
