@@ -1,0 +1,11 @@
+# The recipe of Favaro 2022 with all of DS3 in one place. Get the data: fedward data fetch mitbih
+# The thesis trains for 100 rounds and holds no patient back. See docs/ecg-results.md.
+hospitals: 1
+dataset:
+  name: mitbih-centralised
+  source: {kind: wfdb, path: mitdb}
+  split: {kind: named, name: ds3-ds4, validation: 0}
+run:
+  model: {name: thesis-cnn, epochs: 1, batch_size: 512, oversample: 1}
+  rounds: 20
+  seed: 0
