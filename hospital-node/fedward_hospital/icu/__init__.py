@@ -1,0 +1,1 @@
+"""ICU stays: the variables that are observed, and the features made from them."""
