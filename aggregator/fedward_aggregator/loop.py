@@ -18,6 +18,7 @@ from fedward_aggregator.control_client import ControlClient
 from fedward_aggregator.evaluation import evaluate
 from fedward_aggregator.federation import Federation, LostHospitalError
 from fedward_aggregator.methods import method_named
+from fedward_aggregator.preparation import prepare
 from fedward_aggregator.state import State
 
 log = logging.getLogger(__name__)
@@ -76,9 +77,10 @@ class RoundLoop:
     def _start(self, state: State) -> State:
         if self._plan.spec.evaluate_only:
             return state
-        return self._method.start(
-            self._federation, self._plan, take_census(self._federation, state)
-        )
+        federation = self._federation
+        if self._card.prepared:
+            state = prepare(federation, state)
+        return self._method.start(federation, self._plan, take_census(federation, state))
 
     def _round(self, n: int, state: State) -> tuple[State, Round]:
         federation, started = self._federation, time.perf_counter()

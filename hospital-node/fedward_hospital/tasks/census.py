@@ -5,14 +5,15 @@ import numpy as np
 from fedward.errors import FedwardError
 from fedward.payload import Payload
 from fedward_hospital.tasks import task
-from fedward_hospital.training_set import weight_groups
+from fedward_hospital.training_set import training_rows, weight_groups
 from fedward_hospital.work import Work
 
 
 @task("counts")
 def count(work: Work, request: Payload) -> Payload:
     """With `by_class`, also by reweighed group and class. A withheld count is `None`."""
-    patients = work.patients("train")
+    rows = training_rows(work)
+    patients = work.patients("train")[rows]
     if work.policy.too_few(patients):
         raise FedwardError(
             f"its policy (min_patients) asks for {work.policy.min_patients} training patients"
@@ -21,7 +22,7 @@ def count(work: Work, request: Payload) -> Payload:
         return Payload({"examples": len(patients)})
     names, codes = weight_groups(work)
     classes = len(work.model.data.classes)
-    cells, size = codes * classes + work.labels("train"), len(names) * classes
+    cells, size = (codes * classes + work.labels("train"))[rows], len(names) * classes
     counts = np.bincount(cells, minlength=size).astype(object)
     counts[work.policy.withheld(patients, cells, size)] = None
     by_group = dict(zip(names, counts.reshape(-1, classes).tolist(), strict=True))
