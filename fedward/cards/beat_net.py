@@ -1,26 +1,20 @@
 """The default beat classifier. docs/beat-net.md says how its settings were chosen."""
 
 from fedward.cards import Card
-from fedward.cards.neural import (
-    Decay,
-    NeuralOptions,
-    Penalty,
-    Rate,
-    Steps,
-    Strength,
-    Width,
-)
+from fedward.cards.neural import Decay, NeuralOptions, Rate, Steps, Strength, Width
+from fedward.spec.base import Share
 
 
 class BeatNetOptions(NeuralOptions):
     hidden: Width = 64
-    feature_noise: Strength = 0.4
+    feature_noise: Strength = 0.35
     """The spread of the noise added to each feature in training."""
-    max_steps: Steps | None = 40
+    feature_dropout: Share = 0.2
+    max_steps: Steps | None = 80
     learning_rate: Rate = 0.01
-    learning_rate_decay: Decay = 0.9
-    weight_decay: Penalty = 0.0
+    learning_rate_decay: Decay = 0.93
     class_weighting: Strength = 0.3
+    oversample: Strength = 0.2
 
 
 CARDS = [
@@ -32,7 +26,7 @@ CARDS = [
         input="beat_features",
         builder="fedward_hospital.networks.beat_net:build",
         default_for=("beats",),
-        rounds=15,
+        rounds=20,
         threshold=0.5,
     )
 ]

@@ -1,10 +1,11 @@
 """Finds the patient's own normal beat, without labels.
 
 The median beat will not do: in bigeminy half of the beats are ectopic. The dominant shape is the
-one shared by the most beats that come on time, with narrow shapes preferred.
+one shared by the most beats that come on time. Width has no say, since in bundle branch
+block the normal beats are the wide ones.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -57,16 +58,27 @@ def find_dominant(waves: Waves, rr: Intervals) -> Dominant:
     on_time = not_before_a_pause * not_fast + 0.01
 
     shapes = waves.joined(waves.qrs)
-    width = norm(shapes) / norm(waves.joined(np.diff(waves.qrs)))
     shapes /= norm(shapes)[:, None]
     # Drawn at random because a fixed stride can fall in step with bigeminy.
     candidates = np.random.default_rng(0).permutation(len(shapes))[:CANDIDATES]
     votes = np.exp((shapes[candidates] @ shapes.T - 1) / 0.06) * on_time.astype(np.float32)
-    winner = votes[np.argmax(votes.sum(axis=1) / width[candidates] ** 2)]
+    winner = votes[np.argmax(votes.sum(axis=1))]
 
     template = np.average(waves.qrs, axis=0, weights=winner)
     match = correlation(shapes, waves.joined(template))
     return Dominant(match, np.exp((match - 1) / 0.1) + 1e-4, on_time)
+
+
+def denoised(waves: Waves, dominant: Dominant) -> Waves:
+    """Draws a beat towards the normal ones as far as noise explains its difference from them."""
+    difference = norm(waves.qrs - dominant.usual(waves.qrs))
+    explained = 2.2 * (waves.scatter - 0.05).clip(min=0)
+    kept = 1 / (1 + (explained / difference)[..., None] ** 4)
+
+    def drawn_in(wave: Floats) -> Floats:
+        return np.asarray(kept * wave + (1 - kept) * dominant.usual(wave))
+
+    return replace(waves, p=drawn_in(waves.p), qrs=drawn_in(waves.qrs), t=drawn_in(waves.t))
 
 
 def normal_intervals(dominant: Dominant) -> Floats:

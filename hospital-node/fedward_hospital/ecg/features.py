@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fedward_hospital.ecg.dominant import Intervals, find_dominant
+from fedward_hospital.ecg.dominant import Intervals, denoised, find_dominant
 from fedward_hospital.ecg.moving import Floats, even_slices
 from fedward_hospital.ecg.rhythm import rhythm_features
 from fedward_hospital.ecg.shape import p_wave_presence, shape_features, twin_features
 from fedward_hospital.ecg.waves import cut_waves
 
-WIDTH = 62
+WIDTH = 69
 BLOCK = 3500
 """Beats that share one dominant shape and scale. Posture changes both in a long recording."""
 OVERLAP = 150
@@ -42,6 +42,7 @@ def named_features(
     """The columns by name, for one block of beats."""
     waves = cut_waves(signal, rate, samples)
     rr = Intervals.between(waves.seconds)
+    waves = denoised(waves, find_dominant(waves, rr))
     dominant = find_dominant(waves, rr)
     p_waves = p_wave_presence(waves, dominant)
     features = rhythm_features(rr, dominant, p_waves) | shape_features(waves, dominant)

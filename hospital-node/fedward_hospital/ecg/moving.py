@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import ndimage
 
@@ -25,8 +26,14 @@ def moving_mean(values: Floats, span: int, weights: Floats | None = None) -> Flo
 def moving_percentile(values: Floats, span: int, percentile: float = 50) -> Floats:
     reach = span // 2
     # Padded here because scipy's own reflection is unreliable when the span exceeds the input.
-    padded = np.pad(values, reach, mode="symmetric")
-    return np.asarray(ndimage.percentile_filter(padded, percentile, span)[reach:-reach])
+    padded = np.pad(values, [(reach, reach)] + [(0, 0)] * (values.ndim - 1), mode="symmetric")
+    return np.asarray(ndimage.percentile_filter(padded, percentile, span, axes=0)[reach:-reach])
+
+
+def neighbours(values: Floats, reach: int) -> Floats:
+    """Along a new first axis, the `reach` beats on either side of each, mirrored at the ends."""
+    index = np.pad(np.arange(len(values)), reach, mode="reflect")
+    return values[np.delete(sliding_window_view(index, len(values)), reach, axis=0)]
 
 
 def envelope(values: Floats, slope: float) -> Floats:

@@ -7,7 +7,14 @@ import numpy as np
 from scipy.special import expit
 
 from fedward_hospital.ecg.dominant import Dominant, Intervals, normal_intervals
-from fedward_hospital.ecg.moving import Floats, envelope, moving_mean, moving_percentile, shifted
+from fedward_hospital.ecg.moving import (
+    Floats,
+    envelope,
+    moving_mean,
+    moving_percentile,
+    neighbours,
+    shifted,
+)
 
 
 def squashed(log_ratio: Floats) -> Floats:
@@ -58,6 +65,7 @@ def rhythm_features(rr: Intervals, dominant: Dominant, p_waves: Floats) -> dict[
     # In atrial fibrillation normal beats come early all the time.
     regular = expit((regularity - 0.38) / 0.06)
     early = 1.5 * features["rr_to_expected"].clip(max=0)
+    steady = expit((0.03 - jitter) / 0.006)
     shortest = 1.5 * squashed(rr.before - np.minimum(previous, rr.after)).clip(max=0)
     return features | {
         "rr": 3 * (rr.before + 0.25),
@@ -69,14 +77,15 @@ def rhythm_features(rr: Intervals, dominant: Dominant, p_waves: Floats) -> dict[
         "regularity_long": 4 * (moving_mean(common, 201, normal) - 0.6),
         "early_in_regular_rhythm": early * regular,
         "early_among_p_waves": early * p_waves,
+        "previous_early_among_p_waves": shifted(early * p_waves, -1),
+        "next_early_among_p_waves": shifted(early * p_waves, 1),
+        "fast_among_p_waves": features["rr_to_slow"].clip(max=0) * p_waves,
+        "fast_in_steady_run": 1.5 * features["rr_to_bridged_long"].clip(max=0) * steady,
         "shortest_in_regular_rhythm": shortest * regular,
     }
 
 
 def _commonness(intervals: Floats, normal: Floats) -> Floats:
     """The share of the 40 normal intervals around each that are within about 4% of it."""
-    around = [by for by in range(-20, 21) if by]
-    others = np.array([shifted(intervals, by) for by in around])
-    weights = np.array([shifted(normal, by) for by in around])
-    closeness = np.exp(-0.5 * ((others - intervals) / 0.04) ** 2)
-    return np.asarray(np.average(closeness, axis=0, weights=weights))
+    closeness = np.exp(-0.5 * ((neighbours(intervals, 20) - intervals) / 0.04) ** 2)
+    return np.asarray(np.average(closeness, axis=0, weights=neighbours(normal, 20)))

@@ -50,6 +50,7 @@ def shape_features(waves: Waves, dominant: Dominant) -> dict[str, Floats]:
         "t_distance": np.log(norm(t - usual_t) / norm(usual_qrs) + 0.03) + 1.2,
         "t_change": unusual(norm(t - usual_t)),
         "t_opposes_qrs": np.tanh(-200 * qrs[..., 6:19].mean(axis=-1) * t.mean(axis=-1)),
+        "scatter": np.log(waves.scatter + 0.02) + 2,
         "noise": np.log(waves.noise + 0.01) + 2.3,
         "noise_change": unusual(waves.noise),
     }
@@ -58,6 +59,8 @@ def shape_features(waves: Waves, dominant: Dominant) -> dict[str, Floats]:
     mismatch = _mismatch(dominant.correlation)
     shapes = waves.joined(qrs)
     return features | {
+        "previous_p_match": shifted(features["p_match"], -1),
+        "next_p_match": shifted(features["p_match"], 1),
         "mismatch": mismatch,
         "previous_mismatch": shifted(mismatch, -1),
         "next_mismatch": shifted(mismatch, 1),

@@ -10,7 +10,7 @@ from scipy.ndimage import uniform_filter1d
 from scipy.signal import butter, resample_poly, sosfiltfilt
 from scipy.special import expit
 
-from fedward_hospital.ecg.moving import Floats, moving_mean, shifted
+from fedward_hospital.ecg.moving import Floats, moving_mean, moving_percentile, neighbours
 
 RATE = 120
 """Hz. Every offset in this module counts samples at this rate, from the middle of the QRS."""
@@ -33,6 +33,11 @@ class Waves:
     t: Floats
     noise: Floats
     """(beat, lead): the size of fast wiggles outside the QRS."""
+    scatter: Floats
+    """(beat, lead): how far a QRS here typically is from its best match among its neighbours.
+
+    Bigeminy and runs of ectopic beats repeat their shapes, so this measures noise and not ectopy.
+    """
     trust: Floats
     """(beat, lead), summing to 1 over leads: equal unless a lead is off or drowned there."""
 
@@ -65,14 +70,16 @@ def cut_waves(signal: NDArray[np.float32], rate: float, samples: NDArray[np.int6
     def part(start: int, stop: int) -> Floats:
         return beats[..., start - FIRST : stop - FIRST]
 
+    qrs = _centred(part(*QRS))
     # A band-pass within the window leaves the P wave and drops the slope of the last T wave.
     p = uniform_filter1d(part(-32, -8), 4) - uniform_filter1d(part(-32, -8), 15)
     return Waves(
         seconds=positions / true_rate,
         p=_centred(p[..., 2:-1]),
-        qrs=_centred(part(*QRS)),
+        qrs=qrs,
         t=part(12, 42) - part(-14, -8).mean(axis=-1, keepdims=True),
         noise=norm(np.diff(part(FIRST, -12), 2)) + norm(np.diff(part(14, LAST), 2)),
+        scatter=moving_percentile(norm(qrs - neighbours(qrs, 3)).min(axis=0), 7),
         trust=trust,
     )
 
@@ -132,7 +139,7 @@ def _centred(waves: Floats) -> Floats:
 
 def _trust(qrs: Floats) -> Floats:
     """In a working lead most beats look like one close by, whatever the rhythm."""
-    repeats = np.max([correlation(qrs, shifted(qrs, by)) for by in (-3, -2, -1, 1, 2, 3)], axis=0)
+    repeats = correlation(qrs, neighbours(qrs, 3)).max(axis=0)
     working = expit((moving_mean(repeats, 5) - 0.75) / 0.05) * np.minimum(norm(qrs) / 0.1, 1)
     working += 1e-3
     return np.asarray(working / working.sum(axis=1, keepdims=True))

@@ -23,6 +23,7 @@ def build(options: BeatNetOptions, shape: tuple[int, ...], classes: int) -> nn.M
     return nn.Sequential(
         OrderedDict(
             noise=FeatureNoise(options.feature_noise),
+            dropout=nn.Dropout(options.feature_dropout),
             hidden=nn.Linear(shape[0], options.hidden),
             norm=nn.LayerNorm(options.hidden),
             activation=nn.ReLU(),
