@@ -91,14 +91,14 @@ def _filtered(
     margin = round(MARGIN * rate)
     start, stop = samples[0] - margin, samples[-1] + margin
     padding = max(-start, 0), max(stop - len(signal), 0)
-    leads = [np.pad(_bridged(lead), padding, "edge") for lead in signal[max(start, 0) : stop].T]
+    leads = [np.pad(bridged(lead), padding, "edge") for lead in signal[max(start, 0) : stop].T]
     ratio = Fraction(RATE / rate).limit_denominator(1000)
     resampled = resample_poly(leads, ratio.numerator, ratio.denominator, axis=1, padtype="edge")
     filtered = sosfiltfilt(BAND, resampled).astype(np.float32)
     return filtered, (samples - start) * float(ratio), rate * float(ratio)
 
 
-def _bridged(lead: Floats) -> Floats:
+def bridged(lead: Floats) -> Floats:
     """Without units or offset, and with a straight line across each gap."""
     known = np.isfinite(lead)
     if not known.any():

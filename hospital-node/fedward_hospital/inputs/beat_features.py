@@ -7,6 +7,9 @@ from fedward_hospital.ecg.features import beat_features
 from fedward_hospital.ecg.store import per_recording
 from fedward_hospital.shard.reader import Shard
 
+of_recording = beat_features
+"""What `fedward predict` calls."""
+
 
 def extract(shard: Shard) -> NDArray[np.float32]:
-    return per_recording(shard, beat_features)
+    return per_recording(shard, of_recording)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.signal import butter, resample_poly, sosfilt
 
 from fedward_hospital.ecg.store import per_recording
-from fedward_hospital.ecg.waves import _bridged as bridged
+from fedward_hospital.ecg.waves import bridged
 from fedward_hospital.shard.reader import Shard
 
 RATE = 360
