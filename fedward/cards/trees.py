@@ -1,0 +1,80 @@
+"""A decision tree and gradient boosting. docs/tabular.md says how their settings were chosen."""
+
+from math import log2, sqrt
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field
+
+from fedward.cards.neural import Decay, Strength
+from fedward.cards.sized import Sized
+from fedward.cards.tabular import tabular_card
+from fedward.trees import MAX_DEPTH
+
+Amount = Annotated[float, Field(ge=0, le=1e9)]
+
+
+class GrowthOptions(Sized):
+    boosted: ClassVar[bool]
+
+    depth: Annotated[int, Field(ge=1, le=MAX_DEPTH)] | None = None
+    bins: Annotated[int, Field(ge=2, le=254)] | None = None
+    """The most that a numeric column's values fall into."""
+    min_leaf: Amount | None = None
+    """The least sum of Hessians in a leaf. For `tree` that is its number of rows."""
+    l2: Amount = 5.0
+    """Draws leaves towards no change, as if each held this much more Hessian and no gradient."""
+    min_gain: Amount = 0.0
+    """The least that a split must add to the sum of gradient² / Hessian over its leaves."""
+    class_weighting: Strength = 0.0
+    """A class weighs its federation-wide count to the power of minus this: 1 balances them."""
+
+
+class TreeOptions(GrowthOptions):
+    boosted = False
+
+    def for_size(self, rows: int, inputs: int) -> dict[str, Any]:
+        depth = min(max(round(log2(rows) / 2), 1), 10)
+        return {"depth": depth, "bins": _bins(rows), "min_leaf": round(sqrt(rows))}
+
+
+class BoostingOptions(GrowthOptions):
+    boosted = True
+
+    trees_per_round: Annotated[int, Field(ge=1, le=1000)] = 40
+    learning_rate: Decay | None = None
+    column_share: Decay | None = None
+    """Of the inputs, drawn anew for each tree."""
+    row_share: Decay = 0.7
+    """Of the training rows, drawn anew for each tree."""
+
+    def for_size(self, rows: int, inputs: int) -> dict[str, Any]:
+        return {
+            "depth": 4,
+            "bins": _bins(rows),
+            "min_leaf": 1.0,
+            "learning_rate": 0.03,
+            "column_share": round(min(3 / sqrt(inputs), 0.8), 3),
+        }
+
+
+def _bins(rows: int) -> int:
+    return 32 if rows < 10_000 else 64 if rows < 100_000 else 128
+
+
+CARDS = [
+    tabular_card(
+        name="tree",
+        summary="One decision tree, the same as on the pooled rows",
+        options=TreeOptions,
+        method="boosting",
+        rounds=1,
+    ),
+    tabular_card(
+        name="boosting",
+        summary="Gradient-boosted trees, the same as on the pooled rows",
+        options=BoostingOptions,
+        method="boosting",
+        default_for=("stays", "table"),
+        rounds=10,
+    ),
+]

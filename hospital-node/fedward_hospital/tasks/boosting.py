@@ -1,0 +1,66 @@
+"""A hospital's side of growing trees: sums of gradients, by node and bin."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fedward.cards.trees import GrowthOptions
+from fedward.errors import FedwardError
+from fedward.internal import seeded
+from fedward.payload import Payload, unnest
+from fedward.trees import UNIT, Bins, Trees
+from fedward_hospital.shard.reader import Indices
+from fedward_hospital.tabular.histograms import BinnedRows
+from fedward_hospital.tabular.resampling import lots
+from fedward_hospital.tasks import task
+from fedward_hospital.training_set import example_ids, training_rows, training_set
+from fedward_hospital.work import Work
+
+
+@dataclass
+class _Memory:
+    rows: BinnedRows | None = None
+    ids: Indices | None = None
+    growing: str | None = None
+    """The digest of the trees before the one whose gradients were taken."""
+
+
+@task("histograms")
+def totals(work: Work, request: Payload) -> Payload:
+    """What its training rows weigh, by class."""
+    data = training_set(work)
+    weights = np.ones(len(data.labels)) if data.weights is None else data.weights
+    sums = np.bincount(data.labels, np.rint(UNIT * weights), len(work.model.data.classes))
+    return Payload({}, {"totals": sums.astype(np.int64)})
+
+
+@task("histograms")
+def histograms(work: Work, request: Payload) -> Payload:
+    """For some nodes of one level of the tree that is growing.
+
+    A request brings only the latest tree. If this hospital lacks those before it, its reply is
+    empty, and it is asked again with the bins and all trees.
+    """
+    memory, values, arrays = work.cached(("trees", work.job.key), _Memory), *vars(request).values()
+    classes, added = len(work.model.data.classes), unnest("added", arrays)
+    if bins := unnest("bins", arrays):
+        options = work.model.settings
+        assert isinstance(options, GrowthOptions)
+        memory.rows = BinnedRows(training_set(work), Bins(**bins), classes, options.boosted)
+        memory.ids, memory.growing = example_ids(work)[training_rows(work)], None
+    if (rows := memory.rows) is None or memory.ids is None:
+        return Payload()
+    width = rows.inputs.shape[1]
+    if added and rows.digest == values["before"]:
+        rows.add(Trees.checked(added, width, classes), values["digest"])
+    if rows.digest != values["digest"]:
+        return Payload()
+
+    if memory.growing != rows.digest:
+        draws = lots(memory.ids, seeded(work.job.spec.seed, values["number"], "rows"))
+        rows.begin_tree(np.flatnonzero(draws < values["row_share"]), arrays["columns"])
+        memory.growing = rows.digest
+    tree, level = Trees.checked(unnest("tree", arrays), width, classes), values["level"]
+    if len(tree) != 1 or not 0 <= level < tree.depth:
+        raise FedwardError("it was asked for a level that the tree does not have")
+    return Payload({}, {"histograms": rows.histograms(tree, level, arrays["nodes"])})
