@@ -1,0 +1,66 @@
+"""Options of the `table` source: a user's own rows, with one column to predict."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from fedward.spec.base import MAX_HOSPITALS, Label
+from fedward.spec.sources import Source
+
+MAX_COLUMNS = 5_000
+
+
+def _listed(data: Any) -> Any:
+    """One value stands for a list of it, and YAML's `true` for that word."""
+    items = data if isinstance(data, list | tuple) else [data]
+    return [str(item).lower() if isinstance(item, bool) else item for item in items]
+
+
+Texts = Annotated[list[str], BeforeValidator(_listed), Field(max_length=MAX_COLUMNS)]
+Sites = Annotated[dict[Label, Path], Field(min_length=1, max_length=MAX_HOSPITALS)]
+
+
+class TableSource(Source):
+    reader = "fedward_hospital.sources.table.reader:read"
+    holds = "table"
+
+    kind: Literal["table"] = "table"
+    path: Path | Sites
+    label: Label
+    positive: Texts = []
+    """Values of the label. `*` stands for any text."""
+    patient: Label | None = None
+    groups: Texts | None = None
+    """By default the columns of sex and age, if there are any."""
+    ignore: Texts = []
+    features: Texts | None = None
+    """Only these columns, and these even if they look like an id or a leak."""
+    categorical: Texts = []
+    columns: Texts | None = None
+    """The names of all columns, for a file with no header."""
+    missing: dict[str, Texts] = {}
+    """More markers of a missing value, by column. Those under `*` hold for every feature."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _markers_for_every_feature(cls, data: Any) -> Any:
+        if isinstance(data, dict) and not isinstance(data.get("missing", {}), dict):
+            return data | {"missing": {"*": data["missing"]}}
+        return data
+
+    @property
+    def files(self) -> dict[str, Path]:
+        """By site. A single file has the site ""."""
+        return self.path if isinstance(self.path, dict) else {"": self.path}
+
+    def located(self, locate: Callable[[Path], Path]) -> Self:
+        found = {site: locate(file) for site, file in self.files.items()}
+        return self.model_copy(update={"path": found.get("", found)})
+
+    def paths(self) -> list[Path]:
+        return list(self.files.values())
+
+
+SOURCE = TableSource

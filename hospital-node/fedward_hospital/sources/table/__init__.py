@@ -1,0 +1,1 @@
+"""The `table` source: CSV, Parquet or a workbook, as people really save them."""

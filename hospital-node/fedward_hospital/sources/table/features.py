@@ -1,0 +1,88 @@
+"""Whether a column holds numbers or categories, or is of no use as a feature."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from fedward.errors import FedwardError
+from fedward_hospital.sources.table.cells import Numbers, categories, numbers
+from fedward_hospital.sources.table.dates import holds_dates
+from fedward_hospital.sources.table.decimals import UNDECIDED
+from fedward_hospital.sources.table.grid import Codes, Column, Grid, flags, matches
+from fedward_hospital.sources.table.identifiers import FEWEST, is_id
+
+MAX_CATEGORIES = 1_000
+MOSTLY = 0.8
+AN_ID, DATES, FREE_TEXT = "it is an id", "it holds dates or times", "too many different texts"
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    values: NDArray[np.float64] | Codes
+    """Numbers with NaN, or indices into `categories` with -1."""
+    categories: list[str] | None = None
+    bounds: int = 0
+    """The cells such as "> 89"."""
+
+    @property
+    def kind(self) -> Literal["numeric", "categorical"]:
+        return "numeric" if self.categories is None else "categorical"
+
+    @property
+    def present(self) -> NDArray[np.bool_]:
+        return np.asarray(~np.isnan(self.values) if self.categories is None else self.values >= 0)
+
+
+class MixedColumnError(FedwardError):
+    """A column of numbers also holds text."""
+
+
+def as_categorical(column: Column) -> Feature:
+    found = categories(column)
+    return Feature(column.name, found.codes, found.names)
+
+
+def as_numeric(grid: Grid, column: Column, found: Numbers | None = None) -> Feature:
+    found = found or numbers(column)
+    if found.strays.any():
+        if (undecided := matches(column.values, UNDECIDED)).any():
+            raise FedwardError(
+                f'column "{column.name}" holds {grid.example(column, undecided)}, whose comma may '
+                "mark decimals or thousands. Save it with decimal points and no thousands mark."
+            )
+        count = column.counts[found.strays].sum()
+        raise MixedColumnError(
+            f'column "{column.name}" holds numbers, but text in {count:,} of its rows, such as '
+            f"{grid.example(column, found.strays)}. Mend those cells, list their texts under "
+            "`missing`, or list the column under `categorical` or `ignore`."
+        )
+    return Feature(column.name, found.values, bounds=int(column.counts[found.bounds].sum()))
+
+
+def inferred(grid: Grid, column: Column) -> Feature:
+    found = numbers(column)
+    present = flags(pc.is_valid(column.values))
+    plain = present & ~found.strays & ~found.bounds
+    rows, plain_rows = column.counts[present].sum(), column.counts[plain].sum()
+    if not found.strays.any():
+        # "<30" and ">30" are two answers, not twice thirty.
+        numeric = column.counts[found.bounds].sum() <= rows / 2 or plain.sum() >= FEWEST / 4
+    else:
+        undecided = matches(column.values, UNDECIDED).any()
+        numeric = plain_rows >= MOSTLY * rows or plain.sum() > max(FEWEST, found.strays.sum())
+        numeric |= undecided and (plain | matches(column.values, UNDECIDED))[present].all()
+    return as_numeric(grid, column, found) if numeric else as_categorical(column)
+
+
+def unfit(column: Column) -> str | None:
+    """Why a column that the experiment file does not name is no feature, before it is parsed."""
+    return DATES if holds_dates(column) else AN_ID if is_id(column) else None
+
+
+def is_free_text(feature: Feature) -> bool:
+    count = len(feature.categories or ())
+    return count > MAX_CATEGORIES or count > max(FEWEST, feature.present.sum() / 2)
