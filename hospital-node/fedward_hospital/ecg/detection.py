@@ -1,0 +1,61 @@
+"""Finding the beats of a recording that has no annotations, with wfdb's XQRS detector."""
+
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.signal import resample_poly
+from wfdb.processing import XQRS, xqrs_detect
+
+RATE = 150
+"""Hz. XQRS's wavelet has a fixed width in samples, and at 360 Hz is too narrow for many
+ventricular beats."""
+SETTINGS = XQRS.Conf(t_inspect_period=0.36)
+BLOCK, OVERLAP = 300, 10
+"""Seconds. The detector learns its threshold anew in each block, so no artefact deafens it for
+long."""
+SILENCE = 3
+"""Seconds without a beat, after which the next lead is searched."""
+CLOSEST = 0.2
+"""Seconds between two beats."""
+
+
+def detect_beats(signal: NDArray[np.float32], rate: float) -> NDArray[np.int64]:
+    """Rising indices into `signal`, which is (time, leads) and may hold NaN."""
+    block, overlap = round(BLOCK * rate), round(OVERLAP * rate)
+    found = []
+    for start in range(0, len(signal), block):
+        first = max(start - overlap, 0)
+        beats = first + _in_leads(signal[first : start + block + overlap], rate)
+        # Two blocks may place a beat at their border on either side of it, so both reach across.
+        found.append(beats[(beats >= start - CLOSEST * rate) & (beats < start + block)])
+    samples = np.sort(np.concatenate(found))
+    return np.asarray(samples[np.diff(samples, prepend=-np.inf) >= CLOSEST * rate])
+
+
+def _in_leads(signal: NDArray[np.float32], rate: float) -> NDArray[np.int64]:
+    beats = np.empty(0, np.int64)
+    for lead in signal.T:
+        marks = np.concatenate([[0], beats, [len(lead)]])
+        silent = np.diff(marks) > SILENCE * rate
+        if silent.any():
+            more = _in_lead(lead, rate)
+            beats = np.union1d(beats, more[silent[np.searchsorted(beats, more)]])
+    return beats
+
+
+def _in_lead(lead: NDArray[np.float32], rate: float) -> NDArray[np.int64]:
+    ratio = Fraction(RATE / rate).limit_denominator(1000)
+    known = np.isfinite(lead)
+    if known.sum() < rate or not np.ptp(lead[known]):
+        return np.empty(0, np.int64)
+    # Resampling would widen each missing sample to the length of its filter.
+    whole = np.interp(np.arange(len(lead)), np.flatnonzero(known), lead[known])
+    resampled = resample_poly(
+        whole - whole.mean(), ratio.numerator, ratio.denominator, padtype="edge"
+    )
+    sources = np.rint(np.arange(len(resampled)) / float(ratio)).astype(np.int64)
+    sources = sources.clip(max=len(lead) - 1)
+    resampled[~known[sources]] = np.nan
+    found = xqrs_detect(resampled, RATE, conf=SETTINGS, verbose=False)
+    return np.asarray(sources[found.astype(np.int64)])

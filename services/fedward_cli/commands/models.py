@@ -1,0 +1,80 @@
+"""Commands that put a trained model to use."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fedward_cli.options import AsJson, HomeDir
+
+app = typer.Typer()
+
+RunId = Annotated[int, typer.Argument(metavar="RUN", min=1, help="The number of a run.")]
+Round = Annotated[
+    str,
+    typer.Option(
+        "--round", metavar="ROUND", help="A number, last, or best on validation patients."
+    ),
+]
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A downloaded model.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="RECORD", help="A WFDB record, or a table for a table model.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")] = Path(
+        "predictions"
+    ),
+    detect: Annotated[
+        bool, typer.Option("--detect", help="Find the beats even if they are annotated.")
+    ] = False,
+    annotator: Annotated[
+        str | None,
+        typer.Option(metavar="EXT", help="The file that marks the beats. Default: atr, if any."),
+    ] = None,
+    leads: Annotated[
+        list[str] | None, typer.Option("--lead", metavar="NAME", help="A lead to prefer.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Apply a model to a record on this machine. It needs no federation."""
+    from fedward_cli import display, prediction
+
+    if detect and annotator:
+        raise typer.BadParameter("give either --detect or --annotator")
+    trained = prediction.read_model(model)
+    result = prediction.predict(trained, prediction.Request(source, detect, annotator, leads or []))
+    paths = prediction.save(result, out, source)
+    if trained.info.data.synthetic:
+        display.say("Note: this model was trained on generated data, and knows no real patient.")
+    if as_json:
+        display.print_json(result.summary | {"files": paths})
+    else:
+        for line in (*result.lines, *(f"Wrote {path}" for path in paths)):
+            display.say(line, display.out)
+
+
+@app.command()
+def evaluate(
+    run: RunId,
+    dataset: Annotated[str, typer.Argument(metavar="DATASET", help="A loaded data set.")],
+    round: Round = "last",
+    patients: Annotated[
+        str | None,
+        typer.Option(
+            metavar="test|all",
+            help="Default: all of another data set, and the test patients of the run's own.",
+        ),
+    ] = None,
+    home: HomeDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Judge a run's model on another data set, without training (external validation)."""
+    from fedward.client import Client
+    from fedward_cli import following
+
+    client = Client.find(home)
+    started = client.evaluate(run, dataset, round=round, patients=patients)
+    following.conclude(*following.follow(started, client), as_json)
