@@ -54,11 +54,7 @@ class Federation:
 
     def site(self, name):
         """A hospital's database, as its own staff would open it."""
-        home = self.embedded.home
-        url = f"sqlite:///{home.database(name)}"
-        return Site(
-            SiteSettings(identity=home.identity(name), database_url=url, inbox=home.inboxes / name)
-        )
+        return Site(SiteSettings(**self.embedded.home.site_settings(name)))
 
 
 @contextmanager

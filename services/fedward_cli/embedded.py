@@ -14,7 +14,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event, Lock, Thread
 from typing import IO
-from urllib.parse import quote
 
 from fedward.client import Client, UnreachableError
 from fedward.errors import FedwardError
@@ -70,7 +69,7 @@ class Embedded:
         self._control = {name.removeprefix("FEDWARD_"): token for name, token in tokens.items()} | {
             "host": LOOPBACK,
             "port": port,
-            "database_url": database_url or _sqlite(home.root / "control.sqlite"),
+            "database_url": database_url or home.database_url("control"),
         }
         self._aggregator = {
             "control_url": url,
@@ -84,15 +83,7 @@ class Embedded:
         home = self.home
         home.prepare(sites)
         home.database("").parent.mkdir(exist_ok=True)
-        hosted = [
-            {
-                "identity": str(home.identity(name)),
-                "database_url": _sqlite(home.database(name)),
-                "inbox": str(home.inboxes / name),
-                "policy": str(home.root / "policies" / f"{name}.yaml"),
-            }
-            for name in sites
-        ]
+        hosted = [home.site_settings(name) for name in sites]
         hospitals = {
             "aggregator": self.link,
             "sites": json.dumps(hosted),
@@ -169,10 +160,6 @@ def embedded(
             yield federation
         finally:
             federation.stop()
-
-
-def _sqlite(path: Path) -> str:
-    return f"sqlite:///{quote(str(path))}"
 
 
 def _free_port(port: int) -> int:

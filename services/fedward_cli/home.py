@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 from dotenv import dotenv_values, set_key
 
@@ -38,6 +39,18 @@ class Home:
 
     def database(self, name: str) -> Path:
         return self.root / "databases" / f"{name}.sqlite"
+
+    def database_url(self, name: str) -> str:
+        return f"sqlite:///{quote(str(self.database(name)))}"
+
+    def site_settings(self, name: str) -> dict[str, str]:
+        """What an embedded hospital's node is started with."""
+        return {
+            "identity": str(self.identity(name)),
+            "database_url": self.database_url(name),
+            "inbox": str(self.inboxes / name),
+            "policy": str(self.root / "policies" / f"{name}.yaml"),
+        }
 
     def authority(self) -> Identity:
         folder = self.root / "authority"
