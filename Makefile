@@ -1,12 +1,12 @@
 .DEFAULT_GOAL := help
-.PHONY: help demo test lint bench constraints up load run study down erase
+.PHONY: help demo test lint bench constraints up load hospital-load run study down erase
 
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' Makefile
 
 demo: $(VENV)/.installed ## Train five hospitals on generated ECG, without Docker
 	@$(BIN)/fedward demo
@@ -32,11 +32,12 @@ constraints: $(BIN)/uv ## Move constraints.txt to the newest versions that fit
 
 up: ## Start the federation in Docker [HOSPITALS=5 PORT=8000 REFERENCE=1]
 load: ## Split a data set over the hospitals: SPEC=FILE
+hospital-load: ## Give one hospital its own data: HOSPITAL=NAME SPEC=FILE
 run: ## Start a run and follow it: SPEC=FILE
 study: ## Run a study and write its report to reports/: SPEC=FILE
 down: ## Stop the containers, and keep their data
 erase: ## Stop the containers, and delete their data, runs and secrets
-up load run study down erase:
+up load hospital-load run study down erase:
 	@docker/stack.sh $@
 
 $(BIN)/uv:

@@ -71,13 +71,19 @@ services:
       - authority:/fedward/home/authority
       - aggregator-identity:/fedward/home/identities/aggregator
 
-  # The only container that is given source data.
+  # Splits source data over the hospitals.
   loader:
     extends: *tool
     profiles: [tools]
     environment: *api
     networks: [control]
     volumes: ["cache:/fedward/home/cache"]
+
+  # Reads a site's own data. `make hospital-load` adds that site's inbox, and no other.
+  site-loader:
+    extends: *tool
+    profiles: [tools]
+    network_mode: none
 
   client:
     extends: {file: docker/templates.yml, service: confined}

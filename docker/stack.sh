@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# What `make up`, `load`, `run`, `study`, `down` and `erase` do. The host needs only Docker, since
-# the Python steps run inside the image. Written for bash 3.2, which macOS has.
+# The Docker targets of `make`. The host needs only Docker, since the Python steps run inside the
+# image. Written for bash 3.2, which macOS has.
 set -euo pipefail
 cd -P "$(dirname "$0")/.."
 . docker/checks.sh
@@ -17,8 +17,8 @@ saved() {
     echo "${value:-${2:-}}"
 }
 
-image_name() {
-    docker compose --file docker-compose.yml config --no-interpolate | sed -n 's/^name: /fedward:/p' | tr -d \"
+project_name() {
+    docker compose --file docker-compose.yml config --no-interpolate | sed -n 's/^name: //p' | tr -d \"
 }
 
 build() {
@@ -42,6 +42,11 @@ write_files() {
     [ ! -d plugins ] || plugins=--plugins
     docker run --rm --network none --user "$me" --volume "$stage:/stage" "$image" \
         fedward compose files /stage "${federation[@]}" --port "$port" $plugins
+    # Made now, so that a policy written later applies at once, and so that Docker does not make
+    # them as root.
+    for policy in $(grep -o 'policies/[^:]*' "$stage/docker-compose.override.yml"); do
+        (umask 022 && mkdir -p "$policy")
+    done
     mv "$stage/.env" "$stage/docker-compose.override.yml" .
 }
 
@@ -69,7 +74,7 @@ up() {
     check_port "$port"
     federation=(--hospitals "$hospitals" --reference "$reference")
 
-    image=$(image_name)
+    image=fedward:$(project_name)
     previous_image=$(docker image ls --quiet "$image")
     build
     write_files
@@ -137,6 +142,16 @@ load() {
     tool "${access[@]}" loader load "$spec" --home /fedward/home
 }
 
+hospital-load() {
+    [[ ${HOSPITAL:-} =~ ^hospital-[0-9]+$ ]] \
+        || fail "Name the hospital: make hospital-load HOSPITAL=hospital-2 SPEC=FILE"
+    open_spec "hospital-load HOSPITAL=$HOSPITAL" --source
+    [ -n "$(docker compose ps --quiet "$HOSPITAL" 2>/dev/null)" ] \
+        || fail "$HOSPITAL is not running. See which are with: docker compose ps"
+    tool "${access[@]}" --volume "$(project_name)_$HOSPITAL-inbox:/fedward/home/inbox/$HOSPITAL" \
+        site-loader hospital load "$spec" --home /fedward/home --name "$HOSPITAL"
+}
+
 run() {
     open_spec run
     tool --user "$me" "${access[@]}" client run "$spec"
@@ -152,7 +167,7 @@ study() {
 down() {
     check_docker
     # By name alone, Compose finds the containers without .env or the override.
-    project=$(image_name | cut -d: -f2)
+    project=$(project_name)
     quietly docker compose --project-name "$project" down --remove-orphans
 }
 

@@ -23,6 +23,7 @@ services:
       FEDWARD_DATABASE_URL: postgresql+psycopg2:///fedward
       FEDWARD_IDENTITY: /fedward/identity
       FEDWARD_INBOX: /fedward/inbox
+      FEDWARD_POLICY: /fedward/policy/policy.yaml
     tmpfs: ["/fedward/socket:mode=700,uid=10001"]
     networks: [hospitals]
     healthcheck:
@@ -35,7 +36,7 @@ services:
     extends: confined
     entrypoint: [tini, --, start-tool]
     user: root
-    cap_add: [CHOWN, DAC_OVERRIDE, KILL, SETGID, SETUID]
+    cap_add: [CHOWN, DAC_OVERRIDE, KILL, SETGID, SETPCAP, SETUID]
     environment:
       FEDWARD_HOME: /fedward/home
     tmpfs: ["/fedward/home:mode=755"]

@@ -18,7 +18,7 @@ def override(sites: Sequence[str], *, plugins: bool) -> str:
     }
     services["loader"] = {"volumes": [f"{site}-inbox:{HOME}/inbox/{site}" for site in sites]}
     if plugins:
-        for name in (*sites, "control", "aggregator", "loader", "client"):
+        for name in (*sites, "control", "aggregator", "loader", "site-loader", "client"):
             service = services.setdefault(name, {"volumes": []})
             service["volumes"].append(f"./plugins:{PLUGINS}:ro")
             service["environment"] = {"FEDWARD_PLUGINS": PLUGINS}
@@ -33,5 +33,6 @@ def _site(name: str) -> dict[str, Any]:
             f"{name}-db:/fedward/postgres",
             f"{name}-identity:/fedward/identity:ro",
             f"{name}-inbox:/fedward/inbox",
+            f"./policies/{name}:/fedward/policy:ro",
         ],
     }

@@ -38,13 +38,16 @@ def test_only_control_is_published_on_loopback_and_behind_its_token(stack):
 def test_a_hospital_shares_no_volume_and_holds_no_token(stack):
     containers = stack.containers()
     mounts = [mount for container in containers.values() for mount in container["Mounts"]]
-    assert "bind" not in {mount["Type"] for mount in mounts}
     users = Counter(mount.get("Name") for mount in mounts)
     tokens = [value for key, value in stack.settings.items() if key.endswith("TOKEN")]
     assert len(tokens) == 3
     for site in SITES:
         volumes = [m["Name"] for m in containers[site]["Mounts"] if m["Type"] == "volume"]
         assert [users[volume] for volume in volumes] == [1, 1, 1]
+        binds = {(m["Source"], m["RW"]) for m in containers[site]["Mounts"] if m["Type"] == "bind"}
+        assert binds == {
+            (str(stack.folder / own), False) for own in ("plugins", f"policies/{site}")
+        }
         assert not any(token in json.dumps(containers[site]) for token in tokens)
     assert stack.inside("hospital-1", "ls -A /fedward/inbox").stdout == ""
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import Path
 
 import pytest
 
@@ -38,9 +37,8 @@ def test_up_again_changes_nothing(stack):
 
 
 @pytest.mark.real_data
-def test_mitbih_shards_and_rounds_outlive_the_containers(stack):
-    data = Path(os.environ.get("FEDWARD_DATA_DIR", "data")).resolve()
-    relative = os.path.relpath(data, stack.folder.resolve())
+def test_mitbih_shards_and_rounds_outlive_the_containers(stack, real_data):
+    relative = os.path.relpath(real_data, stack.folder)
     stack.make("load", SPEC="examples/ecg-mitbih.yaml", FEDWARD_DATA_DIR=relative)
 
     run = stack.api("runs", {"dataset": "mitbih", "rounds": 2})["id"]
