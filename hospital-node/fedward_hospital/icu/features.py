@@ -10,15 +10,17 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fedward_db.shard import tables
-from fedward_hospital.icu.statistics import TAKEN, Floats, Indices, summarise
+from fedward_hospital.icu.statistics import TAKEN, summarise
 from fedward_hospital.icu.variables import VARIABLES
 from fedward_hospital.shard.reader import Shard
 
 ColumnKind = Literal["numeric", "categorical"]
 
 BATCH = 50_000
+OBSERVATION = np.dtype([("example", "i8"), ("variable", "i8"), ("minute", "i8"), ("value", "f8")])
 
 
 def feature_columns(
@@ -36,8 +38,10 @@ def stay_features(shard: Shard) -> pd.DataFrame:
     places = {(variable, statistic): at for at, (variable, statistic) in enumerate(wanted.values())}
     matrix = np.full((len(ids), len(wanted)), np.nan)
     matrix[:, [at for (_, statistic), at in places.items() if statistic == "count"]] = 0
-    for examples, codes, hours, values in _whole_stays(shard, variables):
-        keys, series = np.unique(examples * len(variables) + codes, return_inverse=True)
+    for batch in _whole_stays(shard, variables):
+        pairs = batch["example"] * len(variables) + batch["variable"]
+        keys, series = np.unique(pairs, return_inverse=True)
+        hours, values = batch["minute"] / 60, batch["value"]
         rows = np.searchsorted(ids, keys // len(variables))
         for statistic, results in summarise(series, hours, values, window).items():
             columns = np.array([places.get((each, statistic), -1) for each in variables])
@@ -61,23 +65,17 @@ def _statistics(variables: Sequence[str]) -> dict[str, tuple[str, str]]:
     return {"_".join(pair): pair for pair in pairs}
 
 
-def _whole_stays(
-    shard: Shard, variables: Sequence[str]
-) -> Iterator[tuple[Indices, Indices, Floats, Floats]]:
-    """Batches of observations as (example, variable, hour, value). No stay is in two of them."""
+def _whole_stays(shard: Shard, variables: Sequence[str]) -> Iterator[NDArray[np.void]]:
+    """Batches of observations. No stay is in two of them."""
     observations = tables.observations
     query = shard.select(observations, "example", "variable", "minute", "value")
-    rows = shard.stream(query.order_by(observations.c.example))
+    # Rows that are dropped young cost the garbage collector nothing.
+    rows = shard.stream(query.order_by(observations.c.example), batch=2000)
     code = {name: at for at, name in enumerate(variables)}
-    batch = list(islice(rows, BATCH))
-    while batch:
-        following = []
-        for row in rows:
-            if row[0] != batch[-1][0]:
-                following = [row, *islice(rows, BATCH)]
-                break
-            batch.append(row)
-        examples, names, minutes, values = zip(*batch, strict=True)
-        codes = np.fromiter(map(code.__getitem__, names), np.int64)
-        yield np.array(examples), codes, np.array(minutes) / 60, np.array(values, float)
-        batch = following
+    coded = ((example, code[name], minute, value) for example, name, minute, value in rows)
+    held = np.empty(0, OBSERVATION)
+    while len(batch := np.fromiter(islice(coded, BATCH), OBSERVATION)):
+        batch = np.concatenate([held, batch])
+        whole, held = np.split(batch, [np.searchsorted(batch["example"], batch["example"][-1])])
+        yield whole
+    yield held

@@ -13,10 +13,11 @@ from fedward.errors import FedwardError, unknown
 from fedward.spec.dataset import ColumnSplit, DatasetSpec, SourceSplit
 from fedward_db.shard import tables
 from fedward_hospital.icu.features import ColumnKind, feature_columns
-from fedward_hospital.icu.statistics import Floats, Indices
 from fedward_hospital.icu.variables import VARIABLES
 from fedward_hospital.shard.writer import ShardWriter
 from fedward_hospital.sources.report import LoadReport
+
+ROWS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,9 @@ class Layout:
     of_stay: Sequence[str]
     """With `of_patient`, the attributes to report or partition by."""
     groups: Sequence[str]
+    notes: Sequence[str] = ()
 
-    def describe(self, notes: Sequence[str] = ()) -> Description:
+    def describe(self) -> Description:
         return Description(
             kind="stays",
             classes=["survived", "died"],
@@ -40,7 +42,7 @@ class Layout:
             groups=list(self.groups),
             columns=feature_columns(self.facts, self.variables),
             details={"hours": self.hours, "variables": self.variables},
-            notes=list(notes),
+            notes=list(self.notes),
         )
 
 
@@ -100,25 +102,29 @@ class Observations:
         self._names = np.array(layout.variables, object)
         self._low = np.array([VARIABLES[name].low for name in layout.variables])
         self._high = np.array([VARIABLES[name].high for name in layout.variables])
-        self._counts = np.zeros((4, len(layout.variables)), np.int64)
+        self._counts = np.zeros((3, len(layout.variables)), np.int64)
 
-    def write(self, examples: Indices, codes: Indices, minutes: Indices, values: Floats) -> None:
-        """`codes` index the layout's variables. A reading that is no number is NaN."""
+    def write(self, readings: pd.DataFrame) -> pd.DataFrame:
+        """Write those of `example`, `variable`, `minute` and `value` that hold, and return them.
+
+        `variable` indexes the layout's variables. A reading that is no number is NaN.
+        """
+        codes, values = readings["variable"].to_numpy(), readings["value"].to_numpy()
         kept = (values >= self._low[codes]) & (values <= self._high[codes])
         blank = np.isnan(values)
         for row, chosen in enumerate((kept, ~kept & ~blank, blank)):
             self._counts[row] += np.bincount(codes[chosen], minlength=len(self._names))
-        columns = (examples[kept], self._names[codes[kept]], minutes[kept], values[kept])
-        self._shard.rows(tables.observations, zip(*(c.tolist() for c in columns), strict=True))
+        readings = readings[kept]
+        for start in range(0, len(readings), ROWS_AT_ONCE):
+            some = readings[start : start + ROWS_AT_ONCE]
+            columns = some["example"], self._names[some["variable"]], some["minute"], some["value"]
+            self._shard.rows(tables.observations, zip(*(c.tolist() for c in columns), strict=True))
+        return readings
 
     def report(self, report: LoadReport) -> None:
         rows = []
-        for name, (kept, outside, blank, _) in zip(
-            self._names, self._counts.T.tolist(), strict=True
-        ):
+        for name, counts in zip(self._names, self._counts.T.tolist(), strict=True):
             variable = VARIABLES[name]
-            plausible = f"{variable.low:g} to {variable.high:g} {variable.unit}"
-            rows.append((name, plausible, kept, outside, blank))
-        report.table(
-            "Readings", ["variable", "plausible", "kept", "out of range", "no value"], rows
-        )
+            rows.append((name, f"{variable.low:g} to {variable.high:g} {variable.unit}", *counts))
+        header = ["variable", "plausible", "kept", "out of range", "no value"]
+        report.table("Readings", header, rows)

@@ -51,11 +51,9 @@ def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Descri
         strange = (lines["parameter"] < 0) | (lines["minute"] > LAYOUT.hours * 60)
         readings = lines[~strange & (lines["parameter"] < len(VARIABLE_OF))].query("example >= 0")
         readings = readings.sort_values("example", kind="stable")
-        columns = readings[["example", "parameter", "minute", "value"]]
-        for start in range(0, len(columns), 100_000):
-            observations.write(*(c.to_numpy() for _, c in columns[start : start + 100_000].items()))
+        kept = observations.write(readings.rename(columns={"parameter": "variable"}))
         sets.append(stays.assign(set=name))
-        silent = len(stays) - readings.dropna().query("minute > 0")["example"].nunique()
+        silent = len(stays) - kept.query("minute > 0")["example"].nunique()
         deaths = int(stays["died"].sum())
         flow.append((name, len(names), len(names) - len(stays), len(stays), deaths, silent))
         if strange.any():

@@ -1,0 +1,1 @@
+"""The `mimic-iv` source. `cohort` chooses the stays, and `concepts` names what is read of them."""

@@ -1,0 +1,3 @@
+dataset:
+  name: synthetic-icu
+  source: {kind: synthetic-icu}
