@@ -30,6 +30,8 @@ class NeuralOptions(Spec):
     momentum: Share = 0.9
     """Of `sgd` only."""
     weight_decay: Penalty = 0.0
+    decay_biases: bool = True
+    """Whether `weight_decay` also draws biases and the scales of norm layers towards 0."""
     l1: Penalty = 0.0
     label_smoothing: Share = 0.0
     class_weighting: Strength = 0.0

@@ -97,11 +97,17 @@ def optimizer_for(
     parameters: list[nn.Parameter], options: NeuralOptions, round: int
 ) -> torch.optim.Optimizer:
     rate = options.learning_rate * options.learning_rate_decay ** (round - 1)
-    decay = options.weight_decay
+    groups = [
+        {"params": [p for p in parameters if (p.ndim > 1) == matrices], "weight_decay": decay}
+        for matrices, decay in (
+            (True, options.weight_decay),
+            (False, options.weight_decay if options.decay_biases else 0),
+        )
+    ]
     if options.optimizer == "sgd":
-        return torch.optim.SGD(parameters, rate, options.momentum, weight_decay=decay, fused=True)
+        return torch.optim.SGD(groups, rate, options.momentum, fused=True)
     adam = torch.optim.AdamW if options.optimizer == "adamw" else torch.optim.Adam
-    return adam(parameters, rate, weight_decay=decay, fused=True)
+    return adam(groups, rate, fused=True)
 
 
 def _gradient(parameter: Tensor) -> Tensor:
