@@ -1,0 +1,65 @@
+"""Getting a site's own data into its database, with no word to control or any other site."""
+
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fedward.dataset import Placement
+from fedward.errors import FedwardError
+from fedward.spec.dataset import DatasetSpec
+from fedward.spec.experiment import located, read_experiment
+from fedward.spec.sources.table import TableSource
+from fedward_cli.delivery import show_report
+from fedward_cli.display import err
+from fedward_cli.loading.deal import own, stage
+from fedward_cli.loading.staging import writing_to
+from fedward_cli.premises import Premises
+
+PATIENCE_SECONDS = 120
+
+
+def own_dataset(file: Path, site: str) -> DatasetSpec:
+    """The data set of an experiment file, with this site's files found."""
+    dataset = read_experiment(file).dataset
+    source = dataset.source
+    if isinstance(source, TableSource) and isinstance(source.path, dict):
+        if site not in source.path:
+            raise FedwardError(
+                f"{file} names files for {', '.join(source.path)}, and none for {site}. Give "
+                "`path` this site's file, alone or under its name."
+            )
+        source = source.model_copy(update={"path": source.path[site]})
+    return located(dataset.model_copy(update={"source": source}), file)
+
+
+def load_own(dataset: DatasetSpec, site: Premises, report: bool = True) -> Placement:
+    """Return once the hospital has imported it."""
+    inbox = site.settings.inbox
+    bundle = inbox / f"{dataset.name}.bundle"
+    # The staged copy holds patients' data, so it stays at the site, and only for this load.
+    with writing_to(inbox), TemporaryDirectory(prefix="staging-", dir=inbox) as cache:
+        with err.status(f'Reading the source of "{dataset.name}"'):
+            staged = stage(dataset, Path(cache))
+        bundle.with_suffix(".rejected").unlink(missing_ok=True)
+        placement = own(staged, dataset, inbox)
+    if report:
+        show_report(staged)
+    with err.status(f"Waiting for {site.name} to import it"):
+        _await_import(bundle, site.name)
+    return placement
+
+
+def _await_import(bundle: Path, site: str) -> None:
+    """Once the hospital has begun, it may take as long as it needs."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while (waiting := bundle.exists()) or bundle.with_suffix(".importing").exists():
+        if waiting and time.monotonic() > deadline:
+            raise FedwardError(
+                f'{site} is busy or not running. "{bundle.stem}" is in its inbox, and will be '
+                "imported as soon as it is free."
+            )
+        time.sleep(0.05)
+    if bundle.with_suffix(".rejected").exists():
+        raise FedwardError(
+            f'{site} could not import "{bundle.stem}", and keeps what it held. Its log says why.'
+        )
