@@ -28,6 +28,8 @@ class Description(BaseModel, frozen=True):
     """The feature columns of tabular data."""
     details: dict[str, Any] = {}
     """What else its inputs need, such as the size of its images."""
+    missing: dict[str, list[str]] = {}
+    """A table's own markers of a missing value, by feature, for `predict`. Sites may differ."""
     notes: list[str] = []
     """Caveats that are stated with every result."""
     synthetic: bool = False
