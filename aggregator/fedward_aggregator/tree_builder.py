@@ -20,7 +20,8 @@ Histograms = Callable[[Trees, int, Integers], Integers]
 @dataclass(frozen=True)
 class Rules:
     depth: int
-    min_leaf: float
+    min_hessian: float
+    """Of a leaf, summed over its rows and the outputs."""
     l2: float
     min_gain: float
     learning_rate: float
@@ -87,7 +88,7 @@ def _best_splits(sums: Integers, totals: Floats, bins: Bins, rules: Rules) -> _S
 
     weights = left[outputs:].sum(0), right[outputs:].sum(0)
     scores = _score(left, rules) + _score(right, rules)
-    scores *= np.minimum(*weights) >= max(rules.min_leaf * UNIT * outputs, 1)
+    scores *= np.minimum(*weights) >= max(rules.min_hessian * UNIT, 1)
     nodes, best = np.arange(len(scores)), scores.argmax(1)
     gains = scores[nodes, best] - _score(totals, rules)
 

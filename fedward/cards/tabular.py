@@ -30,7 +30,7 @@ class LogisticOptions(NeuralOptions, Sized):
     weight_decay: Penalty | None = None  # type: ignore[assignment]
 
     def for_size(self, rows: int, inputs: int) -> dict[str, Any]:
-        return {"weight_decay": min(inputs / rows / 8, 1)}
+        return {"weight_decay": min(inputs / rows / 4, 1)}
 
 
 class MlpOptions(LogisticOptions):
@@ -47,7 +47,7 @@ class SvcOptions(LogisticOptions):
     """The kernel is exp(-gamma |x - y|²)."""
 
     def for_size(self, rows: int, inputs: int) -> dict[str, Any]:
-        penalty = inputs / rows / 2 if self.kernel == "linear" else 2 / rows
+        penalty = inputs / rows * 2 if self.kernel == "linear" else 2 / rows
         return {"weight_decay": min(penalty, 1), "gamma": 0.5 / inputs}
 
 

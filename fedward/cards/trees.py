@@ -20,7 +20,7 @@ class GrowthOptions(Sized):
     bins: Annotated[int, Field(ge=2, le=254)] | None = None
     """The most that a numeric column's values fall into."""
     min_leaf: Amount | None = None
-    """The least sum of Hessians in a leaf. For `tree` that is its number of rows."""
+    """The fewest rows in a leaf. Each counts by its weight and Hessian, as 1 at the start."""
     l2: Amount = 5.0
     """Draws leaves towards no change, as if each held this much more Hessian and no gradient."""
     min_gain: Amount = 0.0
@@ -40,6 +40,7 @@ class TreeOptions(GrowthOptions):
 class BoostingOptions(GrowthOptions):
     boosted = True
 
+    min_gain: Amount = 1.5
     trees_per_round: Annotated[int, Field(ge=1, le=1000)] = 40
     learning_rate: Decay | None = None
     column_share: Decay | None = None
@@ -48,11 +49,13 @@ class BoostingOptions(GrowthOptions):
     """Of the training rows, drawn anew for each tree."""
 
     def for_size(self, rows: int, inputs: int) -> dict[str, Any]:
+        # More rows bear deeper trees and longer steps. 3,000 take depth 4 at a rate of 0.03.
+        size = min(max(rows, 200), 1_000_000) / 3000
         return {
-            "depth": 4,
+            "depth": max(round(4 + log2(size) / 2), 3),
             "bins": _bins(rows),
-            "min_leaf": 1.0,
-            "learning_rate": 0.03,
+            "min_leaf": min(round(sqrt(rows)), 64),
+            "learning_rate": round(0.03 * size**0.25, 3),
             "column_share": round(min(3 / sqrt(inputs), 0.8), 3),
         }
 

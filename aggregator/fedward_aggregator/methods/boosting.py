@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fedward.api import Plan
 from fedward.cards.trees import BoostingOptions, GrowthOptions
-from fedward.counts import Integers
+from fedward.counts import Floats, Integers
 from fedward.encoding import Encoding
 from fedward.errors import FedwardError
 from fedward.internal import seeded
@@ -35,8 +35,10 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
             'a "tree" is complete once it is grown, so it cannot be trained further. Grow a new '
             'one without `start_from`, or use "boosting", which goes on with more trees.'
         )
-    prior = _prior(federation, len(info.data.classes), options.boosted)
-    trees = _trees(state) if state.model.tensors else prior
+    shares = _class_shares(federation, len(info.data.classes))
+    trees = _trees(state) if state.model.tensors else _prior(shares, options.boosted)
+    hessians = shares * (1 - shares) if options.boosted else np.ones_like(shares)
+    row_hessian = float(hessians[-outputs_for(len(shares)) :].sum())
     assert options.bins
     # Twice as many as are needed, so that a column with many ties still fills its bins.
     levels = np.arange(1, 2 * options.bins) / (2 * options.bins)
@@ -45,7 +47,7 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
     bins = Bins.of([bin_edges(each, options.bins) for each in values] + indicators)
     return replace(
         state.with_tensors(vars(trees)),
-        values={"before": "", "digest": trees.digest()},
+        values={"before": "", "digest": trees.digest(), "row_hessian": row_hessian},
         arrays=vars(bins),
     )
 
@@ -53,9 +55,11 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
 def round(federation: Federation, plan: Plan, state: State, n: int) -> State:
     options, trees = _options(state.model.info), _trees(state)
     able = [name for name, count in state.examples.items() if count]
-    grower = _Grower(federation, able, Bins(**state.arrays), [trees], **state.values)
+    before, digest = state.values["before"], state.values["digest"]
+    grower = _Grower(federation, able, Bins(**state.arrays), [trees], before, digest)
     assert options.depth
-    rules = Rules(options.depth, options.min_leaf or 0, options.l2, options.min_gain, 1)
+    min_hessian = (options.min_leaf or 0) * state.values["row_hessian"]
+    rules = Rules(options.depth, min_hessian, options.l2, options.min_gain, 1)
     if isinstance(options, BoostingOptions):
         assert options.learning_rate
         assert options.column_share
@@ -67,7 +71,7 @@ def round(federation: Federation, plan: Plan, state: State, n: int) -> State:
     trees = Trees.joined(grower.parts)
     return replace(
         state.with_tensors(vars(trees)),
-        values={"before": grower.before, "digest": grower.digest},
+        values=state.values | {"before": grower.before, "digest": grower.digest},
         details={"trees": len(trees) - 1},
         trained_at=federation.present(able),
     )
@@ -145,7 +149,7 @@ class _Grower:
         return self.federation.ask("boosting.histograms", request, at, read, everyone=True)
 
 
-def _prior(federation: Federation, classes: int, boosted: bool) -> Trees:
+def _class_shares(federation: Federation, classes: int) -> Floats:
     def read(reply: Payload) -> Integers:
         if (totals := _checked(reply.arrays["totals"], (classes,))).min() < 0:
             raise FedwardError("its rows weigh less than nothing")
@@ -153,9 +157,13 @@ def _prior(federation: Federation, classes: int, boosted: bool) -> Trees:
 
     replies = federation.ask("boosting.totals", Payload(), federation.plan.train_at, read)
     weights = np.sum(list(replies.values()), axis=0) + UNIT / 2  # so that no class is impossible
-    prior = np.log(weights / weights[0]) if boosted else weights / weights.sum()
-    trees = Trees.blank(1, 1, outputs_for(classes))
-    trees.leaves[0, 0] = np.rint(prior[-outputs_for(classes) :] * UNIT) / UNIT
+    return np.asarray(weights / weights.sum())
+
+
+def _prior(shares: Floats, boosted: bool) -> Trees:
+    prior, outputs = np.log(shares / shares[0]) if boosted else shares, outputs_for(len(shares))
+    trees = Trees.blank(1, 1, outputs)
+    trees.leaves[0, 0] = np.rint(prior[-outputs:] * UNIT) / UNIT
     return trees
 
 

@@ -15,7 +15,7 @@ READERS = {
     "table": "fedward_hospital.tabular.rows:table_frame",
     "beats": "fedward_hospital.inputs.beat_features:extract",
 }
-BOUND = 3.0
+BOUND = 4.0
 """No scaled value is further than this from 0."""
 
 

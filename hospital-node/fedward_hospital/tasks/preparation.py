@@ -44,7 +44,9 @@ def survey(work: Work, request: Payload) -> Payload:
 @task("statistics")
 def ranks(work: Work, request: Payload) -> Payload:
     """How many values of each numeric column lie below each of its candidates."""
-    columns = work.cached(("sorted", work.job.key, work.policy.min_patients), lambda: _sorted(work))
+    spec, numeric = work.job.spec, Encoding.of(work.model).numeric
+    key = ("sorted", *numeric, spec.fold, spec.prepare.missing == "drop", work.policy.min_patients)
+    columns = work.cached(key, lambda: _sorted(work, len(numeric)))
     candidates = request.arrays["prefixes"][..., None] + request.arrays["digits"]
     if candidates.dtype != np.uint32 or len(candidates) != len(columns):
         raise FedwardError("the candidates do not match its columns")
@@ -52,11 +54,11 @@ def ranks(work: Work, request: Payload) -> Payload:
     return Payload({}, {"below": np.array(below, np.uint32)})
 
 
-def _sorted(work: Work) -> list[NDArray[np.uint32]]:
+def _sorted(work: Work, numeric: int) -> list[NDArray[np.uint32]]:
     rows, inputs = admitted_rows(work), work.inputs("train")
     patients = work.patients("train")[rows]
     columns = []
-    for column in range(len(Encoding.of(work.model).numeric)):
+    for column in range(numeric):
         work.carry_on()
         columns.append(order_keys(releasable(inputs[rows, column], patients, work.policy)))
     return columns
