@@ -28,6 +28,7 @@ class LogisticOptions(NeuralOptions, Sized):
     learning_rate: Rate = 0.02
     learning_rate_decay: Decay = 0.8
     weight_decay: Penalty | None = None  # type: ignore[assignment]
+    decay_biases: bool = False
 
     def for_size(self, rows: int, inputs: int) -> dict[str, Any]:
         return {"weight_decay": min(inputs / rows / 4, 1)}
