@@ -13,6 +13,7 @@ from fedward.errors import FedwardError
 from fedward.spec.base import MAX_HOSPITALS, Spec, validated
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.run import RunSpec
+from fedward.spec.study import StudySpec
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
@@ -24,6 +25,7 @@ class Experiment(Spec):
     """By default as many as the partition names, else all that run (five in a simulation)."""
     dataset: DatasetSpec
     run: RunSpec = RunSpec()
+    study: StudySpec | None = None
 
 
 def data_dir() -> Path:
@@ -52,7 +54,9 @@ def read_experiment(file: Path) -> Experiment:
         data = yaml.load(text, _Loader)
         if not isinstance(data, dict):
             raise FedwardError("it should hold keys such as `dataset:` and `run:`")
-        return validated(Experiment, {key: v for key, v in data.items() if v is not None})
+        given = {key: value for key, value in data.items() if value is not None}
+        # An empty `study:` asks for the default study.
+        return validated(Experiment, ({"study": {}} if "study" in data else {}) | given)
     except OSError as error:
         raise FedwardError(f"cannot read {file}: {error.strerror}") from None
     except (FedwardError, yaml.YAMLError, ValueError) as error:

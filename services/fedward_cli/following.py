@@ -9,16 +9,20 @@ from fedward.client import Client
 from fedward.errors import FedwardError
 from fedward.service import one_line
 from fedward.spec.experiment import Experiment, locate
-from fedward.spec.run import Origin
+from fedward.spec.run import Origin, RunSpec
 from fedward_cli.display import err, headline, print_json, say, show_results
 
 
 def start(experiment: Experiment, file: Path, client: Client) -> Run:
-    spec = experiment.run
-    if spec.start_from and spec.start_from.model:
-        model = locate(Path(spec.start_from.model), file.absolute().parent).read_bytes()
-        spec = spec.model_copy(update={"start_from": Origin(model=client.upload(model).sha256)})
-    return client.start(experiment.dataset.name, spec)
+    return client.start(experiment.dataset.name, with_uploaded_model(experiment.run, file, client))
+
+
+def with_uploaded_model(spec: RunSpec, file: Path, client: Client) -> RunSpec:
+    """A run of this experiment file, with the hash of its starting model in place of the path."""
+    if not (spec.start_from and spec.start_from.model):
+        return spec
+    model = locate(Path(spec.start_from.model), file.absolute().parent).read_bytes()
+    return spec.model_copy(update={"start_from": Origin(model=client.upload(model).sha256)})
 
 
 def follow(run: Run, client: Client) -> tuple[Run, list[Round]]:

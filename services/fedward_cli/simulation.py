@@ -9,6 +9,7 @@ from fedward.choices import chosen_model, with_choices
 from fedward.client import Client, UnreachableError
 from fedward.dataset import REFERENCE, hospital_names
 from fedward.spec.experiment import Experiment
+from fedward.study_client import Studies
 from fedward_cli import delivery
 from fedward_cli.display import err, say
 from fedward_cli.embedded import NEURAL, embedded
@@ -23,6 +24,7 @@ def simulated(experiment: Experiment, root: Path, report: bool = True) -> Iterat
     card = chosen_model(experiment.run, experiment.dataset.source.holds)
     with_choices(experiment.run, card)
     pooled = REFERENCE in (*(experiment.run.train_at or ()), *(experiment.run.evaluate_at or ()))
+    pooled |= bool(experiment.study and "pooled" in experiment.study.chosen_arms)
     with embedded(root) as federation:
 
         def start(count: int) -> None:
@@ -54,6 +56,10 @@ def simulated(experiment: Experiment, root: Path, report: bool = True) -> Iterat
 
 def _cancel_active(client: Client) -> None:
     """An unfinished run would hold up the next simulation in this home."""
+    studies = Studies(client)
+    for study in (study for study in studies.all() if study.status == "running"):
+        studies.cancel(study.id)
+        say(f"Cancelled study {study.id}. `fedward studies resume {study.id}` would take it up.")
     for run in (run for status in ACTIVE for run in client.runs(status)):
         client.cancel(run.id)
         say(f"Cancelled run {run.id}. Its {run.completed_rounds} stored rounds are kept.")

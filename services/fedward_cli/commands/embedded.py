@@ -6,21 +6,27 @@ from typing import Annotated
 
 import typer
 
+from fedward_cli.commands.study import REPORTS, Reports
 from fedward_cli.options import AsJson, File, HomeDir
 
 app = typer.Typer()
 
 
 @app.command()
-def simulate(file: File, home: HomeDir = None, as_json: AsJson = False) -> None:
-    """Run an experiment on this machine, from its files to its results."""
+def simulate(
+    file: File, home: HomeDir = None, reports: Reports = REPORTS, as_json: AsJson = False
+) -> None:
+    """Run an experiment on this machine, from its files to its results and its study's report."""
     from fedward.client import default_home
-    from fedward_cli import following
+    from fedward_cli import following, studying
     from fedward_cli.delivery import read_with_source
     from fedward_cli.simulation import simulated
 
     experiment = read_with_source(file)
     with simulated(experiment, home or default_home()) as client:
+        if experiment.study:
+            studying.run_and_study(experiment, file, client, reports, as_json)
+            return
         run, rounds = following.follow(following.start(experiment, file, client), client)
     following.conclude(run, rounds, as_json)
 

@@ -1,0 +1,100 @@
+"""Commands for the studies of a running federation."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fedward_cli.options import AsJson, File, HomeDir
+
+if TYPE_CHECKING:
+    from fedward.study_client import Studies
+
+app = typer.Typer()
+group = typer.Typer(name="studies", help="List, report, cancel and resume studies.")
+app.add_typer(group, no_args_is_help=True)
+
+REPORTS = Path("reports")
+Reports = Annotated[
+    Path, typer.Option("--reports", metavar="DIR", help="Where a study's report is written.")
+]
+StudyId = Annotated[int, typer.Argument(metavar="ID", min=1, help="The study's number.")]
+
+
+@app.command()
+def study(
+    file: File,
+    wait: Annotated[bool, typer.Option(help="Follow the study until it ends.")] = True,
+    reports: Reports = REPORTS,
+    home: HomeDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare training alone, federated and pooled, on data that is loaded."""
+    from fedward.spec.experiment import read_experiment
+    from fedward.spec.study import StudySpec
+    from fedward_cli.display import print_json
+    from fedward_cli.following import with_uploaded_model
+
+    experiment, studies = read_experiment(file), _find(home)
+    run = with_uploaded_model(experiment.run, file, studies.client)
+    started = studies.start(experiment.dataset.name, run, experiment.study or StudySpec())
+    if wait:
+        _see_through(started.id, studies, reports, as_json)
+    else:
+        print_json({"study": started, "report": None} if as_json else started.id)
+
+
+@group.command("list")
+def list_studies(home: HomeDir = None, as_json: AsJson = False) -> None:
+    """The newest first."""
+    from fedward_cli.display import out, print_json, table
+
+    found = _find(home).all()
+    if as_json:
+        print_json(found)
+        return
+    rows = [[s.id, s.name, s.dataset, s.status, f"{s.ended_runs}/{s.planned_runs}"] for s in found]
+    out.print(table("Studies", ["id", "name", "data set", "status", "runs"], rows))
+
+
+@group.command()
+def report(
+    id: StudyId, reports: Reports = REPORTS, home: HomeDir = None, as_json: AsJson = False
+) -> None:
+    """Write a study's report, once it has ended."""
+    _see_through(id, _find(home), reports, as_json)
+
+
+@group.command()
+def cancel(id: StudyId, home: HomeDir = None) -> None:
+    """Stop a study and its runs."""
+    from fedward_cli.display import say
+
+    say(f"Study {id} is {_find(home).cancel(id).status}.")
+
+
+@group.command()
+def resume(
+    id: StudyId, reports: Reports = REPORTS, home: HomeDir = None, as_json: AsJson = False
+) -> None:
+    """Take up a study's failed and cancelled runs. Completed ones are not repeated."""
+    studies = _find(home)
+    _see_through(studies.resume(id).id, studies, reports, as_json)
+
+
+def _find(home: Path | None) -> "Studies":
+    from fedward.client import Client
+    from fedward.study_client import Studies
+
+    return Studies(Client.find(home))
+
+
+def _see_through(id: int, studies: "Studies", reports: Path, as_json: bool) -> None:
+    from fedward_cli import studying
+    from fedward_cli.display import print_json
+
+    ended = studying.follow(id, studies)
+    saved = studying.save_report(ended, studies, reports)
+    if as_json:
+        print_json({"study": ended, "report": saved})
+    studying.conclude(ended, saved, as_json)

@@ -1,0 +1,1 @@
+"""Studies: ordinary runs that are compared on the same test patients."""

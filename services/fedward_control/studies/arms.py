@@ -1,0 +1,75 @@
+"""The `run` block of each arm."""
+
+from copy import deepcopy
+from itertools import product
+from typing import Any
+
+from fedward.choices import chosen_model, with_choices
+from fedward.dataset import REFERENCE
+from fedward.errors import FedwardError
+from fedward.spec.base import validated
+from fedward.spec.run import RunSpec
+from fedward.spec.study import MITIGATIONS, Alternatives, Arm
+from fedward.studies import Changes, Design
+
+LOCAL: tuple[Arm, ...] = ("alone", "fine-tuned", "left-out")
+"""The arms that train a model for each hospital."""
+DERIVED: tuple[Arm, ...] = ("fine-tuned", *MITIGATIONS)
+"""The arms that take the federated arm's tuning, so that they differ from it in one thing."""
+BETWEEN_HOSPITALS = ("strategy", "min_hospitals", "conditions")
+"""Keys that mean nothing where one site trains."""
+
+
+def combinations(alternatives: Alternatives) -> list[Changes]:
+    return [dict(zip(alternatives, each, strict=True)) for each in product(*alternatives.values())]
+
+
+def changed(run: Changes, changes: Changes) -> dict[str, Any]:
+    """A `run` block with some keys set. `model` is set before `model.hidden`."""
+    result: dict[str, Any] = deepcopy(run)
+    for path in sorted(changes, key=lambda path: path.count(".")):
+        *parents, last = path.split(".")
+        block = result
+        for key in parents:
+            inner = block.get(key) or {}
+            block[key] = block = inner if isinstance(inner, dict) else {"name": inner}
+        block[last] = deepcopy(changes[path])
+    return result
+
+
+def arm_spec(design: Design, changes: Changes, arm: Arm, hospital: str | None) -> RunSpec:
+    """Its seed, its fold and, for fine-tuning, its starting model are still to be set."""
+    run, everyone = changed(design.run, changes), design.hospitals
+    run |= {"name": None, "train_at": everyone, "evaluate_at": everyone}
+    run["keep_predictions"] = design.study.predictions and design.data.simulated
+    if arm in ("alone", "fine-tuned", "pooled"):
+        conditions = validated(RunSpec, run, "run").conditions_at(hospital or REFERENCE)
+        run = {key: value for key, value in run.items() if key not in BETWEEN_HOSPITALS}
+        run |= {"train_at": [hospital or REFERENCE], "personal": []}
+        if hospital and conditions.flip_labels:  # a fault of its data, wherever it trains
+            run["conditions"] = {hospital: {"flip_labels": conditions.flip_labels}}
+    if arm == "left-out":
+        run["train_at"] = [name for name in everyone if name != hospital]
+    if hospital and (arm == "left-out" or not design.everyone):
+        run["evaluate_at"] = [hospital]
+    if arm in MITIGATIONS:
+        run["mitigation"] = {
+            "reweigh": design.study.mitigate if arm != "thresholds" else None,
+            "thresholds": design.study.mitigate if arm != "reweighed" else None,
+        }
+    if arm == "fine-tuned":
+        run = changed(run, _fine_tuning(design, run) | design.study.fine_tune)
+    return validated(RunSpec, run, "run")
+
+
+def _fine_tuning(design: Design, run: dict[str, Any]) -> Changes:
+    """A tenth as many rounds again, at the learning rate that the federation had come to."""
+    spec = validated(RunSpec, run, "run")
+    card = chosen_model(spec, design.data.kind)
+    if card.method != "averaging":
+        raise FedwardError(f'model "{card.name}" is made of trees, which are not fine-tuned')
+    options, rounds = with_choices(spec, card).model.options, spec.rounds or card.rounds
+    changes: Changes = {"rounds": max(rounds // 10, 1)}
+    if (decay := options.get("learning_rate_decay", 1)) < 1:
+        changes["model.learning_rate"] = max(options["learning_rate"] * decay**rounds, 1e-12)
+    return changes

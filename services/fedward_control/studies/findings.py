@@ -1,0 +1,174 @@
+"""A study's answer in plain words. Every claim rests on a verdict, and none on a bare estimate."""
+
+from collections.abc import Iterator
+
+from fedward.intervals import MIN_FOR_VERDICT, Difference, Verdict
+from fedward.spec.study import MITIGATIONS, Arm
+from fedward.studies import ArmResult, Design, SettingResult
+from fedward_control.studies.wording import (
+    ARMS,
+    METRICS,
+    attribute_name,
+    counted,
+    gap_rate,
+    hospital_name,
+    listed,
+    point,
+    with_interval,
+)
+
+NAMED_HOSPITALS = 4
+ANSWERS: dict[Verdict, str] = {
+    "better": "Federating helped.",
+    "worse": "Federating did harm.",
+    "unclear": "Federating made no clear difference.",
+    "inconclusive": "Inconclusive: there are too few test patients to tell whether federating helps.",
+}
+AT_HOSPITALS: dict[Verdict, str] = {
+    "better": "it helped at",
+    "worse": "it did harm at",
+    "unclear": "it made no clear difference at",
+    "inconclusive": "the test patients are too few to tell at",
+}
+SUBJECTS: dict[Arm, str] = {
+    "fine-tuned": "Fine-tuning at each hospital",
+    "pooled": "Pooling all data at one site",
+    "left-out": "A model federated by the other hospitals only",
+    "reweighed": "Reweighing",
+    "thresholds": "Setting thresholds by group",
+    "both": "Doing both",
+}
+COMPARISONS: dict[Verdict, str] = {
+    "better": "did better than",
+    "worse": "did worse than",
+    "unclear": "did not clearly differ from",
+    "inconclusive": "cannot be told, with so few patients, from",
+}
+GAP_CHANGES: dict[Verdict, str] = {
+    "better": "narrowed",
+    "worse": "widened",
+    "unclear": "did not clearly change",
+    "inconclusive": "has an unknown effect, with so few patients, on",
+}
+
+
+def findings(design: Design, setting: SettingResult, failures: int) -> list[str]:
+    """The first is the answer in one sentence."""
+    arms, metric = setting.arms, design.metric
+    found = [*_federating(design, setting)]
+    for arm, result in arms.items():
+        change = result.own.differences.get(metric)
+        if change and arm in SUBJECTS and arm not in MITIGATIONS:
+            other = "training alone" if result.baseline == "alone" else "the federated model"
+            found.append(
+                f"{SUBJECTS[arm]} {COMPARISONS[change.verdict]} {other}: {METRICS[metric]} "
+                f"{point(result.own.metrics[metric])}, a difference of {with_interval(change)}."
+            )
+    if "federated" in arms:
+        found += _gaps(design, arms["federated"])
+        found += _mitigations(design, setting)
+    if failures:
+        found.append(f"{counted(failures, 'run')} did not complete; the results leave them out.")
+    return found
+
+
+def _federating(design: Design, setting: SettingResult) -> Iterator[str]:
+    metric, name, arms = design.metric, METRICS[design.metric], setting.arms
+    federated, alone = arms.get("federated"), arms.get("alone")
+    if not federated or not alone or metric not in federated.own.differences:
+        arm, result = ("federated", federated) if federated else next(iter(arms.items()))
+        score = result.own.metrics[metric]
+        yield f"{ARMS[arm]} training reached {name} {with_interval(score)}."
+        if score.rough:
+            yield "The test patients are too few to conclude anything: this study is inconclusive."
+        return
+    change = federated.own.differences[metric]
+    yield ANSWERS[change.verdict]
+    lacking = [h for h in federated.by_hospital if h not in alone.by_hospital]
+    yield (
+        f"On each hospital's own test patients, {name} was {point(alone.own.metrics[metric])} "
+        f"alone and {point(federated.own.metrics[metric])} federated, a difference of "
+        f"{with_interval(change)}."
+        + f" The difference leaves out {counted(len(lacking), 'hospital')} with no model of their own."
+        * bool(lacking)
+        + _too_few(change)
+    )
+    yield _hospitals(design, federated)
+    if federated.everyone and alone.everyone and metric in federated.everyone.differences:
+        change = federated.everyone.differences[metric]
+        yield (
+            f"On all hospitals' test patients, the federated model ({name} "
+            f"{point(federated.everyone.metrics[metric])}) {COMPARISONS[change.verdict]} a "
+            f"hospital's own ({point(alone.everyone.metrics[metric])} on average): "
+            f"{with_interval(change)}."
+        )
+
+
+def _too_few(change: Difference) -> str:
+    if change.verdict != "inconclusive":
+        return ""
+    return (
+        f" In effect it rests on {counted(int(change.patients), 'patient')}, and a conclusion "
+        f"needs {MIN_FOR_VERDICT}."
+    )
+
+
+def _hospitals(design: Design, federated: ArmResult) -> str:
+    metric, clauses = design.metric, []
+    changes = {
+        name: views.own.differences[metric]
+        for name, views in federated.by_hospital.items()
+        if metric in views.own.differences
+    }
+    for verdict, clause in AT_HOSPITALS.items():
+        names = [hospital_name(design, h) for h, each in changes.items() if each.verdict == verdict]
+        if len(names) == len(design.hospitals) > 1:
+            clauses.append(f"{clause} each of the {len(names)}")
+        elif names:
+            many = len(names) > NAMED_HOSPITALS
+            clauses.append(f"{clause} {counted(len(names), 'hospital') if many else listed(names)}")
+    sentence = f"Hospital by hospital, {'; '.join(clauses)}."
+    if worst := federated.worst_hospital:
+        score = federated.by_hospital[worst].own.metrics[metric]
+        sentence += (
+            f" The federated model scored lowest at {hospital_name(design, worst)}, with "
+            f"{METRICS[metric]} {with_interval(score)}{', on few patients' * score.rough}."
+        )
+    return sentence
+
+
+def _gaps(design: Design, federated: ArmResult) -> Iterator[str]:
+    rate, view = gap_rate(design), federated.everyone or federated.own
+    quiet: dict[bool, list[str]] = {False: [], True: []}
+    for attribute, gaps in view.gaps.items():
+        if not (gap := gaps.get(rate)) or ("+" in attribute and attribute != design.study.mitigate):
+            continue
+        if gap.rough or not gap.low:
+            quiet[gap.rough].append(f"by {attribute_name(attribute)}, {with_interval(gap)}")
+            continue
+        worst, best = (
+            point(view.by_group[attribute][g].metrics[rate]) for g in (gap.worst, gap.best)
+        )
+        yield (
+            f"The federated model's {rate} differs by {attribute_name(attribute)}: {worst} for "
+            f"“{gap.worst}” against {best} for “{gap.best}”, a gap of {with_interval(gap)}."
+        )
+    if quiet[False]:
+        yield f"No clear gap in {rate} was found {'; or '.join(quiet[False])}."
+    if quiet[True]:
+        yield f"Some groups are too small to judge the gap in {rate} {'; or '.join(quiet[True])}."
+
+
+def _mitigations(design: Design, setting: SettingResult) -> Iterator[str]:
+    attribute, rate = design.study.mitigate or "", gap_rate(design)
+    cost = "f1" if design.data.positive else "accuracy"
+    before = setting.arms["federated"].everyone
+    for arm in MITIGATIONS:
+        after = setting.arms[arm].everyone if arm in setting.arms else None
+        if before and after and (change := after.gap_changes.get(attribute, {}).get(rate)):
+            yield (
+                f"{SUBJECTS[arm]} {GAP_CHANGES[change.verdict]} the gap in {rate} by "
+                f"{attribute_name(attribute)}: from {point(before.gaps[attribute][rate])} to "
+                f"{point(after.gaps[attribute][rate])}, a change of {with_interval(change)}. "
+                f"Overall {METRICS[cost]} changed by {with_interval(after.differences[cost])}."
+            )
