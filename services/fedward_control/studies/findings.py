@@ -22,7 +22,7 @@ ANSWERS: dict[Verdict, str] = {
     "better": "Federating helped.",
     "worse": "Federating did harm.",
     "unclear": "Federating made no clear difference.",
-    "inconclusive": "Inconclusive: there are too few test patients to tell whether federating helps.",
+    "inconclusive": "Inconclusive: the test patients are too few to tell if federating helps.",
 }
 AT_HOSPITALS: dict[Verdict, str] = {
     "better": "it helped at",
@@ -84,15 +84,13 @@ def _federating(design: Design, setting: SettingResult) -> Iterator[str]:
         return
     change = federated.own.differences[metric]
     yield ANSWERS[change.verdict]
-    lacking = [h for h in federated.by_hospital if h not in alone.by_hospital]
     yield (
         f"On each hospital's own test patients, {name} was {point(alone.own.metrics[metric])} "
         f"alone and {point(federated.own.metrics[metric])} federated, a difference of "
-        f"{with_interval(change)}."
-        + f" The difference leaves out {counted(len(lacking), 'hospital')} with no model of their own."
-        * bool(lacking)
-        + _too_few(change)
+        f"{with_interval(change)}.{_too_few(change)}"
     )
+    if lacking := len(federated.by_hospital.keys() - alone.by_hospital.keys()):
+        yield f"It leaves out {counted(lacking, 'hospital')} that failed to train alone."
     yield _hospitals(design, federated)
     if federated.everyone and alone.everyone and metric in federated.everyone.differences:
         change = federated.everyone.differences[metric]
