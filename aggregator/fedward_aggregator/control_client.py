@@ -46,10 +46,11 @@ class ControlClient:
         ).arrays
         return State.from_checkpoint(arrays["model"].tobytes(), arrays["state"].tobytes())
 
-    def commit(self, run: int, round: Round, state: State) -> Progress:
-        model, rest = (np.frombuffer(part, np.uint8) for part in state.to_checkpoint())
-        record = np.frombuffer(round.model_dump_json().encode(), np.uint8)
-        body = Payload(arrays={"round": record, "model": model, "state": rest}).to_bytes()
+    def commit(self, run: int, round: Round, state: State, assessment: bytes) -> Progress:
+        model, rest = state.to_checkpoint()
+        record = round.model_dump_json().encode()
+        parts = {"round": record, "model": model, "state": rest, "assessment": assessment}
+        body = Payload(arrays={k: np.frombuffer(v, np.uint8) for k, v in parts.items()}).to_bytes()
         response = self._call("POST", f"/runs/{run}/rounds", content=body)
         return Progress.model_validate_json(response.content)
 

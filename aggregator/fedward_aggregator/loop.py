@@ -13,6 +13,7 @@ from fedward.errors import FedwardError
 from fedward.internal import Assignment, Job, Progress
 from fedward.model import Model, ModelInfo
 from fedward.payload import tensor_hash
+from fedward_aggregator.assessment import assess
 from fedward_aggregator.census import take_census
 from fedward_aggregator.control_client import ControlClient
 from fedward_aggregator.evaluation import evaluate
@@ -49,8 +50,8 @@ class RoundLoop:
         else:
             state = self._persevere(0, self._origin(), self._start)
         while (n := self._progress.completed_rounds + 1) <= self._progress.rounds:
-            state, record = self._persevere(n, state, partial(self._round, n))
-            self._progress = self._control.commit(run.id, record, state)
+            state, record, assessment = self._persevere(n, state, partial(self._round, n))
+            self._progress = self._control.commit(run.id, record, state, assessment)
             line = "run %d round %d/%d: %d trained, %d evaluated, %.2f s, model %.12s"
             sites = len(record.trained_at), len(record.evaluated_at)
             log.info(
@@ -82,7 +83,7 @@ class RoundLoop:
             state = prepare(federation, state)
         return self._method.start(federation, self._plan, take_census(federation, state))
 
-    def _round(self, n: int, state: State) -> tuple[State, Round]:
+    def _round(self, n: int, state: State) -> tuple[State, Round, bytes]:
         federation, started = self._federation, time.perf_counter()
         if not self._plan.spec.evaluate_only:
             state = self._method.round(federation, self._plan, state, n)
@@ -110,7 +111,8 @@ class RoundLoop:
             bytes_sent=meter.bytes_sent,
             bytes_received=meter.bytes_received,
         )
-        return replace(state, model=Model(evaluation.info, state.model.tensors)), record
+        assessment = assess(federation, state, evaluation) if n == self._progress.rounds else b""
+        return replace(state, model=Model(evaluation.info, state.model.tensors)), record, assessment
 
     def _persevere(self, n: int, state: State, step: Callable[[State], Result]) -> Result:
         """Take a step from `state`, and take it again if a hospital is lost on the way."""

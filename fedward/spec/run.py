@@ -98,6 +98,8 @@ class RunSpec(Spec):
     best_by: Literal["f1", "auroc", "auprc", "accuracy", "loss"] = "f1"
     keep_checkpoints: Annotated[int, Field(ge=1, le=MAX_ROUNDS)] = 20
     """How many of the latest rounds keep their model. The best round always does."""
+    keep_predictions: bool = False
+    """Store each test example's prediction after the last round. Only for simulated data."""
     groups: Labels | None = None
     """Attributes to report by; `sex+age_band` is a combination. By default the data set's."""
     mitigation: Mitigation = Mitigation()

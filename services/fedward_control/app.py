@@ -19,6 +19,7 @@ from fedward_control.directory import Directory
 from fedward_control.errors import handle_errors
 from fedward_control.gate import Gate
 from fedward_control.settings import Settings
+from fedward_control.studies.conductor import conducting
 from fedward_db.engine import open_database
 
 
@@ -27,7 +28,9 @@ def create_app(settings: Settings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        yield {"control": Control(engine, Directory(engine), Changes())}
+        control = Control(engine, Directory(engine), Changes())
+        async with conducting(control):
+            yield {"control": control}
         engine.dispose()
 
     app = FastAPI(

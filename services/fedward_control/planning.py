@@ -35,6 +35,8 @@ def plan_run(request: RunRequest, directory: Directory, origin: ModelInfo | None
         raise FedwardError(f"min_hospitals is {spec.min_hospitals}, but {len(train_at)} train")
     for name in spec.conditions.keys() - {"all", *holdings}:
         raise FedwardError(f"conditions: {unknown('hospital', name, holdings)}")
+    if spec.keep_predictions and not dataset.simulated:
+        raise FedwardError("keep_predictions: predictions never leave a site's own data")
     _check_fit(card.view(data), origin, dataset.name)
 
     filled = {

@@ -8,6 +8,7 @@ from fedward.api import Round
 from fedward.internal import Assignment, Heartbeat, HeartbeatReply, Progress, StatusChange
 from fedward.payload import Payload
 from fedward_control import queue
+from fedward_control.assessments import store_assessment
 from fedward_control.changes import happens
 from fedward_control.checkpoints import read_checkpoint
 from fedward_control.context import Context, Control, Id
@@ -63,7 +64,9 @@ def _commit(control: Control, id: int, body: bytes) -> Progress:
     parts = {name: array.tobytes() for name, array in Payload.from_bytes(body).arrays.items()}
     record = Round.model_validate_json(parts["round"])
     with control.writing() as connection:
-        return queue.commit(connection, id, record, parts["model"], parts["state"])
+        progress = queue.commit(connection, id, record, parts["model"], parts["state"])
+        store_assessment(connection, id, parts["assessment"])
+        return progress
 
 
 @router.put("/runs/{id}/status")
