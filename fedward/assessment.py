@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from fedward import intervals
-from fedward.bootstrap import EVERY_GROUP, Draws, Tallies
+from fedward.bootstrap import EVERY_GROUP, Draws, Group, Tallies
 from fedward.intervals import LOWER_IS_BETTER, Estimate, Gap, GapEstimate
 
 GAP_RATES = ("accuracy", "recall", "false_positive_rate", "selection_rate")
@@ -58,7 +58,7 @@ class Scores:
 
     tallies: Tallies
     """Of one of the models."""
-    by_group: dict[tuple[str, str], dict[str, Draws]]
+    by_group: dict[Group, dict[str, Draws]]
     gaps: dict[str, dict[str, Gap]]
 
     @classmethod
@@ -82,19 +82,23 @@ class Scores:
     def metrics(self) -> dict[str, Draws]:
         return self.by_group[EVERY_GROUP]
 
-    def view(self, groups: bool = True) -> View:
-        """Without `groups` it has their gaps, but not their metrics."""
+    def view(self, brief: bool = False) -> View:
+        """If `brief`, a group has only its recall and accuracy."""
         by_group: dict[str, dict[str, GroupView]] = {}
         for attribute, name in self.by_group:
-            if attribute and groups:
-                by_group.setdefault(attribute, {})[name] = self._group_view((attribute, name))
+            if attribute:
+                by_group.setdefault(attribute, {})[name] = self._of((attribute, name), brief)
         gaps = {
             attribute: {rate: gap.estimate for rate, gap in by_rate.items()}
             for attribute, by_rate in self.gaps.items()
         }
-        return View(**dict(self._group_view(EVERY_GROUP)), by_group=by_group, gaps=gaps)
+        return View(**dict(self._of(EVERY_GROUP, False)), by_group=by_group, gaps=gaps)
 
-    def _group_view(self, group: tuple[str, str]) -> GroupView:
+    def _of(self, group: Group, brief: bool) -> GroupView:
         tally = self.tallies[group]
-        metrics = {name: intervals.estimate(draws) for name, draws in self.by_group[group].items()}
+        metrics = {
+            name: intervals.estimate(draws)
+            for name, draws in self.by_group[group].items()
+            if not brief or name in ("recall", "accuracy")
+        }
         return GroupView(examples=tally.examples, withheld=tally.withheld, metrics=metrics)

@@ -125,12 +125,10 @@ def _arm(
     )
     against = next((each for each in bases if each in every and arm not in ("alone", each)), None)
     baseline, hospitals = every[against] if against else None, list(models.by_hospital)
-    if not (overall := views(models, baseline, hospitals, groups=True)):
+    if not (overall := views(models, baseline, hospitals, brief=False)):
         return None
     by_hospital = {
-        name: found
-        for name in hospitals
-        if (found := views(models, baseline, [name], groups=False))
+        name: found for name in hospitals if (found := views(models, baseline, [name], brief=True))
     }
     scores = {
         name: value

@@ -41,7 +41,7 @@ class Models:
 
 
 def views(
-    models: Models, baseline: Models | None, hospitals: Sequence[str], groups: bool
+    models: Models, baseline: Models | None, hospitals: Sequence[str], brief: bool
 ) -> Views | None:
     """Differences cover only the hospitals that have a model in both arms."""
     common = [name for name in hospitals if baseline and name in baseline.by_hospital]
@@ -49,7 +49,7 @@ def views(
     def compared(scores_of: Callable[[Models, Sequence[str]], Scores | None]) -> Compared | None:
         if not (scores := scores_of(models, hospitals)):
             return None
-        view = Compared(**dict(scores.view(groups)))
+        view = Compared(**dict(scores.view(brief)))
         if baseline and common:
             ours = scores if len(common) == len(hospitals) else scores_of(models, common)
             if ours and (theirs := scores_of(baseline, common)):

@@ -1,0 +1,1 @@
+"""A study's report: one HTML page, and its tables, figures and numbers as files."""

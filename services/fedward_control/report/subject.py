@@ -1,0 +1,69 @@
+"""What a report is about: a completed study, and the setting that it describes in full."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from fedward.spec.study import MITIGATIONS, Arm
+from fedward.studies import ArmResult, Compared, Design, Results, SettingResult, Views
+from fedward_control.studies.wording import gap_rate, hospital_name
+
+MAX_HOSPITALS = 16
+MAX_GROUPS = 24
+"""On the page. The CSV files have them all."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    design: Design
+    results: Results
+
+    @property
+    def setting(self) -> SettingResult:
+        return self.results.settings[self.results.leading]
+
+    @property
+    def arms(self) -> dict[Arm, ArmResult]:
+        """The ways of training, without the mitigations."""
+        return {arm: each for arm, each in self.setting.arms.items() if arm not in MITIGATIONS}
+
+    @property
+    def mitigations(self) -> dict[Arm, ArmResult]:
+        return {arm: each for arm, each in self.setting.arms.items() if arm in MITIGATIONS}
+
+    @property
+    def main(self) -> ArmResult:
+        return self.setting.arms.get("federated") or next(iter(self.setting.arms.values()))
+
+    @property
+    def rate(self) -> str:
+        return gap_rate(self.design)
+
+    @property
+    def metrics(self) -> list[str]:
+        """The study's own comes first."""
+        usual = ["accuracy", "f1", "recall", "precision", "brier"]
+        if self.design.data.positive:
+            usual = ["auroc", "auprc", "f1", "recall", "precision", "specificity"]
+        return list(dict.fromkeys([self.design.metric, *usual]))
+
+    @cached_property
+    def hospitals(self) -> dict[str, str]:
+        """Those to show, each with its name for people. Of many, those that fare worst."""
+
+        def score(name: str) -> float:
+            views = self.main.by_hospital.get(name)
+            value = views.own.metrics[self.design.metric].value if views else None
+            return 2 if value is None else value
+
+        shown = sorted(self.design.hospitals, key=score)[:MAX_HOSPITALS]
+        return {h: hospital_name(self.design, h) for h in self.design.hospitals if h in shown}
+
+    def groups(self, attribute: str) -> list[str]:
+        """Those to show, with the youngest first. Of many, the largest."""
+        found = widest(self.main).by_group[attribute]
+        shown = sorted(found, key=lambda name: -found[name].examples)[:MAX_GROUPS]
+        return sorted(shown, key=lambda name: name.replace("under ", " "))
+
+
+def widest(views: Views) -> Compared:
+    return views.everyone or views.own

@@ -1,0 +1,243 @@
+"""The report's tables."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from fedward.assessment import GAP_RATES, GroupView
+from fedward.dataset import SPLITS
+from fedward.intervals import Difference, GapEstimate
+from fedward.spec.study import Arm
+from fedward.studies import Compared, SettingResult
+from fedward_control.report.subject import Subject, widest
+from fedward_control.report.table import WITHHELD, Cell, Table, Value, verdict_of
+from fedward_control.studies.arms import BETWEEN_HOSPITALS
+from fedward_control.studies.schedule import label
+from fedward_control.studies.wording import ARMS, METRICS, attribute_name
+
+ViewName = Literal["own", "everyone"]
+PATIENTS = {"own": "each hospital's own test patients", "everyone": "all hospitals' test patients"}
+
+
+def tables(subject: Subject) -> dict[str, Table]:
+    """By file name. A table that would have no rows is left out."""
+    found = {
+        "hospitals": _hospitals(subject),
+        "demographics": _demographics(subject),
+        "own-arms": _arms(subject, "own"),
+        "own-hospitals": _by_hospital(subject, "own"),
+        "everyone-arms": _arms(subject, "everyone"),
+        "everyone-hospitals": _by_hospital(subject, "everyone"),
+        "calibration": _calibration(subject),
+        "groups": _groups(subject),
+        "gaps": _gaps(subject),
+        "gaps-by-hospital": _gaps_by_hospital(subject),
+        "mitigation": _mitigation(subject),
+        "grid": _grid(subject),
+    }
+    return {name: table for name, table in found.items() if table.values}
+
+
+def _titles(metrics: list[str]) -> list[str]:
+    return [METRICS[name][0].upper() + METRICS[name][1:] for name in metrics]
+
+
+def _percent(part: int | None, whole: int | None, decimals: int = 0) -> Cell:
+    known = part is not None and whole
+    return Cell(f"{(part or 0) / (whole or 1):.{decimals}%}" if known else WITHHELD, kind="number")
+
+
+def _hospitals(subject: Subject) -> Table:
+    data, rows = subject.design.data, []
+    for hospital, name in subject.hospitals.items():
+        held = data.hospitals[hospital]
+        counts = [*(held.by_split[split].patients for split in SPLITS), held.total.examples]
+        row: list[Value] = [Cell(WITHHELD, kind="number") if n is None else n for n in counts]
+        share = [_percent(held.total.positives, held.total.examples, 1)] if data.positive else []
+        rows.append([name, *row, *share])
+    header = ["Hospital", "Training", "Validation", "Test", "Examples"]
+    caption = "Patients in each split of the data set, and all of their examples"
+    return Table(caption, header + ["Positive"] * bool(data.positive), rows)
+
+
+def _demographics(subject: Subject) -> Table:
+    """From the test patients, since their counts cover combined attributes too."""
+    shown = {h: each.own for h, each in subject.main.by_hospital.items() if h in subject.hospitals}
+
+    def share(view: Compared, attribute: str, name: str) -> Cell:
+        group = view.by_group.get(attribute, {}).get(name)
+        hidden = group and group.withheld and not group.examples
+        if not view.examples and not view.withheld:
+            return Cell.of(None)
+        return _percent(None if hidden else group.examples if group else 0, view.examples)
+
+    rows: list[list[Value]] = [
+        [*heading, *(share(v, attribute, name) for v in (*shown.values(), subject.main.own))]
+        for attribute, name, heading in _group_rows(subject)
+    ]
+    header = ["Attribute", "Group", *(subject.hospitals[h] for h in shown), "All"]
+    return Table("Each group's share of a hospital's test examples", header, rows)
+
+
+def _group_rows(subject: Subject) -> Iterator[tuple[str, str, list[Value]]]:
+    for attribute in widest(subject.main).by_group:
+        for k, name in enumerate(subject.groups(attribute)):
+            yield attribute, name, [attribute_name(attribute) * (k == 0), name]
+
+
+def _arms(subject: Subject, which: ViewName) -> Table:
+    metrics, rows = subject.metrics, []
+    for arm, result in subject.arms.items():
+        if view := getattr(result, which):
+            rows.append([ARMS[arm], *(view.metrics[name] for name in metrics)])
+            if view.differences and result.baseline:
+                heading = Cell("", f"minus {ARMS[result.baseline].lower()}")
+                rows.append([heading, *(view.differences[name] for name in metrics)])
+    return Table(f"Each arm on {PATIENTS[which]}", ["Arm", *_titles(metrics)], rows)
+
+
+def _by_hospital(subject: Subject, which: ViewName) -> Table:
+    metric = subject.design.metric
+    arms = {arm: result for arm, result in subject.arms.items() if getattr(result, which)}
+    paired = {"alone", "federated"} <= arms.keys()
+    rows: list[list[Value]] = []
+    for hospital, name in subject.hospitals.items():
+        views = {arm: getattr(r.by_hospital.get(hospital), which, None) for arm, r in arms.items()}
+        worst = which == "own" and hospital == subject.main.worst_hospital
+        row = [Cell(name, "lowest" * worst), *(v and _metric(v, metric) for v in views.values())]
+        if paired:
+            change = views["federated"] and views["federated"].differences.get(metric)
+            row += [change, verdict_of(change)]
+        rows.append(row)
+    header = ["Hospital", *(ARMS[arm] for arm in arms), *["Federated − alone", ""] * paired]
+    caption = f"{_titles([metric])[0]} of each hospital's model on {PATIENTS[which]}"
+    local = which == "own" or {"alone", "fine-tuned"} & arms.keys()
+    return Table(caption.replace("each hospital's own", "its own"), header, rows if local else [])
+
+
+def _metric(view: GroupView, name: str) -> Value:
+    if view.withheld and not view.examples:
+        return Cell(WITHHELD, kind="number")
+    return view.metrics[name]
+
+
+def _calibration(subject: Subject) -> Table:
+    metrics = ["brier", "calibration_error", "sensitivity_at_specificity"]
+    rows: list[list[Value]] = [
+        [ARMS[arm], *(result.own.metrics[name] for name in metrics)]
+        for arm, result in subject.setting.arms.items()
+        if subject.design.data.positive
+    ]
+    return Table(f"The scores as risks, on {PATIENTS['own']}", ["Arm", *_titles(metrics)], rows)
+
+
+def _groups(subject: Subject) -> Table:
+    view, rows = widest(subject.main), []
+    rates = [
+        name
+        for name in ("recall", "false_positive_rate", "selection_rate", "accuracy")
+        if name in view.metrics
+    ]
+    rates += ["auroc"] * bool(subject.design.data.positive)
+    for attribute, name, heading in _group_rows(subject):
+        group = view.by_group[attribute][name]
+        size = Cell(f"{group.examples:,}", "incomplete" * group.withheld, "number")
+        rows.append([*heading, size, *(_metric(group, rate) for rate in rates)])
+    arm = next(name for name, result in subject.setting.arms.items() if result is subject.main)
+    header = ["Attribute", "Group", "Examples", *_titles(rates)]
+    return Table(f"The {ARMS[arm].lower()} model by group", header, rows)
+
+
+def _gap(view: Compared | None, attribute: str, rate: str) -> GapEstimate | None:
+    return view.gaps.get(attribute, {}).get(rate) if view else None
+
+
+def _gaps(subject: Subject) -> Table:
+    main, rows = widest(subject.main), []
+    for attribute, gaps in main.gaps.items():
+        for k, rate in enumerate(rate for rate in GAP_RATES if rate in gaps):
+            by_arm = [_gap(widest(result), attribute, rate) for result in subject.arms.values()]
+            heading = attribute_name(attribute) * (k == 0)
+            row: list[Value] = [heading, METRICS[rate], *by_arm, gaps[rate].worst]
+            rows.append(row)
+    header = ["Attribute", "Rate", *(ARMS[arm] for arm in subject.arms), "Worst group"]
+    return Table("The largest difference between two groups", header, rows)
+
+
+def _gaps_by_hospital(subject: Subject) -> Table:
+    alone, federated = (subject.arms.get(arm) for arm in ("alone", "federated"))
+    rate, rows = subject.rate, []
+    if alone and federated:
+        which: ViewName = "everyone" if alone.everyone else "own"
+        for attribute in (name for name in federated.own.gaps if "+" not in name):
+            for k, (hospital, name) in enumerate(subject.hospitals.items()):
+                views = [
+                    getattr(a.by_hospital.get(hospital), which, None) for a in (alone, federated)
+                ]
+                change = _gap_change(views[1], attribute, rate)
+                gaps = [_gap(view, attribute, rate) for view in views]
+                heading = attribute_name(attribute) * (k == 0)
+                row: list[Value] = [heading, name, *gaps, change, verdict_of(change)]
+                rows.append(row)
+    patients = PATIENTS["everyone"] if alone and alone.everyone else "its own test patients"
+    header = ["Attribute", "Hospital", "Alone", "Federated", "Federated − alone", ""]
+    return Table(f"The gap in {rate} of each hospital's model, on {patients}", header, rows)
+
+
+def _gap_change(view: Compared | None, attribute: str, rate: str) -> Difference | None:
+    return view.gap_changes.get(attribute, {}).get(rate) if view else None
+
+
+def _mitigation(subject: Subject) -> Table:
+    attribute, rate = subject.design.study.mitigate or "", subject.rate
+    costs = ["accuracy", "f1"]
+    if subject.design.data.positive:
+        costs = ["f1", "recall", "precision", "auroc"]
+    rows: list[list[Value]] = []
+    for arm, result in subject.mitigations.items():
+        view = widest(result)
+        change = _gap_change(view, attribute, rate)
+        costs_of = map(view.differences.get, costs)
+        rows.append([ARMS[arm], _gap(view, attribute, rate), change, *costs_of])
+    if rows and "federated" in subject.arms:
+        rows.insert(
+            0, ["None", _gap(widest(subject.main), attribute, rate), *[""] * (len(costs) + 1)]
+        )
+    header = ["Mitigation", "Gap", "Change in gap", *(f"Change in {METRICS[c]}" for c in costs)]
+    caption = (
+        f"What mitigation does to the gap in {rate} by {attribute_name(attribute)}, and its cost"
+    )
+    return Table(caption, header, rows)
+
+
+def _grid(subject: Subject) -> Table:
+    """An arm that trains at one site has one row for all strategies."""
+    metrics = ["accuracy", "precision", "recall", "f1", "specificity"]
+    metrics = list(dict.fromkeys([*metrics, subject.design.metric]))
+    blocks: dict[str, dict[str, list[Value]]] = {}
+    for setting in subject.results.settings if len(subject.results.settings) > 1 else []:
+        between = {k: v for k, v in setting.values.items() if k.split(".")[0] in BETWEEN_HOSPITALS}
+        block = blocks.setdefault(
+            label({k: v for k, v in setting.values.items() if k not in between}), {}
+        )
+        for arm in sorted(
+            subject.design.study.chosen_arms, key=lambda a: a not in ("alone", "pooled")
+        ):
+            extra = "" if arm in ("alone", "pooled") else label(between)
+            block.setdefault(
+                f"{ARMS[arm]}, {extra}" if extra else ARMS[arm], _scores(setting, arm, metrics)
+            )
+    rows: list[list[Value]] = [
+        [heading * (k == 0), name, *cells]
+        for heading, block in blocks.items()
+        for k, (name, cells) in enumerate(block.items())
+    ]
+    header = ["Setting", "Arm", *_titles(metrics), "Seconds"]
+    return Table(f"Every setting, on {PATIENTS['own']}", header, rows)
+
+
+def _scores(setting: SettingResult, arm: Arm, metrics: list[str]) -> list[Value]:
+    if arm not in setting.arms:
+        return [Cell(setting.missing[arm], kind="absent")]
+    result = setting.arms[arm]
+    seconds = Cell(f"{result.seconds:,.1f}", kind="number")
+    return [*(result.own.metrics[name] for name in metrics), seconds]
