@@ -1,6 +1,6 @@
 """Cards of the averaging strategies. An option has the name of its argument in Flower."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
@@ -17,6 +17,10 @@ class StrategyOptions(Spec):
 
     fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
     """The share of the hospitals that trains in a round."""
+
+    def arguments(self, updates: int) -> dict[str, Any]:
+        """For Flower's class, in a round with this many updates."""
+        return self.model_dump(exclude={"fraction"})
 
 
 class FedAvgM(StrategyOptions):
@@ -56,7 +60,12 @@ class Median(StrategyOptions):
 class TrimmedMean(StrategyOptions):
     builder = "flwr.serverapp.strategy:FedTrimmedAvg"
     robust = True
-    beta: Annotated[float, Field(ge=0, lt=0.5)] = 0.2
+    beta: Annotated[float, Field(ge=0, lt=0.5)] | None = None
+    """The share that is cut from each end. By default a fifth, and of 3 or 4 updates, one."""
+
+    def arguments(self, updates: int) -> dict[str, Any]:
+        default = 0.2 if updates >= 5 else 0.4  # Flower rounds the number that it cuts down
+        return {"beta": default if self.beta is None else self.beta}
 
 
 class Krum(StrategyOptions):
@@ -65,6 +74,10 @@ class Krum(StrategyOptions):
     num_malicious_nodes: Annotated[int, Field(ge=0, le=256)] = 1
     num_nodes_to_select: Annotated[int, Field(ge=1, le=256)] | None = None
     """By default all but the malicious ones (Multi-Krum). With 1 it is the original Krum."""
+
+    def arguments(self, updates: int) -> dict[str, Any]:
+        selected = self.num_nodes_to_select or max(1, updates - self.num_malicious_nodes)
+        return super().arguments(updates) | {"num_nodes_to_select": selected}
 
 
 class Scaffold(StrategyOptions):

@@ -18,7 +18,7 @@ from fedward.discovery import resolve
 from fedward.errors import FedwardError
 from fedward.internal import Job
 from fedward.payload import Payload, Tensors, check_like, nest, unnest
-from fedward.strategies import Krum, strategy_named
+from fedward.strategies import strategy_named
 
 
 class Adapter:
@@ -32,18 +32,17 @@ class Adapter:
         chosen = job.rng("participants").permutation(len(able))[:count]
         self.participants = [able[index] for index in sorted(chosen)]
 
-        arguments = options.model_dump(exclude={"fraction"})
-        if isinstance(options, Krum) and not options.num_nodes_to_select:
-            arguments["num_nodes_to_select"] = max(1, count - options.num_malicious_nodes)
         minimums = dict.fromkeys(
             ("min_train_nodes", "min_evaluate_nodes", "min_available_nodes"), 1
         )
-        self._strategy: Strategy = resolve(options.builder)(**minimums, **arguments)
+        self._strategy: Strategy = resolve(options.builder)(**minimums, **options.arguments(count))
         _restore(self._strategy, saved)
 
-        self._round, self._model = job.round, model
+        self._round, self._model, self._options = job.round, model, options
         # A robust rule has no optimiser to keep buffers from, and a bad buffer does as much harm.
-        self._combined = sorted(model if options.robust else parameters)
+        # Counters stay out: they would swamp the distances between updates.
+        floats = [name for name, tensor in model.items() if tensor.dtype.kind == "f"]
+        self._combined = sorted(floats if options.robust else parameters)
         sampled = cast(Grid, SimpleNamespace(get_node_ids=lambda: range(len(self.participants))))
         messages = self._strategy.configure_train(
             job.round, self._record(model), ConfigRecord(), sampled
@@ -60,6 +59,8 @@ class Adapter:
         ]
         result = weighted_mean(buffers, list(examples.values()))
         if self._combined:
+            # Some who were asked may have failed.
+            vars(self._strategy).update(self._options.arguments(len(updates)))
             replies = [
                 self._reply(name, update, examples[name]) for name, update in updates.items()
             ]
@@ -75,7 +76,9 @@ class Adapter:
         return result, _save(self._strategy)
 
     def _record(self, tensors: Tensors) -> ArrayRecord:
-        return ArrayRecord({name: Array(tensors[name]) for name in self._combined})
+        # Krum takes distances as differences of squared norms, which float32 rounds to noise.
+        dtype = np.float64 if self._options.robust else None
+        return ArrayRecord({k: Array(np.asarray(tensors[k], dtype)) for k in self._combined})
 
     def _reply(self, hospital: str, update: Tensors, examples: int) -> Message:
         metrics = MetricRecord({"num-examples": examples})
