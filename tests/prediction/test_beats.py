@@ -56,7 +56,15 @@ def errors(recording, found, annotated):
     return compared.fn + compared.fp
 
 
-@pytest.mark.parametrize("options", [{}, SMALL_CNN], ids=["beat-net", "thesis-cnn"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        "beat-net",
+        SMALL_CNN,
+        pytest.param("logistic", marks=pytest.mark.slow),
+        pytest.param("boosting", marks=pytest.mark.slow),
+    ],
+)
 def test_predict_and_evaluate_agree_beat_for_beat(federation, records, model, options):
     run, _ = federation.train(rounds=2, model=options, threshold="validation")
     model.write_bytes(federation.client.download(run.id))

@@ -18,6 +18,7 @@ from fedward_cli.prediction import Request, Result, decisions
 from fedward_cli.prediction.strips import plot_flagged
 from fedward_hospital.ecg.aami import CLASSES
 from fedward_hospital.ecg.detection import detect_beats
+from fedward_hospital.ecg.features import beat_features
 from fedward_hospital.ecg.records import (
     Recording,
     UnusableRecordError,
@@ -80,8 +81,7 @@ def predict(model: Model, request: Request) -> Result:
 
 def classify(model: Model, recording: Recording, samples: NDArray[np.int64]) -> pd.DataFrame:
     """One row for each beat, with the columns of the CSV file."""
-    module = import_module(f"fedward_hospital.inputs.{model.info.card.input}")
-    inputs = module.of_recording(recording.signal, recording.rate, samples)
+    inputs = _inputs(model, recording, samples)
     decided = decisions(model, inputs, {"sex": recording.sex, "age_band": age_band(recording.age)})
     classes = model.info.data.classes
     columns = {
@@ -94,6 +94,15 @@ def classify(model: Model, recording: Recording, samples: NDArray[np.int64]) -> 
         "whole_window": whole_windows(recording, samples).astype(int),
     }
     return pd.DataFrame(columns)
+
+
+def _inputs(model: Model, recording: Recording, samples: NDArray[np.int64]) -> NDArray[np.float32]:
+    module = import_module(f"fedward_hospital.inputs.{model.info.card.input}")
+    beats = recording.signal, recording.rate, samples
+    if model.info.card.prepared:  # a tabular model takes the features of beats as its columns
+        columns = pd.DataFrame(beat_features(*beats)).rename(columns=str)
+        return np.asarray(module.transform(columns, model.info))
+    return np.asarray(module.of_recording(*beats))
 
 
 def _record(source: Path) -> Path:
