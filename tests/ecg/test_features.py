@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy.signal import butter, sosfilt
 
 from fedward_hospital.ecg.features import BLOCK, LIMIT, WIDTH, beat_features, named_features
 
@@ -107,6 +108,17 @@ def test_the_other_lead_carries_a_stretch_where_one_fails(fault):
     stretch = signal[10_000:20_000, 0]
     stretch[:] = np.nan if fault == "gap" else np.random.default_rng(2).normal(0, 1, len(stretch))
     assert_separates(named_features(signal, rate, samples)["mismatch"], of_kind("V"))
+
+
+def test_a_burst_of_noise_in_every_lead_makes_few_normal_beats_look_ectopic():
+    signal, rate, samples = recording()
+    band = butter(2, (1, 12), "bandpass", fs=rate, output="sos")
+    noise = sosfilt(band, np.random.default_rng(3).normal(size=(15_000, 2)), axis=0)
+    signal[15_000:30_000] += 0.15 * noise / noise.std()
+    mismatch = named_features(signal, rate, samples)["mismatch"]
+    noisy = (samples > 15_000) & (samples < 30_000)
+    assert np.median(mismatch[noisy & of_kind("N")]) < mismatch[~noisy & of_kind("N")].max() + 0.1
+    assert_separates(mismatch, of_kind("V"))
 
 
 def test_a_long_recording_follows_a_change_of_posture():
