@@ -12,7 +12,7 @@ class Source(Spec):
     kind: str
     reader: ClassVar[str]
     """`module:function` of the reader; see `fedward_hospital.sources`."""
-    holds: ClassVar[Kind] = "beats"
+    holds: ClassVar[Kind]
     synthetic: ClassVar[bool] = False
 
     def located(self, locate: Callable[[Path], Path]) -> Self:

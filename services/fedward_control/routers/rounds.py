@@ -70,8 +70,8 @@ async def _events(control: Control, id: int, sent: int) -> AsyncIterator[str]:
             yield f"event: run\ndata: {run.model_dump_json()}\n\n"
         if run.status not in ACTIVE:
             return
-        if not await happens(change, within=KEEPALIVE_SECONDS):
-            yield ": waiting\n\n"
+        await happens(change, within=KEEPALIVE_SECONDS)
+        yield ": alive\n\n"
 
 
 def _read(control: Control, id: int, after: int, limit: int) -> tuple[Run, list[str]]:
