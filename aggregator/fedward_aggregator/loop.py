@@ -70,8 +70,13 @@ class RoundLoop:
             state = replace(state, model=state.model.changed(threshold=spec.threshold))
         if spec.evaluate_only:
             return state
+        # Columns and classes stay those of the starting model; the caveats are this data set's.
+        caveats = {name: getattr(data, name) for name in ("synthetic", "notes", "groups")}
         model = state.model.changed(
-            personal=spec.personal, threads=spec.threads, group_thresholds=None
+            data=state.model.info.data.model_copy(update=caveats),
+            personal=spec.personal,
+            threads=spec.threads,
+            group_thresholds=None,
         )
         return replace(state, model=model)
 
