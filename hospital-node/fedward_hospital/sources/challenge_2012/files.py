@@ -18,10 +18,19 @@ from fedward_hospital.sources.files import walk
 # A published set has 4,000 records of up to 25 kB, and 30 MB in all.
 MAX_MEMBERS = 100_000
 MAX_RECORD_BYTES = 2**20
-MAX_SET_BYTES = 2**29
+MAX_SET_BYTES = 2**28
 
 RECORD_NAME = re.compile(r"\d+\.txt", re.IGNORECASE)
 PACKINGS = ("", ".tar.gz", ".tgz", ".tar", ".zip")
+# tarfile recurses into each extended header of a chain.
+DAMAGE = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    gzip.BadGzipFile,
+    zlib.error,
+    EOFError,
+    RecursionError,
+)
 
 
 def find(folder: Path, *names: str) -> Path:
@@ -64,7 +73,7 @@ def record_files(path: Path) -> Iterator[tuple[str, bytes]]:
                 if size > MAX_SET_BYTES:
                     raise _set_too_large(path)
                 yield member.name, content
-    except (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
+    except DAMAGE as error:
         raise FedwardError(f"{path} is damaged ({error}). Download it again.") from None
 
 

@@ -2,17 +2,30 @@
 
 from pathlib import Path
 
-import pandas as pd
-
 from fedward.errors import FedwardError
+from fedward_hospital.sources.table.files import read_grid
+from fedward_hospital.sources.table.grid import matches
 
 RECORD, DEATH = "RecordID", "In-hospital_death"
+DIED = {"0": False, "1": True, "": None, "-1": None, "NA": None}
 
 
-def read_outcomes(path: Path) -> dict[int, int]:
-    """1 or 0 by record. A record whose outcome is blank is not among them."""
-    table = pd.read_csv(path, dtype=str, encoding="utf-8-sig")
-    table = table[[RECORD, DEATH]].dropna().astype(int)
-    if not table[DEATH].isin([0, 1]).all():
-        raise FedwardError(f"{path}: {DEATH} must be 0 or 1.")
-    return dict(zip(table[RECORD], table[DEATH], strict=True))
+def read_outcomes(path: Path) -> dict[int, bool | None]:
+    """By record, and `None` where the outcome is missing."""
+    grid = read_grid(path, expected=RECORD)
+
+    def cells(name: str, pattern: str, wanted: str) -> list[str]:
+        column = grid.find(name)
+        if column is None:
+            raise FedwardError(f"{path} has no column {name}. Use the challenge's own file.")
+        if (strange := ~matches(column.values, rf"^({pattern})(\.0)?$")).any():
+            raise FedwardError(f"{path}: {name} is {grid.example(column, strange)}, not {wanted}.")
+        return [str(text).removesuffix(".0") for text in column.texts()]
+
+    records = cells(RECORD, r"\d{1,15}", "a record's number")
+    deaths = cells(DEATH, "|".join(DIED), "0 or 1")
+    outcomes: dict[int, bool | None] = {}
+    for record, death in zip(records, deaths, strict=True):
+        if outcomes.setdefault(int(record), DIED[death]) != DIED[death]:
+            raise FedwardError(f"{path} gives record {record} two outcomes. Keep the right one.")
+    return outcomes

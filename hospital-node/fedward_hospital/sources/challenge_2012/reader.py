@@ -9,6 +9,7 @@ from fedward.dataset import Description
 from fedward.errors import FedwardError
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.sources.challenge_2012 import Challenge2012Source
+from fedward_hospital.icu.statistics import Indices
 from fedward_hospital.shard.writer import ShardWriter
 from fedward_hospital.sources.challenge_2012.files import find, find_set, record_files
 from fedward_hospital.sources.challenge_2012.outcomes import read_outcomes
@@ -44,27 +45,18 @@ def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Descri
     flow = []
     for name, (records, outcomes) in paths.items():
         names, lines = parse(record_files(records), str(records))
-        stays = _labelled(_descriptors(names, lines), records, outcomes)
+        stays = _labelled(_descriptors(names, lines), records, outcomes, report)
         examples = np.full(len(names), -1)
         examples[stays.index] = np.arange(len(stays)) + sum(map(len, sets))
-        lines["example"] = examples[lines["file"]]
-        strange = (lines["parameter"] < 0) | (lines["minute"] > LAYOUT.hours * 60)
-        readings = lines[~strange & (lines["parameter"] < len(VARIABLE_OF))].query("example >= 0")
-        readings = readings.sort_values("example", kind="stable")
-        kept = observations.write(readings.rename(columns={"parameter": "variable"}))
+        kept = observations.write(_readings(lines, examples, records, report))
         sets.append(stays.assign(set=name))
-        silent = len(stays) - kept.query("minute > 0")["example"].nunique()
+        silent = len(stays) - kept["example"][kept["minute"] > 0].nunique()
         deaths = int(stays["died"].sum())
         flow.append((name, len(names), len(names) - len(stays), len(stays), deaths, silent))
-        if strange.any():
-            report.say(
-                f"Set {name}: left out {strange.sum():,} lines that name no known parameter or "
-                f"lie after hour {LAYOUT.hours}."
-            )
 
     stays = pd.concat(sets, ignore_index=True)
-    if len(twice := stays[stays.duplicated("stay", keep=False)].sort_values("stay")):
-        places = " and ".join(f"set {name}" for name in twice["set"][:2])
+    if len(twice := stays[stays.duplicated("stay", keep=False)].sort_values(["stay", "set"])):
+        places = " and again in ".join(f"set {name}" for name in twice["set"][:2])
         raise FedwardError(f"record {twice['stay'].iloc[0]} is in {places}. Keep one copy of it.")
     if source.test:
         stays["test"] = stays["set"].isin(source.test)
@@ -91,12 +83,31 @@ def _descriptors(names: list[str], lines: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(stays).sort_values("stay")
 
 
-def _labelled(stays: pd.DataFrame, records: Path, outcomes: Path) -> pd.DataFrame:
+def _labelled(
+    stays: pd.DataFrame, records: Path, outcomes: Path, report: LoadReport
+) -> pd.DataFrame:
     deaths = read_outcomes(outcomes)
+    stays = stays.assign(died=stays["stay"].map(deaths))
+    if stays["died"].isna().all():
+        raise FedwardError(f"{outcomes} has the outcome of no record in {records.name}.")
     if absent := deaths.keys() - set(stays["stay"]):
-        raise FedwardError(
-            f"{records} lacks {len(absent):,} of the {len(deaths):,} records in {outcomes.name}, "
-            f"such as {min(absent)}. Unpack or download the set again, or take them out of "
-            f"{outcomes.name}."
+        report.say(
+            f"{records.name} lacks {len(absent):,} of the {len(deaths):,} records in "
+            f"{outcomes.name}. If it should have them, unpack or download it again."
         )
-    return stays.assign(died=stays["stay"].map(deaths)).dropna(subset="died")
+    return stays.dropna(subset="died")
+
+
+def _readings(
+    lines: pd.DataFrame, examples: Indices, records: Path, report: LoadReport
+) -> pd.DataFrame:
+    """In the order of examples, so that the order of an archive's members does not matter."""
+    strange = (lines["parameter"] < 0) | (lines["minute"] > LAYOUT.hours * 60)
+    if strange.any():
+        report.say(
+            f"{records.name}: left out {strange.sum():,} lines that name no known parameter or "
+            f"lie after hour {LAYOUT.hours}."
+        )
+    lines = lines.assign(example=examples[lines["file"]], variable=lines["parameter"])
+    wanted = ~strange & (lines["parameter"] < len(VARIABLE_OF)) & (lines["example"] >= 0)
+    return lines[wanted].sort_values("example", kind="stable")

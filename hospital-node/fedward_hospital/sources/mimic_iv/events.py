@@ -15,7 +15,7 @@ from fedward_hospital.sources.mimic_iv.concepts import Item
 from fedward_hospital.sources.mimic_iv.tables import Table
 
 BLOCKS_AT_ONCE = 16
-BOUND = r"^\s*(?:[<>]=?|(?i:less than|greater than))\s*(?P<bound>\d*\.?\d+)(?:[^,\d]|,\D|$)"
+BOUND = r"^\s*(?:[<>]=?|(?i:less than|greater than))\s*(?P<bound>\d+(?:,\d{3})+|\d*\.?\d+)"
 
 
 class Windows:
@@ -122,6 +122,7 @@ def _values(
     # The laboratory reports a result past its assay's limit as text, such as `<0.01`.
     texts = block.select(remarks).filter(blank).columns
     bounds = pc.coalesce(*(pc.struct_field(pc.extract_regex(text, BOUND), 0) for text in texts))
+    bounds = pc.replace_substring(bounds, ",", "")
     values[blank] = bounds.cast(pa.float64()).to_numpy(zero_copy_only=False)
     which = block["item"].to_numpy()
     for at in which[blank & ~np.isnan(values)]:

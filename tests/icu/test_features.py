@@ -1,0 +1,57 @@
+"""Features of stays, against pandas and NumPy on one series at a time."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fedward_hospital.icu import features
+from fedward_hospital.icu.statistics import summarise
+from tests.icu.loaded import load
+
+READING = st.tuples(st.integers(0, 48 * 60), st.integers(0, 3000).map(lambda tenths: tenths / 10))
+
+
+@given(st.lists(st.lists(READING, min_size=1, max_size=8), min_size=1, max_size=4), st.randoms())
+def test_statistics_are_those_of_each_series_alone(series, random):
+    rows = [(at, minute / 60, value) for at, each in enumerate(series) for minute, value in each]
+    random.shuffle(rows)
+    found = summarise(*map(np.array, zip(*rows, strict=True)), window=48)
+
+    for at, readings in enumerate(series):
+        minutes, values = zip(*sorted(readings), strict=True)
+        values = pd.Series(values, np.array(minutes) / 60)
+        expected = {
+            "first": values.iloc[0],
+            "last": values.iloc[-1],
+            "min": values.min(),
+            "max": values.max(),
+            "median": values.median(),
+            "count": len(values),
+            "late_mean": values[values.index >= 24].mean(),
+            "sd": values.std(),
+            "slope": np.polyfit(values.index, values, 1)[0] if len(set(minutes)) > 1 else np.nan,
+            "total": values.sum(),
+            "late_total": values[values.index >= 24].sum(),
+        }
+        actual = {name: results[at] for name, results in found.items()}
+        assert actual == pytest.approx(expected, nan_ok=True, abs=1e-6)
+
+
+def test_features_depend_on_neither_the_database_nor_the_batches(
+    database_url, tmp_path, monkeypatch
+):
+    whole = load(tmp_path, "synthetic-icu", patients=12).stays
+    monkeypatch.setattr(features, "BATCH", 50)  # less than one stay
+    pieces = load(tmp_path, "synthetic-icu", database_url, patients=12).stays
+    pd.testing.assert_frame_equal(pieces, whole, check_exact=True)
+
+
+def test_a_site_with_no_reading_has_the_same_columns_and_types(mimic, tmp_path):
+    mimic.stay(1)
+    bare, full = mimic.load(), load(tmp_path, "synthetic-icu", patients=12)
+    columns = full.staged.description.columns
+    assert bare.staged.description.columns == columns
+    types = {name: "float64" if kind == "numeric" else "str" for name, kind in columns.items()}
+    assert bare.stays.dtypes[list(columns)].astype(str).to_dict() == types
