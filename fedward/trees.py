@@ -7,6 +7,7 @@ does not split sends every row left, so that all rows take the same number of st
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -50,12 +51,12 @@ class Trees:
     @classmethod
     def checked(cls, tensors: Tensors, inputs: int, classes: int) -> Self:
         """The trees in tensors that were received, if they are possible ones."""
-        count, leaves, *_ = (*np.shape(tensors.get("leaves", ())), 0, 0)
-        depth = (leaves - 1).bit_length()
-        if not 1 <= depth <= MAX_DEPTH or not tensors["leaves"].size >= count * leaves:
+        shape = np.shape(tensors.get("leaves", ()))
+        if len(shape) != 3 or 0 in shape or not 2 <= shape[1] <= 2**MAX_DEPTH:
             raise FedwardError(f"its tensors are not trees of depth 1 to {MAX_DEPTH}")
-        check_like(tensors, vars(cls.blank(count, depth, outputs_for(classes))))
-        if count and not 0 <= tensors["columns"].min() <= tensors["columns"].max() < inputs:
+        depth = shape[1].bit_length() - 1
+        check_like(tensors, vars(cls.blank(shape[0], depth, outputs_for(classes))))
+        if not 0 <= tensors["columns"].min() <= tensors["columns"].max() < inputs:
             raise FedwardError(f"its trees split on a column that is not among the {inputs} inputs")
         return cls(**tensors)
 
@@ -148,8 +149,16 @@ class Bins:
         uppers = [np.concatenate([[-BEYOND], each, [BEYOND]], dtype=np.float32) for each in edges]
         return cls(np.concatenate(uppers), np.array([len(each) for each in uppers], np.int64))
 
+    @cached_property
+    def starts(self) -> Integers:
+        """Where each column's bins begin."""
+        return np.cumsum(self.sizes) - self.sizes
+
+    def tensors(self) -> Tensors:
+        return {"uppers": self.uppers, "sizes": self.sizes}
+
     def by_column(self) -> list[NDArray[np.float32]]:
-        return np.split(self.uppers, np.cumsum(self.sizes)[:-1])
+        return np.split(self.uppers, self.starts[1:])
 
     def only(self, columns: Integers) -> "Bins":
         chosen = np.zeros(len(self.sizes), np.bool_)

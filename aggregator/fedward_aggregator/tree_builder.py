@@ -74,7 +74,7 @@ def grow(
 
 
 def _best_splits(sums: Integers, totals: Floats, bins: Bins, rules: Rules) -> _Splits:
-    outputs, starts = len(sums) // 2, np.cumsum(bins.sizes) - bins.sizes
+    outputs, starts = len(sums) // 2, bins.starts
     # Each column's bins add up to the node's total, so taking it off restarts the running sum.
     running = sums.astype(np.float64)
     missing = running[:, :, starts]

@@ -48,7 +48,7 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
     return replace(
         state.with_tensors(vars(trees)),
         values={"before": "", "digest": trees.digest(), "row_hessian": row_hessian},
-        arrays=vars(bins),
+        arrays=bins.tensors(),
     )
 
 
@@ -124,7 +124,9 @@ class _Grower:
             )
         replies = self._ask(request, self.hospitals, bins, shape)
         if behind := [name for name, reply in replies.items() if reply is None]:
-            whole = nest("added", vars(Trees.joined(self.parts))) | nest("bins", vars(self.bins))
+            whole = nest("added", vars(Trees.joined(self.parts))) | nest(
+                "bins", self.bins.tensors()
+            )
             again = Payload(request.values | {"before": ""}, request.arrays | whole)
             replies |= self._ask(again, behind, bins, shape)
         total = np.zeros(shape, np.int64)
@@ -135,16 +137,10 @@ class _Grower:
     def _ask(
         self, request: Payload, at: list[str], bins: Bins, shape: tuple[int, int, int]
     ) -> dict[str, Integers | None]:
-        starts = np.cumsum(bins.sizes) - bins.sizes
-
         def read(reply: Payload) -> Integers | None:
             if not reply.arrays and "bins/sizes" not in request.arrays:
                 return None
-            sums = _checked(reply.arrays["histograms"], shape)
-            by_column = np.add.reduceat(sums, starts, axis=1)
-            if sums[:, :, shape[2] // 2 :].min() < 0 or (by_column != by_column[:, :1]).any():
-                raise FedwardError("its histograms cannot be sums over one set of rows")
-            return sums
+            return checked_histograms(reply.arrays["histograms"], bins, shape)
 
         return self.federation.ask("boosting.histograms", request, at, read, everyone=True)
 
@@ -165,6 +161,13 @@ def _prior(shares: Floats, boosted: bool) -> Trees:
     trees = Trees.blank(1, 1, outputs)
     trees.leaves[0, 0] = np.rint(prior[-outputs:] * UNIT) / UNIT
     return trees
+
+
+def checked_histograms(sums: Integers, bins: Bins, shape: tuple[int, int, int]) -> Integers:
+    by_column = np.add.reduceat(_checked(sums, shape), bins.starts, axis=1)
+    if sums[:, :, shape[2] // 2 :].min() < 0 or (by_column != by_column[:, :1]).any():
+        raise FedwardError("its histograms cannot be sums over one set of rows")
+    return sums
 
 
 def _checked(sums: Integers, shape: tuple[int, ...]) -> Integers:

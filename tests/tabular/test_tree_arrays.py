@@ -1,0 +1,126 @@
+"""Trees, bins and histograms by themselves, and the checks on those that are received."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fedward.errors import FedwardError
+from fedward.trees import UNIT, Bins, Trees
+from fedward_aggregator.methods.boosting import bin_edges, checked_histograms
+from fedward_aggregator.tree_builder import Rules, grow
+from fedward_hospital.tabular.histograms import BinnedRows
+from fedward_hospital.training_set import TrainingSet
+
+
+def random_trees(rng, count, depth):
+    trees = Trees.blank(count, depth, 3)
+    trees.columns[:] = rng.integers(0, 4, trees.columns.shape)
+    trees.thresholds[:] = rng.integers(-2, 3, trees.columns.shape)
+    trees.missing_right[:] = rng.random(trees.columns.shape) < 0.5
+    trees.leaves[:] = rng.integers(-9, 9, trees.leaves.shape)
+    return trees
+
+
+def walked(trees, row):
+    total = 0
+    for columns, thresholds, missing_right, leaves in zip(*vars(trees).values(), strict=True):
+        node = 0
+        while node < len(columns):
+            value = row[columns[node]]
+            right = missing_right[node] if np.isnan(value) else value > thresholds[node]
+            node = 2 * node + 1 + int(right)
+        total += leaves[node - len(columns)]
+    return total
+
+
+@given(st.integers(0, 999), st.integers(1, 40), st.integers(1, 4))
+def test_margins_are_those_of_walking_each_tree_even_when_deepened(seed, count, depth):
+    rng = np.random.default_rng(seed)
+    trees = random_trees(rng, count, depth)
+    inputs = rng.choice(np.array([-2, -1, 0, 0.5, 2, np.nan], np.float32), (5, 4))
+    expected = [walked(trees, row) for row in inputs]
+    assert np.array_equal(trees.margins(inputs), expected)
+    assert np.array_equal(trees.deepened(5).margins(np.asfortranarray(inputs)), expected)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda t: {},
+        lambda t: t | {"columns": t["columns"] + 4},
+        lambda t: t | {"columns": t["columns"] - 4},
+        lambda t: t | {"leaves": t["leaves"] * np.nan},
+        lambda t: t | {"leaves": t["leaves"][:, :3]},
+        lambda t: t | {"leaves": t["leaves"][..., :1]},
+        lambda t: t | {"leaves": np.zeros((10**9, 4096, 0), np.float32)},
+        lambda t: t | {"thresholds": t["thresholds"].astype(np.float64)},
+        lambda t: t | {"more": t["columns"]},
+    ],
+)
+def test_impossible_trees_are_refused(spoil):
+    tensors = vars(random_trees(np.random.default_rng(0), 2, 2))
+    Trees.checked(tensors, inputs=4, classes=3)
+    with pytest.raises(FedwardError):
+        Trees.checked(spoil(tensors), inputs=4, classes=3)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda sums: sums.astype(float), "not int64"),
+        (lambda sums: sums[:, 1:], "not int64"),
+        (lambda sums: sums << 60, "impossibly large"),
+        (lambda sums: -sums, "one set of rows"),
+        (lambda sums: sums.cumsum(1), "one set of rows"),
+    ],
+)
+def test_impossible_histograms_are_refused(spoil, reason):
+    bins, sums = Bins.of([np.zeros(1, np.float32)] * 2), np.ones((1, 6, 2), np.int64)
+    checked_histograms(sums, bins, sums.shape)
+    with pytest.raises(FedwardError, match=reason):
+        checked_histograms(spoil(sums), bins, sums.shape)
+
+
+def edges_of(values, bins=32):
+    levels = np.arange(1, 2 * bins) / (2 * bins)
+    return bin_edges(np.quantile(values, levels, method="lower").astype(np.float32), bins)
+
+
+def test_bins_hold_equal_shares():
+    values = np.random.default_rng(0).lognormal(size=6400)
+    assert np.bincount(edges_of(values).searchsorted(values)) == pytest.approx([200] * 32, abs=2)
+
+
+@pytest.mark.parametrize("rare", [0, 2])
+def test_a_rare_value_is_told_from_a_common_one(rare):
+    edges = edges_of(np.array([1] * 999 + [rare]))
+    assert edges.searchsorted(rare) != edges.searchsorted(1)
+
+
+def stump(values, labels):
+    inputs, labels = np.array(values, np.float32)[:, None], np.array(labels)
+    bins, everything = Bins.of([np.array([1, 2], np.float32)]), np.arange(len(labels))
+    rows = BinnedRows(TrainingSet(inputs, labels, everything, None), bins, 2, boosted=False)
+    rows.begin_tree(everything, np.array([0]))
+
+    def histograms(*asked):
+        return rows.histograms(*asked).transpose(2, 0, 1)
+
+    return grow(histograms, bins, np.array([0]), 1, Rules(1, 1, 0, 0, 1))
+
+
+@pytest.mark.parametrize(
+    ("values", "labels", "of_missing"),
+    [
+        ([1, 1, 3, np.nan], [0, 0, 1, 1], 1),
+        ([1, 3, 3, np.nan], [0, 1, 1, 0], 0),
+        ([1, 2, 3, np.nan], [0, 0, 0, 1], 1),
+        ([1, 3, 3], [0, 1, 1], 1),
+        ([1, 1, 3], [0, 0, 1], 0),
+    ],
+)
+def test_a_missing_value_goes_where_such_rows_belong_or_else_with_most(values, labels, of_missing):
+    inputs = np.array([*values, np.nan], np.float32)[:, None]
+    predicted = stump(values, labels).margins(inputs).ravel()
+    assert predicted == pytest.approx([*labels, of_missing], abs=2 / UNIT)
