@@ -1,6 +1,7 @@
 """Networks for named columns. docs/tabular.md says how their settings were chosen."""
 
 from functools import partial
+from math import sqrt
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -11,6 +12,7 @@ from fedward.cards.neural import (
     Decay,
     Epochs,
     NeuralOptions,
+    Optimizer,
     Penalty,
     Rate,
     Steps,
@@ -20,36 +22,50 @@ from fedward.cards.sized import Sized
 from fedward.spec.base import Share
 
 
-class LogisticOptions(NeuralOptions, Sized):
-    epochs: Epochs = 30
-    max_steps: Steps | None = 30
+class TabularOptions(NeuralOptions, Sized):
+    epochs: Epochs = 20
+    max_steps: Steps | None = 20
     """With as many `epochs`, every hospital takes the same number of steps, however small."""
     batch_size: BatchSize = 256
-    learning_rate: Rate = 0.02
     learning_rate_decay: Decay = 0.8
     weight_decay: Penalty | None = None  # type: ignore[assignment]
     decay_biases: bool = False
 
     def for_size(self, rows: int, inputs: int) -> dict[str, Any]:
+        # A normal prior on each weight, of a variance that gives the logit a variance of about 4.
         return {"weight_decay": min(inputs / rows / 4, 1)}
 
 
-class MlpOptions(LogisticOptions):
+class LogisticOptions(TabularOptions):
+    optimizer: Optimizer = "sgd"
+    """Adam scales each hospital's steps differently, so their mean misses the pooled optimum."""
+    learning_rate: Rate | None = None  # type: ignore[assignment]
+
+    def for_size(self, rows: int, inputs: int) -> dict[str, Any]:
+        rate = min(1.5 / sqrt(inputs), 0.3) if self.optimizer == "sgd" else 0.02
+        return super().for_size(rows, inputs) | {"learning_rate": round(rate, 3)}
+
+
+class MlpOptions(TabularOptions):
     hidden: Annotated[list[Width], Field(min_length=1, max_length=8)] = [64]
-    dropout: Share = 0.2
-    learning_rate: Rate = 0.01
+    dropout: Share = 0.1
+    learning_rate: Rate = 0.02
+    learning_rate_decay: Decay = 0.85
 
 
-class SvcOptions(LogisticOptions):
+class SvcOptions(TabularOptions):
     kernel: Literal["linear", "rbf"] = "rbf"
     components: Width = 1024
     """How many random features stand in for the RBF kernel."""
     gamma: Rate | None = None
     """The kernel is exp(-gamma |x - y|²)."""
+    learning_rate: Rate | None = None  # type: ignore[assignment]
 
     def for_size(self, rows: int, inputs: int) -> dict[str, Any]:
-        penalty = inputs / rows * 2 if self.kernel == "linear" else 2 / rows
-        return {"weight_decay": min(penalty, 1), "gamma": 0.5 / inputs}
+        if self.kernel == "linear":
+            rate = round(min(0.1 / sqrt(inputs), 0.02), 4)
+            return {"weight_decay": min(2 * inputs / rows, 1), "learning_rate": rate}
+        return {"weight_decay": 2 / rows, "learning_rate": 0.03, "gamma": 0.5 / inputs}
 
 
 tabular_card = partial(Card, kinds=("stays", "table", "beats"), input="features", prepared=True)

@@ -46,7 +46,7 @@ def scores(classes, rows=1200, seed=0):
     frame = pd.DataFrame(rng.integers(0, 8, (rows, 4)).astype(float), columns=list("abcd"))
     risk = frame.a * (frame.b > 3) + frame.c / 2 + rng.logistic(size=rows)
     frame["d"] = frame.d.mask(rng.random(rows) < 0.1 + 0.3 * (risk > 5))
-    return frame.assign(died=pd.qcut(risk, classes, labels=False))
+    return frame.assign(died=pd.qcut(risk, np.linspace(0, 1, classes + 1) ** 0.6, labels=False))
 
 
 def load(federation, folder, name, frame, partition="dirichlet"):
