@@ -67,10 +67,10 @@ def errors(recording, found, annotated):
 )
 def test_predict_and_evaluate_agree_beat_for_beat(federation, records, model, options):
     run, _ = federation.train(rounds=2, model=options, threshold="validation")
-    model.write_bytes(federation.client.download(run.id))
+    home = federation.embedded.home.root
+    CliRunner().invoke(app, ["download", str(run.id), str(model), "--home", str(home)])
     source, split = {"kind": "wfdb", "path": records}, {"kind": "patients", "test": 1}
     name = federation.load({"name": "to-predict", "source": source, "split": split}, hospitals=1)
-    home = federation.embedded.home.root
     (judged,) = fedward("evaluate", run.id, name, "--round", 2, "--home", home)["rounds"]
 
     files = [fedward("predict", model, each)["files"] for each in records.glob("*.hea")]

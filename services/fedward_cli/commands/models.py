@@ -1,7 +1,7 @@
 """Commands that put a trained model to use."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -16,6 +16,22 @@ Round = Annotated[
         "--round", metavar="ROUND", help="A number, last, or best on validation patients."
     ),
 ]
+
+
+@app.command()
+def download(
+    run: RunId,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Such as model.safetensors.")],
+    round: Round = "last",
+    home: HomeDir = None,
+) -> None:
+    """Save a run's model, with all that is needed to apply it."""
+    from fedward.client import Client
+    from fedward.files import write_whole
+
+    model = Client.find(home).download(run, _checkpoint(round))
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(file, model)
 
 
 @app.command()
@@ -62,9 +78,8 @@ def evaluate(
     dataset: Annotated[str, typer.Argument(metavar="DATASET", help="A loaded data set.")],
     round: Round = "last",
     patients: Annotated[
-        str | None,
+        Literal["test", "all"] | None,
         typer.Option(
-            metavar="test|all",
             help="Default: all of another data set, and the test patients of the run's own.",
         ),
     ] = None,
@@ -76,5 +91,13 @@ def evaluate(
     from fedward_cli import following
 
     client = Client.find(home)
-    started = client.evaluate(run, dataset, round=round, patients=patients)
+    started = client.evaluate(run, dataset, round=_checkpoint(round), patients=patients)
     following.conclude(*following.follow(started, client), as_json)
+
+
+def _checkpoint(text: str) -> int | Literal["best", "last"]:
+    if text.isdecimal():
+        return int(text)
+    if text not in ("best", "last"):
+        raise typer.BadParameter("give a number, last or best", param_hint="--round")
+    return "best" if text == "best" else "last"

@@ -57,7 +57,7 @@ def read_model(path: Path) -> Model:
         model = Model.from_bytes(path.read_bytes())
     except FedwardError as error:
         raise FedwardError(
-            f"{path} is not a model: {error}. Download one from GET /v1/runs/ID/model."
+            f"{path} is not a model: {error}. Get one with `fedward download`."
         ) from None
     if personal := model.info.personal:
         raise FedwardError(
