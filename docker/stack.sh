@@ -110,7 +110,7 @@ open_spec() {
         || fail "Fedward is not running. Start it with: make up"
 
     local data paths path place
-    data=$(absolute "${FEDWARD_DATA_DIR:-data}" "$PWD")
+    data=$(physical "$(absolute "${FEDWARD_DATA_DIR:-data}" "$PWD")")
     access=(--volume "$spec:$spec:ro" --env "FEDWARD_DATA_DIR=$data" --env "HOME=$HOME")
     paths=$(tool --no-TTY --user "$me" "${access[@]}" client compose paths "$spec" "${@:2}" </dev/null)
     while IFS= read -r path; do

@@ -6,6 +6,7 @@ import pytest
 
 from fedward.spec.sources.synthetic_ecg import SyntheticEcgSource
 from fedward_hospital.sources.synthetic_ecg import write_records
+from tests.fixtures import eventually
 
 pytestmark = pytest.mark.docker
 
@@ -90,3 +91,22 @@ def test_a_run_starts_from_a_model_beside_the_file(stack, tmp_path):
 
     assert f"{trained['metrics']['auroc']:.3f}" in done.stdout
     assert stack.rounds(first + 1)[-1]["model_sha256"] == trained["model_sha256"]
+
+
+def test_own_data_reaches_one_hospital_under_its_policy(stack, records, spec):
+    file = spec("own", records)
+    assert "not running" in stack.refusal("hospital-load", HOSPITAL="hospital-6", SPEC=file)
+
+    stack.make("hospital-load", HOSPITAL="hospital-2", SPEC=file)
+
+    held = "psql -Atc \"SELECT count(*) FROM datasets WHERE name = 'own'\""
+    sites = ("hospital-1", "hospital-2", "reference")
+    assert [int(stack.inside(site, held).stdout) for site in sites] == [0, 1, 0]
+
+    (stack.folder / "policies/hospital-2/policy.yaml").write_text("releases: [counts]\n")
+    eventually(lambda: "own" in names(stack))
+    run = stack.api("runs", {"dataset": "own", "rounds": 1})["id"]
+    eventually(lambda: stack.api(f"runs/{run}")["status"] == "failed", seconds=300)
+    reason = stack.api(f"runs/{run}")["reason"]
+    assert "hospital-2" in reason
+    assert "weights" in reason
