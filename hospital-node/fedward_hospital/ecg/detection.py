@@ -7,10 +7,12 @@ from numpy.typing import NDArray
 from scipy.signal import resample_poly
 from wfdb.processing import XQRS, xqrs_detect
 
-RATE = 150
-"""Hz. XQRS's wavelet has a fixed width in samples, and at 360 Hz is too narrow for many
-ventricular beats."""
-SETTINGS = XQRS.Conf(t_inspect_period=0.36)
+NARROW, WIDE = 240, 150
+"""Hz. XQRS's wavelet has a fixed width in samples. At the first rate it misses many ventricular
+beats, and at the second it finds them, but tall T waves too."""
+T_WAVE, P_WAVE = 0.36, 0.3
+"""Seconds after and before a beat, within which a wide wave is taken to be part of it."""
+SETTINGS = XQRS.Conf(t_inspect_period=T_WAVE)
 BLOCK, OVERLAP = 300, 10
 """Seconds. The detector learns its threshold anew in each block, so no artefact deafens it for
 long."""
@@ -45,7 +47,14 @@ def _in_leads(signal: NDArray[np.float32], rate: float) -> NDArray[np.int64]:
 
 
 def _in_lead(lead: NDArray[np.float32], rate: float) -> NDArray[np.int64]:
-    ratio = Fraction(RATE / rate).limit_denominator(1000)
+    narrow, wide = _xqrs(lead, rate, NARROW), _xqrs(lead, rate, WIDE)
+    marks, before = np.concatenate([[-np.inf], narrow, [np.inf]]), np.searchsorted(narrow, wide)
+    apart = (wide - marks[before] > T_WAVE * rate) & (marks[before + 1] - wide > P_WAVE * rate)
+    return np.union1d(narrow, wide[apart])
+
+
+def _xqrs(lead: NDArray[np.float32], rate: float, at: int) -> NDArray[np.int64]:
+    ratio = Fraction(at / rate).limit_denominator(1000)
     known = np.isfinite(lead)
     if known.sum() < rate or not np.ptp(lead[known]):
         return np.empty(0, np.int64)
@@ -57,5 +66,5 @@ def _in_lead(lead: NDArray[np.float32], rate: float) -> NDArray[np.int64]:
     sources = np.rint(np.arange(len(resampled)) / float(ratio)).astype(np.int64)
     sources = sources.clip(max=len(lead) - 1)
     resampled[~known[sources]] = np.nan
-    found = xqrs_detect(resampled, RATE, conf=SETTINGS, verbose=False)
+    found = xqrs_detect(resampled, at, conf=SETTINGS, verbose=False)
     return np.asarray(sources[found.astype(np.int64)])
