@@ -16,7 +16,7 @@ MITIGATIONS: tuple[Arm, ...] = ("reweighed", "thresholds", "both")
 Metric = Literal["f1", "auroc", "auprc", "accuracy", "recall", "precision"]
 
 MAX_SEEDS = 100
-MAX_COMBINATIONS = 100
+MAX_COMBINATIONS = 500
 SET_BY_THE_STUDY = (
     "name",
     "seed",
@@ -27,7 +27,9 @@ SET_BY_THE_STUDY = (
     "keep_predictions",
 )
 
-Alternatives = dict[Label, Annotated[list[JsonValue], Field(min_length=1)]]
+Alternatives = Annotated[
+    dict[Label, Annotated[list[JsonValue], Field(min_length=1)]], Field(max_length=50)
+]
 """Values by key of the `run` block. `model.hidden` is a key within another."""
 
 
@@ -52,7 +54,7 @@ class StudySpec(Spec):
     folds: Folds | None = None
     mitigate: Label | None = None
     """The attribute whose gaps the arms `reweighed`, `thresholds` and `both` try to close."""
-    fine_tune: dict[Label, JsonValue] = {}
+    fine_tune: Annotated[dict[Label, JsonValue], Field(max_length=50)] = {}
     """What fine-tuning changes in the `run` block."""
     everyone: bool | None = None
     """Judge each hospital's model on all hospitals' patients too. By default up to 16 of them."""
@@ -90,9 +92,8 @@ class StudySpec(Spec):
             raise ValueError(f"the arm {arms[0]} needs `mitigate`, such as `mitigate: age_band`")
         for key in self.grid.keys() & self.tune.keys():
             raise ValueError(f"`{key}` is in both `grid` and `tune`")
-        for name, alternatives in (("grid", self.grid), ("tune", self.tune)):
-            if prod(map(len, alternatives.values())) > MAX_COMBINATIONS:
-                raise ValueError(f"`{name}` has more than {MAX_COMBINATIONS} combinations")
+        if prod(map(len, (self.grid | self.tune).values())) > MAX_COMBINATIONS:
+            raise ValueError(f"`grid` and `tune` have more than {MAX_COMBINATIONS} combinations")
         return self
 
     @property

@@ -5,7 +5,6 @@ import itertools
 import zipfile
 from pathlib import Path
 
-from rich.padding import Padding
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from fedward.client import Client
@@ -94,7 +93,7 @@ def _show(study: Study, results: Results) -> None:
     title = f"Study {study.id} on {study.dataset}{generated}, own test patients"
     out.print(table(title, [*[""] * several, "", *map(RATES.__getitem__, rates), "a run"], rows))
     answer, *details = results.findings
-    out.print(answer, style="bold")
+    out.print(one_line(answer), style="bold")
     for finding in details:
-        out.print(Padding(finding, (0, 0, 0, 2), expand=False))
+        out.print(f"- {one_line(finding)}")
     out.print()

@@ -1,29 +1,41 @@
 """`fedward demo`."""
 
 import sys
+from pathlib import Path
 
 import typer
 
+from fedward_cli.commands.study import REPORTS, Reports
 from fedward_cli.options import HomeDir
 
 app = typer.Typer()
 
+# Many short recordings: a study can conclude nothing from few patients, however long.
+DEMO = {
+    "hospitals": 5,
+    "dataset": {
+        "name": "synthetic-ecg-demo",
+        "source": {"kind": "synthetic-ecg", "patients": 160, "minutes": 1},
+        "split": {"kind": "patients", "test": 0.5},
+    },
+    "run": {"rounds": 10},
+    "study": {"arms": ["alone", "federated", "pooled"]},
+}
+
 
 @app.command()
-def demo(home: HomeDir = None) -> None:
-    """Train five hospitals on generated ECG."""
+def demo(home: HomeDir = None, reports: Reports = REPORTS) -> None:
+    """Train five hospitals on generated ECG, and study whether federating helped them."""
     from fedward.client import default_home
     from fedward.spec.base import validated
     from fedward.spec.experiment import Experiment
-    from fedward_cli import following
+    from fedward_cli import studying
     from fedward_cli.display import out, say
     from fedward_cli.simulation import simulated
 
-    dataset = {"name": "synthetic-ecg", "source": "synthetic-ecg"}
-    experiment = validated(Experiment, {"hospitals": 5, "dataset": dataset})
+    experiment = validated(Experiment, DEMO)
     with simulated(experiment, home or default_home(), report=False) as client:
-        run, rounds = following.follow(client.start("synthetic-ecg"), client)
-    following.conclude(run, rounds, as_json=False)
+        studying.run_and_study(experiment, Path(), client, reports, as_json=False)
     say("Now on real data, the MIT-BIH Arrhythmia Database:", out)
     say(f"  {sys.argv[0]} data fetch mitbih", out)
     say(f"  {sys.argv[0]} simulate examples/ecg-mitbih.yaml", out)

@@ -143,7 +143,7 @@ def _curves(subject: Subject) -> str:
         "curves.svg",
         title=METRICS[subject.design.metric],
         curves=curves,
-        x=Axis.over([0, *(n for n, _ in points)], 64, WIDTH - 24, least=1),
+        x=Axis.over((n for n, _ in points), 64, WIDTH - 24, least=1),
         y=Axis.over((value for _, value in points), 270, 44, least=0.001),
         styles={arm: STYLES[arm] for arm in curves},
         width=WIDTH,

@@ -41,7 +41,7 @@ def page(study: Study, subject: Subject) -> str:
         figures=figures(subject),
         tuned=tuned,
         settings=yaml.safe_dump(
-            blocks, sort_keys=False, allow_unicode=True, default_flow_style=None
+            blocks, sort_keys=False, allow_unicode=True, default_flow_style=None, width=56
         ),
         words=wording,
         replicates=REPLICATES,

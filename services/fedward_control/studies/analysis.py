@@ -135,7 +135,7 @@ def _arm(
         for name, each in by_hospital.items()
         if (value := each.own.metrics[metric].value) is not None
     }
-    runs = _runs(trained)
+    runs = set(_runs(trained))
     validation = [o.validation for o in schedule.outcomes.values() if o.run in runs]
     curve, seconds = _history(connection, runs, metric)
     return ArmResult(
@@ -155,12 +155,12 @@ def _arm(
 
 
 def _history(
-    connection: Connection, runs: list[int], metric: str
+    connection: Connection, runs: set[int], metric: str
 ) -> tuple[list[tuple[int, float]], float]:
     """The mean learning curve, over the rounds that all runs have, and the mean time."""
     values: dict[int, list[float | None]] = {}
     seconds = 0.0
-    for run in runs:
+    for run in sorted(runs):
         for record in map(
             json.loads, connection.scalars(select(rounds.c.record).filter_by(run=run))
         ):

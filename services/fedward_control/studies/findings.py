@@ -1,6 +1,7 @@
 """A study's answer in plain words. Every claim rests on a verdict, and none on a bare estimate."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from fedward.intervals import MIN_FOR_VERDICT, Difference, Verdict
 from fedward.spec.study import MITIGATIONS, Arm
@@ -31,48 +32,51 @@ AT_HOSPITALS: dict[Verdict, str] = {
     "inconclusive": "the test patients are too few to tell at",
 }
 SUBJECTS: dict[Arm, str] = {
-    "fine-tuned": "Fine-tuning at each hospital",
-    "pooled": "Pooling all data at one site",
-    "left-out": "A model federated by the other hospitals only",
-    "reweighed": "Reweighing",
-    "thresholds": "Setting thresholds by group",
-    "both": "Doing both",
+    "fine-tuned": "fine-tuning at each hospital",
+    "pooled": "pooling all data at one site",
+    "left-out": "a model federated by the other hospitals only",
+    "reweighed": "reweighing",
+    "thresholds": "setting thresholds by group",
+    "both": "reweighing with thresholds",
 }
 COMPARISONS: dict[Verdict, str] = {
     "better": "did better than",
     "worse": "did worse than",
     "unclear": "did not clearly differ from",
-    "inconclusive": "cannot be told, with so few patients, from",
 }
 GAP_CHANGES: dict[Verdict, str] = {
     "better": "narrowed",
     "worse": "widened",
     "unclear": "did not clearly change",
-    "inconclusive": "has an unknown effect, with so few patients, on",
 }
+
+
+@dataclass(frozen=True)
+class _Unjudged:
+    """Something on which the patients are too few. All such things share one sentence."""
+
+    topic: str
+
+
+Finding = str | _Unjudged
 
 
 def findings(design: Design, setting: SettingResult, failures: int) -> list[str]:
     """The first is the answer in one sentence."""
-    arms, metric = setting.arms, design.metric
-    found = [*_federating(design, setting)]
-    for arm, result in arms.items():
-        change = result.own.differences.get(metric)
-        if change and arm in SUBJECTS and arm not in MITIGATIONS:
-            other = "training alone" if result.baseline == "alone" else "the federated model"
-            found.append(
-                f"{SUBJECTS[arm]} {COMPARISONS[change.verdict]} {other}: {METRICS[metric]} "
-                f"{point(result.own.metrics[metric])}, a difference of {with_interval(change)}."
-            )
-    if "federated" in arms:
-        found += _gaps(design, arms["federated"])
-        found += _mitigations(design, setting)
+    found = [*_federating(design, setting), *_other_arms(design, setting)]
+    if "federated" in setting.arms:
+        found += [*_gaps(design, setting.arms["federated"]), *_mitigations(design, setting)]
+    sentences = [each for each in found if isinstance(each, str)]
+    if topics := [each.topic for each in found if isinstance(each, _Unjudged)]:
+        sentences.append(f"The test patients are too few to judge {listed(topics, 'or')}.")
     if failures:
-        found.append(f"{counted(failures, 'run')} did not complete; the results leave them out.")
-    return found
+        sentences.append(
+            f"{counted(failures, 'run')} did not complete; the results leave them out."
+        )
+    return sentences
 
 
-def _federating(design: Design, setting: SettingResult) -> Iterator[str]:
+def _federating(design: Design, setting: SettingResult) -> Iterator[Finding]:
     metric, name, arms = design.metric, METRICS[design.metric], setting.arms
     federated, alone = arms.get("federated"), arms.get("alone")
     if not federated or not alone or metric not in federated.own.differences:
@@ -91,13 +95,34 @@ def _federating(design: Design, setting: SettingResult) -> Iterator[str]:
     )
     if lacking := len(federated.by_hospital.keys() - alone.by_hospital.keys()):
         yield f"It leaves out {counted(lacking, 'hospital')} that failed to train alone."
+    if change.verdict == "inconclusive":
+        return
     yield _hospitals(design, federated)
     if federated.everyone and alone.everyone and metric in federated.everyone.differences:
         change = federated.everyone.differences[metric]
+        if change.verdict == "inconclusive":
+            return
         yield (
             f"On all hospitals' test patients, the federated model ({name} "
             f"{point(federated.everyone.metrics[metric])}) {COMPARISONS[change.verdict]} a "
             f"hospital's own ({point(alone.everyone.metrics[metric])} on average): "
+            f"{with_interval(change)}."
+        )
+
+
+def _other_arms(design: Design, setting: SettingResult) -> Iterator[Finding]:
+    metric = design.metric
+    for arm, result in setting.arms.items():
+        change = result.own.differences.get(metric)
+        if not change or arm not in SUBJECTS or arm in MITIGATIONS:
+            continue
+        if change.verdict == "inconclusive":
+            yield _Unjudged(SUBJECTS[arm])
+            continue
+        other = "training alone" if result.baseline == "alone" else "the federated model"
+        yield (
+            f"On own patients, {SUBJECTS[arm]} {COMPARISONS[change.verdict]} {other}: "
+            f"{METRICS[metric]} {point(result.own.metrics[metric])}, a difference of "
             f"{with_interval(change)}."
         )
 
@@ -135,38 +160,38 @@ def _hospitals(design: Design, federated: ArmResult) -> str:
     return sentence
 
 
-def _gaps(design: Design, federated: ArmResult) -> Iterator[str]:
+def _gaps(design: Design, federated: ArmResult) -> Iterator[Finding]:
     rate, view = gap_rate(design), federated.everyone or federated.own
-    quiet: dict[bool, list[str]] = {False: [], True: []}
     for attribute, gaps in view.gaps.items():
         if not (gap := gaps.get(rate)) or ("+" in attribute and attribute != design.study.mitigate):
             continue
-        if gap.rough or not gap.low:
-            quiet[gap.rough].append(f"by {attribute_name(attribute)}, {with_interval(gap)}")
+        by = f"by {attribute_name(attribute)}"
+        if gap.rough:
+            yield _Unjudged(f"the gap in {rate} {by}")
             continue
-        worst, best = (
-            point(view.by_group[attribute][g].metrics[rate]) for g in (gap.worst, gap.best)
-        )
+        groups = view.by_group[attribute]
+        worst, best = (point(groups[name].metrics[rate]) for name in (gap.worst, gap.best))
         yield (
-            f"The federated model's {rate} differs by {attribute_name(attribute)}: {worst} for "
-            f"“{gap.worst}” against {best} for “{gap.best}”, a gap of {with_interval(gap)}."
+            f"The federated model's {rate} {'differs' if gap.low else 'does not clearly differ'} "
+            f"{by}: {worst} for “{gap.worst}” against {best} for “{gap.best}”, a gap of "
+            f"{with_interval(gap)}."
         )
-    if quiet[False]:
-        yield f"No clear gap in {rate} was found {'; or '.join(quiet[False])}."
-    if quiet[True]:
-        yield f"Some groups are too small to judge the gap in {rate} {'; or '.join(quiet[True])}."
 
 
-def _mitigations(design: Design, setting: SettingResult) -> Iterator[str]:
+def _mitigations(design: Design, setting: SettingResult) -> Iterator[Finding]:
     attribute, rate = design.study.mitigate or "", gap_rate(design)
     cost = "f1" if design.data.positive else "accuracy"
     before = setting.arms["federated"].everyone
     for arm in MITIGATIONS:
         after = setting.arms[arm].everyone if arm in setting.arms else None
-        if before and after and (change := after.gap_changes.get(attribute, {}).get(rate)):
-            yield (
-                f"{SUBJECTS[arm]} {GAP_CHANGES[change.verdict]} the gap in {rate} by "
-                f"{attribute_name(attribute)}: from {point(before.gaps[attribute][rate])} to "
-                f"{point(after.gaps[attribute][rate])}, a change of {with_interval(change)}. "
-                f"Overall {METRICS[cost]} changed by {with_interval(after.differences[cost])}."
-            )
+        if not (before and after and (change := after.gap_changes.get(attribute, {}).get(rate))):
+            continue
+        if change.verdict == "inconclusive":
+            yield _Unjudged("mitigation")
+            return
+        yield (
+            f"{SUBJECTS[arm].capitalize()} {GAP_CHANGES[change.verdict]} the gap "
+            f"by {attribute_name(attribute)}: from {point(before.gaps[attribute][rate])} to "
+            f"{point(after.gaps[attribute][rate])}, a change of {with_interval(change)}. "
+            f"Overall {METRICS[cost]} changed by {with_interval(after.differences[cost])}."
+        )

@@ -74,8 +74,8 @@ def gap_rate(design: Design) -> str:
     return "recall" if design.data.positive else "accuracy"
 
 
-def listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+def listed(names: Sequence[str], word: str = "and") -> str:
+    return f" {word} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def counted(count: int, noun: str) -> str:
