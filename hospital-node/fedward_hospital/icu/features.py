@@ -13,11 +13,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fedward_db.shard import tables
-from fedward_hospital.icu.statistics import TAKEN, summarise
+from fedward_hospital.icu.bedside import derived
+from fedward_hospital.icu.statistics import TAKEN, Floats, summarise
 from fedward_hospital.icu.variables import VARIABLES
 from fedward_hospital.shard.reader import Shard
 
 ColumnKind = Literal["numeric", "categorical"]
+
+PRESSURES = ("systolic", "diastolic", "mean_pressure")
+"""Each is also taken from the arterial line and the cuff together, as `any_systolic` and so on."""
+OF_PRESSURES = ("last", "median", "low_decile", "late_mean", "sd")
 
 BATCH = 50_000
 OBSERVATION = np.dtype([("example", "i8"), ("variable", "i8"), ("minute", "i8"), ("value", "f8")])
@@ -27,41 +32,51 @@ def feature_columns(
     facts: Mapping[str, ColumnKind], variables: Sequence[str]
 ) -> dict[str, ColumnKind]:
     """The columns that `stay_features` makes of a source's facts and variables."""
-    return {**facts, **dict.fromkeys(_statistics(variables), "numeric")}
+    statistics = _statistics(variables)
+    of_no_stay = derived(dict.fromkeys(["age", *statistics], np.empty(0)), hours=1)
+    return {**facts, **dict.fromkeys([*statistics, *of_no_stay], "numeric")}
 
 
 def stay_features(shard: Shard) -> pd.DataFrame:
     """The description's columns, with a row for each of the shard's examples, in their order."""
-    description, ids = shard.description, shard.examples.ids
-    variables, window = description.details["variables"], description.details["hours"]
-    wanted = _statistics(variables)
-    places = {(variable, statistic): at for at, (variable, statistic) in enumerate(wanted.values())}
-    matrix = np.full((len(ids), len(wanted)), np.nan)
-    matrix[:, [at for (_, statistic), at in places.items() if statistic == "count"]] = 0
-    for batch in _whole_stays(shard, variables):
-        pairs = batch["example"] * len(variables) + batch["variable"]
-        keys, series = np.unique(pairs, return_inverse=True)
-        hours, values = batch["minute"] / 60, batch["value"]
-        rows = np.searchsorted(ids, keys // len(variables))
-        for statistic, results in summarise(series, hours, values, window).items():
-            columns = np.array([places.get((each, statistic), -1) for each in variables])
-            columns = columns[keys % len(variables)]
-            taken = columns >= 0
-            matrix[rows[taken], columns[taken]] = results[taken]
-    measured = pd.DataFrame(matrix, columns=list(wanted), copy=False)
-
-    kinds = {name: kind for name, kind in description.columns.items() if name not in measured}
+    kinds, details = shard.description.columns, shard.description.details
     query = shard.select(tables.stays, "facts").order_by(tables.stays.c.example)
-    facts = pd.DataFrame([facts for (facts,) in shard.stream(query)], columns=list(kinds))
-    facts = facts.astype({n: float if kind == "numeric" else "str" for n, kind in kinds.items()})
-    return pd.concat([facts, measured], axis=1)[list(description.columns)]
+    facts = pd.DataFrame([each for (each,) in shard.stream(query)], columns=details["facts"])
+    facts = facts.astype({name: float if kinds[name] == "numeric" else "str" for name in facts})
+    measured = _measured(shard, details["variables"], details["hours"])
+    measured |= derived(measured | {"age": facts["age"].to_numpy()}, details["hours"])
+    columns = {**facts, **measured}
+    return pd.DataFrame({name: columns[name] for name in kinds})
+
+
+def _measured(shard: Shard, variables: Sequence[str], window: int) -> dict[str, Floats]:
+    ids, wanted = shard.examples.ids, _statistics(variables)
+    places = {pair: at for at, pair in enumerate(wanted.values())}
+    matrix = np.full((len(wanted), len(ids)), np.nan)
+    matrix[[at for (_, statistic), at in places.items() if statistic == "count"]] = 0
+    names = [*variables, *(f"any_{each}" for each in PRESSURES)]
+    pools = pd.Index(names).get_indexer(pd.Index([f"any_{v.removeprefix('cuff_')}" for v in names]))
+    for observed in _whole_stays(shard, variables):
+        pooled = observed[pools[observed["variable"]] >= 0]
+        pooled["variable"] = pools[pooled["variable"]]
+        batch = np.concatenate([observed, pooled])
+        pairs = batch["example"] * len(names) + batch["variable"]
+        keys, series = np.unique(pairs, return_inverse=True)
+        examples, codes = np.divmod(keys, len(names))
+        stays = np.searchsorted(ids, examples)
+        found = summarise(series, batch["minute"] / 60, batch["value"], window)
+        for statistic, results in found.items():
+            columns = np.array([places.get((each, statistic), -1) for each in names])[codes]
+            taken = columns >= 0
+            matrix[columns[taken], stays[taken]] = results[taken]
+    return dict(zip(wanted, matrix, strict=True))
 
 
 def _statistics(variables: Sequence[str]) -> dict[str, tuple[str, str]]:
     """The variable and the statistic of each column."""
     pairs = [(each, name) for each in variables for name in TAKEN[VARIABLES[each].cadence]]
-    if "urine" in variables:
-        pairs += [("urine", "total"), ("urine", "late_total")]
+    pairs += [("urine", "total"), ("urine", "late_total")]
+    pairs += [(f"any_{each}", name) for each in PRESSURES for name in OF_PRESSURES]
     return {"_".join(pair): pair for pair in pairs}
 
 

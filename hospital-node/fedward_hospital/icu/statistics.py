@@ -8,11 +8,12 @@ from fedward_hospital.icu.variables import Cadence
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
+_LEVELS = ("first", "last", "min", "max", "median", "count", "late_mean", "last_hour")
 TAKEN: dict[Cadence, tuple[str, ...]] = {
-    "hourly": ("first", "last", "min", "max", "median", "count", "late_mean", "sd", "slope"),
-    "daily": ("first", "last", "min", "max", "median", "count", "late_mean"),
+    "hourly": (*_LEVELS, "final_mean", "sd", "slope"),
+    "daily": (*_LEVELS, "change"),
     "once": ("first",),
-    "flag": ("count",),
+    "flag": ("count", "last_hour"),
 }
 
 
@@ -32,6 +33,11 @@ def summarise(series: Indices, hours: Floats, values: Floats, window: float) -> 
     def mean(chosen: NDArray[np.bool_]) -> Floats:
         return ratio(total(values * chosen), total(chosen * 1.0))
 
+    def quantile(share: float) -> Floats:
+        steps, part = np.divmod(share * (count - 1), 1)
+        below = start + steps.astype(int)
+        return np.asarray(ranked[below] + part * (ranked[below + (part > 0)] - ranked[below]))
+
     deviation = values - (total(values) / count)[series]
     offset = hours - (total(hours) / count)[series]
     lasting = hours[end] > hours[start]
@@ -40,9 +46,13 @@ def summarise(series: Indices, hours: Floats, values: Floats, window: float) -> 
         "last": values[end],
         "min": ranked[start],
         "max": ranked[end],
-        "median": (ranked[(start + end) // 2] + ranked[(start + end + 1) // 2]) / 2,
+        "median": quantile(0.5),
+        "low_decile": quantile(0.1),
         "count": count * 1.0,
         "late_mean": mean(hours >= window / 2),
+        "final_mean": mean(hours >= window * 3 / 4),
+        "last_hour": hours[end],
+        "change": np.where(lasting, values[end] - values[start], np.nan),
         "sd": np.sqrt(ratio(total(deviation**2), count - 1.0)),
         "slope": ratio(total(offset * deviation), total(offset**2) * lasting),
         "total": total(values),

@@ -41,7 +41,7 @@ class Layout:
             positive=[1],
             groups=list(self.groups),
             columns=feature_columns(self.facts, self.variables),
-            details={"hours": self.hours, "variables": self.variables},
+            details={"hours": self.hours, "facts": list(self.facts), "variables": self.variables},
             notes=list(self.notes),
         )
 

@@ -20,7 +20,7 @@ MAX_MEMBERS = 100_000
 MAX_RECORD_BYTES = 2**20
 MAX_SET_BYTES = 2**28
 
-RECORD_NAME = re.compile(r"\d+\.txt", re.IGNORECASE)
+RECORD_NAME = re.compile(r"[0-9]{1,15}\.txt", re.IGNORECASE)
 PACKINGS = ("", ".tar.gz", ".tgz", ".tar", ".zip")
 # tarfile recurses into each extended header of a chain.
 DAMAGE = (

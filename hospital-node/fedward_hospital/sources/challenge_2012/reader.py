@@ -75,7 +75,7 @@ def _descriptors(names: list[str], lines: pd.DataFrame) -> pd.DataFrame:
     wide = wide.reindex(index=range(len(names)), columns=DESCRIPTORS)
     named = pd.Series([float(name.split(".")[0]) for name in names])
     stays = {
-        "stay": wide["RecordID"].fillna(named).astype(int),
+        "stay": wide["RecordID"].where(wide["RecordID"].between(0, 1e15), named).astype(int),
         "age": wide["Age"].where(wide["Age"].between(0, 120)),
         "sex": wide["Gender"].map(SEXES),
         "ICUType": wide["ICUType"].map(ICU_TYPES),

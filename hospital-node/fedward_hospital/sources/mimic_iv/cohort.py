@@ -49,6 +49,8 @@ def read_cohort(root: Path, options: MimicOptions, report: LoadReport) -> pd.Dat
     return stays.assign(
         stay=stays["stay_id"],
         patient=stays["subject_id"].astype(int),
+        insurance=stays["insurance"].str.capitalize(),
+        admission_type=stays["admission_type"].str.upper(),
         sex=demographics.sex(stays),
         race=stays["subject_id"].map(demographics.race_by_patient(admissions)),
         hours_before_icu=(stays["intime"] - stays["admittime"]).dt.total_seconds() / 3600,
