@@ -21,15 +21,9 @@ PATIENCE_SECONDS = 120
 def own_dataset(file: Path, site: str) -> DatasetSpec:
     """The data set of an experiment file, with this site's files found."""
     dataset = read_experiment(file).dataset
-    source = dataset.source
-    if isinstance(source, TableSource) and isinstance(source.path, dict):
-        if site not in source.path:
-            raise FedwardError(
-                f"{file} names files for {', '.join(source.path)}, and none for {site}. Give "
-                "`path` this site's file, alone or under its name."
-            )
-        source = source.model_copy(update={"path": source.path[site]})
-    return located(dataset.model_copy(update={"source": source}), file)
+    if isinstance(dataset.source, TableSource):
+        dataset = dataset.model_copy(update={"source": dataset.source.at_site(site)})
+    return located(dataset, file)
 
 
 def load_own(dataset: DatasetSpec, site: Premises, report: bool = True) -> Placement:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from fedward.errors import FedwardError
 from fedward.spec.base import MAX_HOSPITALS, Label
 from fedward.spec.sources import Source
 
@@ -25,6 +26,8 @@ Sites = Annotated[dict[Label, Path], Field(min_length=1, max_length=MAX_HOSPITAL
 class TableSource(Source):
     reader = "fedward_hospital.sources.table.reader:read"
     holds = "table"
+    one_of_several: ClassVar[bool] = False
+    """Whether other sites load their parts of the data set apart from this one."""
 
     kind: Literal["table"] = "table"
     path: Path | Sites
@@ -61,6 +64,20 @@ class TableSource(Source):
 
     def paths(self) -> list[Path]:
         return list(self.files.values())
+
+    def at_site(self, site: str) -> "TableSource":
+        """As one hospital loads it for itself: of several sites' files, only its own."""
+        path = self.files.get("") or self.files.get(site)
+        if path is None:
+            raise FedwardError(
+                f"`path` names files for {', '.join(self.files)}, and none for {site}. Give it "
+                "this site's file, alone or under its name."
+            )
+        return _OwnTable(**dict(self) | {"path": path})
+
+
+class _OwnTable(TableSource):
+    one_of_several = True
 
 
 SOURCE = TableSource

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from fedward.encoding import LARGEST
 from fedward_hospital.sources.table.grid import Codes, Column, Mask, flags, matches
 
 MISSING = [
@@ -20,12 +21,12 @@ NO_NUMBER = r"(?i)^(none|nil|nd|[+-]?inf(inity)?)$"
 """Missing among numbers. Among categories, "none" is an answer."""
 
 DIGITS = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?"
+UNIT = r"[A-Za-zµμ°][A-Za-zµμ°/]{0,11}[23²³]?"
 QUANTITY = (
     rf"^(?P<bound>[<>≤≥]=?)?\s*(?P<currency>[$€£]?)\s*(?P<digits>{DIGITS})(?P<plus>\+?)"
-    r"\s*(?P<unit>[%‰$€£]|[\pL°][\pL/²³°]{0,11}[23]?)?$"
+    rf"\s*(?P<unit>[%‰$€£]|{UNIT})?$"
 )
-LARGEST = 1e38
-"""What the 32-bit floats of a model can hold."""
+LEDGER_MINUS = r"^\(([\d.]+)\)$|^([\d.]+)-$"
 PROBE = 200
 
 
@@ -54,9 +55,11 @@ class Categories:
 
 def canonical(texts: pa.Array) -> pa.Array:
     """The form in which `Yes` and `yes `, or `1` and `1.0`, are one value at every site."""
+    if pc.all(pc.ascii_is_alnum(texts)).as_py():
+        return pc.ascii_lower(texts)  # as most are, and a million ids
     texts = pc.utf8_lower(pc.utf8_normalize(texts, "NFKC"))
-    texts = pc.replace_substring_regex(texts, r'^"([^"]*)"$', r"\1")
-    texts = pc.utf8_trim(pc.replace_substring_regex(texts, r"[\s\pC]+", " "), " ")
+    texts = pc.replace_substring_regex(texts, r'^"([^"]*)"$|[\xad\x{200b}-\x{200f}\x{feff}]', r"\1")
+    texts = pc.utf8_trim(pc.replace_substring_regex(texts, r"[\s\x00-\x1f\x7f-\x9f]+", " "), " ")
     return pc.replace_substring_regex(texts, r"^([+-]?\d+)(?:(\.\d*[1-9])0*|\.0*)$", r"\1\2")
 
 
@@ -103,7 +106,8 @@ def numbers(column: Column) -> Numbers:
     values = _plain(texts)
     if values is None:
         texts = pc.if_else(matches(texts, NO_NUMBER), None, texts)
-        texts = pc.utf8_trim(pc.replace_substring(texts, "−", "-"), '"')
+        texts = pc.utf8_trim(pc.replace_substring(pc.utf8_normalize(texts, "NFKC"), "−", "-"), '"')
+        texts = pc.replace_substring_regex(texts, LEDGER_MINUS, r"-\1\2")
         parts = pc.extract_regex(texts, QUANTITY)
         bound, currency, digits, plus, unit = parts.flatten()
         units = pc.utf8_lower(pc.binary_join_element_wise(currency, unit, ""))

@@ -9,7 +9,7 @@ from dateutil import parser
 from numpy.typing import NDArray
 
 from fedward.errors import FedwardError
-from fedward_hospital.sources.table.grid import Column, Grid, flags, matches
+from fedward_hospital.sources.table.grid import Column, Grid, flags, matches, words
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
@@ -19,13 +19,18 @@ NAMED = rf"(?:[a-z]+,? )?(?:{_DAY}[- /]?{_MONTH}|{_MONTH} {_DAY}),?[- /]?(?:\d{{
 COMPACT = r"(?:19|2[01])\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
 DATE = rf"(?i)^(?P<day>{YEAR_FIRST}|{YEAR_LAST}|{NAMED}|{COMPACT})(?:[T ,:].*)?$"
 CLOCK = r"(?i)^\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?$"
+SERIAL = r"^\d{5,}(\.\d+)?$"
+"""A spreadsheet's days since 1900, or seconds since 1970."""
 SAMPLE = 1_000
 
 
 def holds_dates(column: Column) -> bool:
     """Or times of day."""
     sample = column.values[:SAMPLE].drop_null()
-    return len(sample) > 0 and (matches(sample, DATE) | matches(sample, CLOCK)).mean() > 0.8
+    dated = matches(sample, DATE) | matches(sample, CLOCK)
+    if {"date", "datetime", "timestamp", "dob"} & set(words(column.name)):
+        dated |= matches(sample, SERIAL)
+    return len(sample) > 0 and dated.mean() > 0.8
 
 
 def days(grid: Grid, column: Column, day_first: bool | None) -> NDArray[np.datetime64]:

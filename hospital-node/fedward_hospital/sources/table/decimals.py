@@ -4,16 +4,20 @@ Whether 1,234 is about one or about a thousand is told by the other numbers of i
 else of its file. Where they do not tell, it stays as it is, and is refused if read as a number.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fedward_hospital.sources.table.grid import Column, Grid, Mask, matches
+from fedward.errors import FedwardError
+from fedward_hospital.sources.table.cells import UNIT
+from fedward_hospital.sources.table.grid import Column, Grid, Mask, matches, quoted
 
 _BEFORE = r"^[<>≤≥=\s$€£(+\-−]*"
-_AFTER = r"(?:[eE][+-]?\d+)?\)?\s*(?:[%‰+$€£]|[\pL°][\pL\d/²³°]{0,11})?$"
-_GAP = r"[ '’\x{a0}\x{202f}\x{2009}]"  # noqa: RUF001
+_AFTER = rf"(?:[eE][+-]?\d+)?\)?\s*(?:[%‰+$€£-]|{UNIT})?$"
+GAPS = " '\u2019\u00a0\u202f\u2009"
+_GAP = f"[{GAPS}]"
 _LEAD = r"[1-9]\d{0,2}"
 
 
@@ -24,29 +28,55 @@ def _number(digits: str) -> str:
 COMMA_DECIMAL = _number(rf"\d*,\d+|{_LEAD}(?:\.\d{{3}})+(?:,\d+)?")
 POINT_DECIMAL = _number(rf"\d*\.\d+|{_LEAD}(?:,\d{{3}})+(?:\.\d+)?")
 UNDECIDED = _number(rf"{_LEAD},\d{{3}}")
+DOTTED = _number(rf"{_LEAD}\.\d{{3}}")
 SPACED = _number(rf"{_LEAD}(?:{_GAP}\d{{3}})+(?:[.,]\d+)?")
 
 
-def with_points(grid: Grid, points_may_group: bool) -> Grid:
-    """`points_may_group`: whether decimal commas in other columns make 1.234 a thousand."""
+def with_points(grid: Grid, local: Sequence[bool]) -> Grid:
+    """`local` marks the columns that may be written with a decimal comma throughout, so that
+    1.234 may be a thousand: not those of a comma-separated file, nor a workbook's true numbers."""
     columns = [_ungapped(column) for column in grid.columns]
-    if not any(pc.any(pc.match_substring(each.values, ",")).as_py() for each in columns):
+    if not any(column.has_any(",") for column in columns):
+        _refuse_bare_thousands(grid, [c for c, maybe in zip(columns, local, strict=True) if maybe])
         return replace(grid, columns=columns)
     fits = [(matches(c.values, COMMA_DECIMAL), matches(c.values, POINT_DECIMAL)) for c in columns]
     marks = [_marks(*each) for each in fits]
-    in_file = set().union(*marks)
-    rewritten = []
-    for column, (comma, point), own in zip(columns, fits, marks, strict=True):
-        mark = own or in_file
+    rewritten, assumed = [], []
+    in_file = {
+        maybe: set().union(*(own for own, its in zip(marks, local, strict=True) if its == maybe))
+        for maybe in set(local)
+    }
+    for column, (comma, point), own, maybe in zip(columns, fits, marks, local, strict=True):
+        mark = own or in_file[maybe]
         undecided = comma & point
-        if not own and not points_may_group:
+        if not own and not maybe:
             undecided &= matches(column.values, ",")
+        if not own and mark == {","} and undecided.any() and column.has_any("."):
+            assumed.append(column.name)
         as_comma = (comma & ~point) | (undecided & (mark == {","}))
         as_point = (point & ~comma) | (undecided & (mark == {"."}))
         values = _replaced(column.values, as_point, ",", "")
         values = _replaced(_replaced(values, as_comma, r"\.", ""), as_comma, ",", ".")
         rewritten.append(replace(column, values=values))
+    if assumed:
+        grid = grid.noting(f"The file has decimal commas, so 1.234 is 1234 in {quoted(assumed)}.")
     return replace(grid, columns=rewritten)
+
+
+def _refuse_bare_thousands(grid: Grid, columns: list[Column]) -> None:
+    """950 beside 1.234 and 12.000, in a file with no other fraction to show its decimal mark."""
+    doubtful = []
+    for column in (each for each in columns if each.has_any(".")):
+        dotted, thousands = matches(column.values, POINT_DECIMAL), matches(column.values, DOTTED)
+        if (dotted & ~thousands).any():
+            return
+        if thousands.any() and matches(column.values, r"^[1-9]\d\d$").any():
+            doubtful.append(f'"{column.name}" holds {grid.example(column, thousands)}')
+    if doubtful:
+        raise FedwardError(
+            f"column {doubtful[0]}, whose point may mark decimals or thousands. Save the file "
+            "with no thousands mark, or with commas between its cells."
+        )
 
 
 def _marks(comma: Mask, point: Mask) -> set[str]:
@@ -55,6 +85,8 @@ def _marks(comma: Mask, point: Mask) -> set[str]:
 
 
 def _ungapped(column: Column) -> Column:
+    if not column.has_any(GAPS):
+        return column
     spaced = matches(column.values, SPACED)
     return replace(column, values=_replaced(column.values, spaced, rf"{_GAP}(\d)", r"\1"))
 

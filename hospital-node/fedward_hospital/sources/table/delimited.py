@@ -36,7 +36,7 @@ class _Layout:
 
 def read_delimited(data: bytes, expected: str | None, headed: bool) -> Grid:
     head = data[:HEAD_BYTES].decode("utf-8-sig", errors="replace")
-    if "\0" in head or "\N{REPLACEMENT CHARACTER}" in head[:-1].partition("\n")[0]:
+    if "\0" in head[:4] or "\N{REPLACEMENT CHARACTER}" in head[:-1].partition("\n")[0]:
         raise FedwardError(NOT_UTF8)
     if not head.strip(SEPARATORS + ' \r\n"'):
         raise FedwardError("it is empty.")
@@ -54,7 +54,7 @@ def read_delimited(data: bytes, expected: str | None, headed: bool) -> Grid:
         _refuse_swallowed_rows(grid, layout)
     if skipped:
         grid = grid.noting(f"Skipped {skipped:,} lines of plain text among or under the rows.")
-    return with_points(grid, points_may_group=layout.separator != ",")
+    return with_points(grid, local=[layout.separator != ","] * layout.width)
 
 
 def _layout(head: str, separator: str, expected: str | None, headed: bool) -> _Layout:
@@ -126,6 +126,6 @@ def _refuse_swallowed_rows(grid: Grid, layout: _Layout) -> None:
     cell = rf"[^\n\x{{{ord(layout.separator):x}}}]*\x{{{ord(layout.separator):x}}}"
     whole_row = rf"\n(?:{cell}){{{min(max(layout.width - 1, 1), 200)}}}"
     for column in grid.columns:
-        if (swallowed := matches(column.values, whole_row)).any():
+        if column.has_any("\n") and (swallowed := matches(column.values, whole_row)).any():
             row = grid.rows[swallowed[column.codes].argmax()]
             raise FedwardError(f"from data row {row:,} on, {OPEN_QUOTE}")

@@ -1,5 +1,6 @@
 """Whether a column holds numbers or categories, or is of no use as a feature."""
 
+import string
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,6 +17,10 @@ from fedward_hospital.sources.table.identifiers import FEWEST, is_id
 
 MAX_CATEGORIES = 1_000
 MOSTLY = 0.8
+MEND_OR_DECLARE = (
+    "Mend those cells, list their texts under `missing`, or list the column under `categorical` "
+    "or `ignore`."
+)
 AN_ID, DATES, FREE_TEXT = "it is an id", "it holds dates or times", "too many different texts"
 
 
@@ -46,7 +51,9 @@ def as_categorical(column: Column) -> Feature:
     return Feature(column.name, found.codes, found.names)
 
 
-def as_numeric(grid: Grid, column: Column, found: Numbers | None = None) -> Feature:
+def as_numeric(
+    grid: Grid, column: Column, found: Numbers | None = None, fix: str = MEND_OR_DECLARE
+) -> Feature:
     found = found or numbers(column)
     if found.strays.any():
         if (undecided := matches(column.values, UNDECIDED)).any():
@@ -57,13 +64,14 @@ def as_numeric(grid: Grid, column: Column, found: Numbers | None = None) -> Feat
         count = column.counts[found.strays].sum()
         raise MixedColumnError(
             f'column "{column.name}" holds numbers, but text in {count:,} of its rows, such as '
-            f"{grid.example(column, found.strays)}. Mend those cells, list their texts under "
-            "`missing`, or list the column under `categorical` or `ignore`."
+            f"{grid.example(column, found.strays)}. {fix}"
         )
     return Feature(column.name, found.values, bounds=int(column.counts[found.bounds].sum()))
 
 
 def inferred(grid: Grid, column: Column) -> Feature:
+    if column.values.null_count < len(column.values) and not column.has_any(string.digits):
+        return as_categorical(column)
     found = numbers(column)
     present = flags(pc.is_valid(column.values))
     plain = present & ~found.strays & ~found.bounds
@@ -73,7 +81,7 @@ def inferred(grid: Grid, column: Column) -> Feature:
         numeric = column.counts[found.bounds].sum() <= rows / 2 or plain.sum() >= FEWEST / 4
     else:
         undecided = matches(column.values, UNDECIDED).any()
-        numeric = plain_rows >= MOSTLY * rows or plain.sum() > max(FEWEST, found.strays.sum())
+        numeric = plain_rows >= MOSTLY * rows or plain.sum() > max(FEWEST, found.strays.sum() / 2)
         numeric |= undecided and (plain | matches(column.values, UNDECIDED))[present].all()
     return as_numeric(grid, column, found) if numeric else as_categorical(column)
 

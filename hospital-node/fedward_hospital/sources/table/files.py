@@ -19,7 +19,7 @@ import pyarrow.parquet
 
 from fedward.errors import FedwardError
 from fedward_hospital.sources.table.delimited import read_delimited
-from fedward_hospital.sources.table.grid import Column, Grid, Mask, flags, matches, quoted
+from fedward_hospital.sources.table.grid import Column, Grid, Mask, flags, fold, matches, quoted
 from fedward_hospital.sources.table.limits import check_shape, check_size
 from fedward_hospital.sources.table.workbook import read_workbook
 
@@ -114,7 +114,8 @@ def _named(grid: Grid, names: Sequence[str] | None) -> Grid:
         for at, (column, title) in enumerate(zip(columns, titles, strict=True), 1)
         if title or not is_blank(column)
     ]
-    if twice := [name for name, times in Counter(c.name for c in columns).items() if times > 1]:
+    times = Counter(fold(column.name) for column in columns)
+    if twice := dict.fromkeys(each.name for each in columns if times[fold(each.name)] > 1):
         raise FedwardError(f"more than one column is named {quoted(twice)}. Rename one.")
     return replace(grid, columns=columns)
 

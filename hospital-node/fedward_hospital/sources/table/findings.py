@@ -6,27 +6,24 @@ import numpy as np
 import pyarrow.compute as pc
 
 from fedward_hospital.sources.report import Cell, LoadReport
-from fedward_hospital.sources.table.cells import Categories
+from fedward_hospital.sources.table.cohort import Cohort
 from fedward_hospital.sources.table.features import Feature
-from fedward_hospital.sources.table.grid import Codes, Grid, flags, quoted
+from fedward_hospital.sources.table.grid import Mask, flags, quoted
 from fedward_hospital.sources.table.groups import Attribute
-from fedward_hospital.sources.table.labels import Classes
-from fedward_hospital.sources.table.leaks import Labels, strength
-from fedward_hospital.sources.table.roles import Roles
+from fedward_hospital.sources.table.leaks import strength
 
 MOST_ROWS = 20
 STRONGEST = 5
 
 
-def on_rows(
-    report: LoadReport,
-    grid: Grid,
-    roles: Roles,
-    owners: Codes,
-    left_out: dict[str, int],
-    site: Attribute | None,
-) -> None:
-    count = int(owners.max()) + 1
+def write(report: LoadReport, cohort: Cohort) -> None:
+    for part in (_on_rows, _on_label, _on_columns):
+        part(report, cohort)
+
+
+def _on_rows(report: LoadReport, cohort: Cohort) -> None:
+    grid, roles, owners, site = cohort.grid, cohort.roles, cohort.patients, cohort.site
+    count = len(cohort.keys)
     if roles.patient:
         report.say(f'Read {len(owners):,} rows of {count:,} patients, named by "{roles.patient}".')
         ids = grid.column(roles.patient, "patient")
@@ -41,10 +38,14 @@ def on_rows(
         home[owners] = site.codes
         if moved := len(np.unique(owners[home[owners] != site.codes])):
             report.say(f"{moved:,} patients have rows at several sites, and one split at all.")
-    report.table("Rows left out", ["reason", "rows"], (row for row in left_out.items() if row[1]))
+    if cohort.tests is not None and not cohort.tests.any():
+        report.say(f'By "{roles.split}", no row is in the test set.')
+    left_out = [(why, rows) for why, rows in cohort.left_out.items() if rows]
+    report.table("Rows left out", ["reason", "rows"], left_out)
 
 
-def on_label(report: LoadReport, name: str, values: Categories, outcome: Classes) -> None:
+def _on_label(report: LoadReport, cohort: Cohort) -> None:
+    name, values, outcome = cohort.roles.label, cohort.outcomes, cohort.classes
     counts, rows = values.counts, []
     for label, title in enumerate(outcome.names):
         own = np.flatnonzero(outcome.of_value == label)
@@ -55,18 +56,13 @@ def on_label(report: LoadReport, name: str, values: Categories, outcome: Classes
     report.table(f'Label "{name}"', ["class", "rows", "values"], rows)
 
 
-def on_columns(
-    report: LoadReport,
-    features: list[Feature],
-    unused: dict[str, str],
-    labels: Labels,
-    site: Attribute | None,
-) -> None:
+def _on_columns(report: LoadReport, cohort: Cohort) -> None:
+    features, labels, site = cohort.features, cohort.labels, cohort.site
     for kind in ("numeric", "categorical"):
         if names := [each.name for each in features if each.kind == kind]:
             report.say(f"{kind.capitalize()} features: {quoted(names, MOST_ROWS)}.")
     by_reason = defaultdict(list)
-    for name, why in unused.items():
+    for name, why in cohort.unused.items():
         by_reason[why].append(name)
     rows = [(quoted(names), why) for why, names in by_reason.items()]
     report.table("Columns that are no feature", ["columns", "reason"], rows)
@@ -97,7 +93,7 @@ def _flat(feature: Feature, site: Attribute | None) -> tuple[str, str, str]:
         for each in (places, where, where[values != some_value[where]])
     )
 
-    def sites(which: np.ndarray) -> str:
+    def sites(which: Mask) -> str:
         found = [names[at] for at in np.flatnonzero(which)]
         return ", ".join(found[:6]) + " …" * (len(found) > 6)
 

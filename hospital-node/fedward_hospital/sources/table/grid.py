@@ -63,6 +63,11 @@ class Column:
         """How many rows hold each of the values."""
         return np.bincount(self.codes, minlength=len(self.values))
 
+    def has_any(self, letters: str) -> bool:
+        """A quick look that spares most columns a search by pattern. It may err towards yes."""
+        text = self.values.buffers()[2].to_pybytes()
+        return any(letter.encode() in text for letter in letters)
+
     def texts(self) -> list[str | None]:
         """Each row's cell."""
         return list(self.values.take(self.codes).to_pylist())
@@ -85,11 +90,10 @@ class Grid:
 
     @cached_property
     def _by_name(self) -> dict[str, Column]:
-        loosely = {fold(column.name): column for column in reversed(self.columns)}
-        return loosely | {column.name: column for column in self.columns}
+        return {fold(column.name): column for column in self.columns}
 
     def find(self, name: str) -> Column | None:
-        return self._by_name.get(name) or self._by_name.get(fold(name))
+        return self._by_name.get(fold(name))
 
     def column(self, name: str, key: str) -> Column:
         """The column that the experiment file names under `key`."""

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from fedward.dataset import UNKNOWN, age_band
 from fedward.errors import FedwardError
-from fedward_hospital.sources.table.cells import categories, numbers
+from fedward_hospital.sources.table.cells import Categories, categories, numbers
 from fedward_hospital.sources.table.grid import Codes, Column, words
 
 MAX_GROUPS = 50
@@ -39,18 +39,21 @@ def is_age(name: str) -> bool:
 def attribute(column: Column, name: str) -> Attribute:
     """The column's categories, each as it is most often typed."""
     found = categories(column)
-    return _merged(name, found.spellings, found.codes)
+    return _merged(name, _as_typed(found), found.codes)
 
 
-def group(column: Column, name: str) -> Attribute:
-    """`name` is how the experiment file spells the column."""
+def group(column: Column, name: str, as_typed: bool = True) -> Attribute:
+    """`name` is how the experiment file spells the column.
+
+    Sites that load apart cannot know each other's spelling, and use canonical names.
+    """
     found, parsed = categories(column), numbers(column)
     numeric = not parsed.strays.any()
     if numeric and is_age(name):
         ages, codes = np.unique(parsed.values, return_inverse=True)
         return _merged("age_band", [age_band(age) for age in ages], codes.astype(np.int32))
     if is_sex(name):
-        sexes = [SEXES.get(value, value) for value in found.names]
+        sexes = [SEXES.get(value, value.capitalize()) for value in found.names]
         return _merged("sex" if "sex" in words(name) else name, sexes, found.codes)
     most = MAX_NUMBERED_GROUPS if numeric else MAX_GROUPS
     if len(found.names) > most:
@@ -60,7 +63,8 @@ def group(column: Column, name: str) -> Attribute:
             "column of bands to the table, and name that."
         )
     # "+" joins two attributes in a run's `groups`.
-    return _merged(name.replace("+", " plus"), found.spellings, found.codes)
+    values = _as_typed(found) if as_typed else found.names
+    return _merged(name.replace("+", " plus"), values, found.codes)
 
 
 def usual_groups(columns: list[Column]) -> list[Column]:
@@ -72,6 +76,12 @@ def usual_groups(columns: list[Column]) -> list[Column]:
     sexes = [each for each in columns if is_sex(each.name) and few(each)]
     ages = [c for c in columns if is_age(c.name) and (few(c) or not numbers(c).strays.any())]
     return sexes[:1] + ages[:1]
+
+
+def _as_typed(found: Categories) -> list[str]:
+    """But 1 for 1.0, and on one line."""
+    pairs = zip(found.spellings, found.names, strict=True)
+    return [typed if typed.lower() == name else name for typed, name in pairs]
 
 
 def _merged(name: str, values: list[str], codes: Codes) -> Attribute:

@@ -24,7 +24,7 @@ def header_at(rows: Sequence[Sequence[str]], expected: str | None = None) -> int
 
 
 def holds(row: Sequence[str], name: str | None) -> bool:
-    return name is not None and fold(name) in map(fold, row)
+    return name is not None and fold(name) in fold(" ".join(row)) and fold(name) in map(fold, row)
 
 
 def _reach(row: Sequence[str]) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from fedward_hospital.sources.table.cells import categories, numbers
+from fedward_hospital.sources.table.cells import canonical, numbers
 from fedward_hospital.sources.table.grid import Codes, Column, words
 
 PEOPLE = {"patient", "pat", "pt", "subject", "subj", "person", "participant", "member"}
@@ -50,7 +50,7 @@ def is_id(column: Column) -> bool:
     if len(values) < FEWEST:
         return False
     # P0001, P0002: one prefix and a serial number. Or a hash.
-    serial = pc.extract_regex(values[:1_000], r"^(?P<prefix>\pL+[-_ ]?)\d{3,}$")
+    serial = pc.extract_regex(values[:1_000], r"^(?P<prefix>[A-Za-z]+[-_ ]?)\d{3,}$")
     if not serial.null_count and len(pc.unique(pc.utf8_lower(serial.field("prefix")))) == 1:
         return True
     if pc.all(pc.match_substring_regex(values[:1_000], r"^[\da-fA-F-]{24,}$")).as_py():
@@ -64,9 +64,11 @@ def repeats(column: Column) -> bool:
 
 def patient_keys(column: Column) -> tuple[list[str], Codes]:
     """Each patient's key and each row's patient, or -1. `p7` is `P7`, and `007` is `7`."""
-    values = pc.replace_substring_regex(column.values, r"^0+(\d+)$", r"\1")
-    found = categories(Column(column.name, values, column.codes))
-    return [name.upper() for name in found.names], found.codes
+    keys = canonical(column.values)
+    if pc.any(pc.starts_with(keys, "0")).as_py():
+        keys = pc.replace_substring_regex(keys, r"^0+(\d+)$", r"\1")
+    found = pc.dictionary_encode(pc.utf8_upper(keys))
+    return found.dictionary.to_pylist(), np.asarray(found.indices.fill_null(-1))[column.codes]
 
 
 def _serial_numbers(column: Column) -> bool:

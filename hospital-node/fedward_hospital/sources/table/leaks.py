@@ -12,7 +12,7 @@ Labels = NDArray[np.int64]
 
 CHANCE = 1e-4
 """A perfect column is a leak only if a random one would be perfect more rarely than this."""
-SAMPLE = 50_000
+SAMPLE = 20_000
 BINS = 16
 
 
@@ -44,7 +44,7 @@ def strength(feature: Feature, labels: Labels) -> float | None:
 
     Each half of the rows is scored by the other half's rates, so many categories earn nothing.
     """
-    rows = np.random.default_rng(0).permutation(len(labels))[:SAMPLE] if len(labels) else []
+    rows = np.random.default_rng(0).choice(len(labels), min(len(labels), SAMPLE), replace=False)
     values, labels = feature.values[rows], labels[rows]
     if feature.categories is None:
         known = values[~np.isnan(values)]
@@ -52,7 +52,7 @@ def strength(feature: Feature, labels: Labels) -> float | None:
         edges = np.quantile(known, np.arange(1, bins) / bins) if len(known) else known
         # The two searches give a value that is itself an edge, as 0 often is, its own bin.
         values = np.searchsorted(edges, values) + np.searchsorted(edges, values, "right")
-        values[~feature.present[rows]] = -1
+        values[np.isnan(feature.values[rows])] = -1
     cells = values.astype(np.int64) + 1
     counts = np.zeros((2, cells.max() + 1, labels.max() + 1))
     np.add.at(counts, (np.arange(len(cells)) % 2, cells, labels), 1)

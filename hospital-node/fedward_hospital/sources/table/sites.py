@@ -9,12 +9,12 @@ from fedward.errors import FedwardError
 from fedward.spec.sources.table import TableSource
 from fedward_hospital.sources.table.cells import with_gaps
 from fedward_hospital.sources.table.files import read_grid
-from fedward_hospital.sources.table.grid import Column, Grid, quoted, stacked
+from fedward_hospital.sources.table.grid import Column, Grid, fold, quoted, stacked
 from fedward_hospital.sources.table.limits import check_shape
 
 SITE = "site"
-FILE_COLUMN = " site"
-"""The column that says which file a row is from. No header has a name with an outer space."""
+FILE_COLUMN = "(the site's file)"
+"""The column that says which file a row is from."""
 
 
 def read_source(source: TableSource) -> Grid:
@@ -25,39 +25,46 @@ def read_source(source: TableSource) -> Grid:
             check_shape(sum(len(each.rows) for each in grids.values()), len(grid.columns))
             grid.column(source.label, "label")
         except FedwardError as error:
-            hint = " If it has no header, name its columns under `columns`." * _headless(grid)
+            hint = " If it has no header, name its columns under `columns`." * headless(grid)
             raise FedwardError(f"{file}: {error}{hint}") from None
-    grid = grids.get("") or _joined(grids, source)
+    return marked(grids.get("") or _joined(grids, source), source)
 
-    markers = {grid.column(k, "missing").name: v for k, v in source.missing.items() if k != "*"}
-    # A 0 or -1 that means "not measured" in the features is a real label and a real id.
-    exempt = {each.name for each in map(grid.find, (source.label, source.patient or "")) if each}
-    columns = []
-    for column in grid.columns:
-        general = [] if column.name in exempt else source.missing.get("*", [])
-        marked = with_gaps(column, [*general, *markers.get(column.name, [])])
-        columns.append(column if column.name == FILE_COLUMN else marked)
+
+def marked(grid: Grid, source: TableSource) -> Grid:
+    """With null for every marker of a missing value."""
+    for name in source.missing.keys() - {"*"}:
+        grid.column(name, "missing")
+    columns = [
+        column if column.name == FILE_COLUMN else with_gaps(column, markers(source, column.name))
+        for column in grid.columns
+    ]
     return replace(grid, columns=columns)
 
 
-def _headless(grid: Grid) -> bool:
-    return any(column.name.lstrip("-").replace(".", "").isdigit() for column in grid.columns)
+def markers(source: TableSource, column: str) -> list[str]:
+    """The source's own markers of a missing value in a column."""
+    # A 0 or -1 that means "not measured" among the features is a real label, and a real id.
+    exempt = fold(column) in (fold(source.label), fold(source.patient or ""))
+    names = {fold(column)} if exempt else {fold(column), "*"}
+    return [each for name, own in source.missing.items() if fold(name) in names for each in own]
+
+
+def headless(grid: Grid) -> bool:
+    """Whether what was taken for the header looks like a row of data."""
+    figures = [each.name.lstrip("-").replace(".", "").isdigit() for each in grid.columns]
+    return 3 * sum(figures) >= len(figures)
 
 
 def _joined(grids: dict[str, Grid], source: TableSource) -> Grid:
     """Columns are matched by name. One that the source does not use may be absent from a file."""
-    everything = Grid([column for grid in grids.values() for column in grid.columns], np.arange(0))
-    names: list[str] = []
-    for site, grid in enumerate(grids.values()):
-        earlier = list(grids.values())[:site]
-        names += [c.name for c in grid.columns if not any(g.find(c.name) for g in earlier)]
-
-    def found(listed: list[str]) -> set[int]:
-        return {id(everything.find(name.upper())) for name in listed}
-
-    needed = [*(source.features or names), *(source.groups or ()), source.patient or source.label]
-    unused = found(source.ignore) - found([source.patient or source.label])
-    needed = [n for n in needed if everything.find(n) and not found([n]) <= unused]
+    spelt: dict[str, str] = {}
+    for grid in grids.values():
+        for column in grid.columns:
+            spelt.setdefault(fold(column.name), column.name)
+    names = list(spelt.values())
+    used = {*map(fold, source.features or names)} - {*map(fold, source.ignore)}
+    used |= {*map(fold, [*(source.groups or ()), source.patient or source.label])}
+    needed = [name for key, name in spelt.items() if key in used]
     lacks = {site: [n for n in needed if not grid.find(n)] for site, grid in grids.items()}
     if faults := [f"{site} lacks {quoted(absent)}" for site, absent in lacks.items() if absent]:
         raise FedwardError(

@@ -10,11 +10,13 @@ from fedward_hospital.sources.table.dates import days
 from fedward_hospital.sources.table.grid import Codes, Column, Grid, Mask, flags, quoted
 
 
-def test_rows(
+def tested_rows(
     grid: Grid, column: Column, split: ColumnSplit | DateSplit, patients: Codes
 ) -> tuple[Mask, dict[str, Mask]]:
     """Which rows test, and which are left out, by reason. No patient stays on both sides."""
     known = flags(pc.is_valid(column.values))[column.codes]
+    if not known.any():
+        raise FedwardError(f'split: column "{column.name}" is missing in every row.')
     left_out = {f'no value in "{column.name}", which the split goes by': ~known}
     if isinstance(split, DateSplit):
         tests = days(grid, column, split.day_first) >= np.datetime64(split.test_from)

@@ -51,7 +51,8 @@ def read_workbook(path: Path, expected: str | None, headed: bool) -> Grid:
         for place, name in enumerate(header)
     ]
     grid = Grid(columns, np.arange(len(rows)) + 1, (f'Read sheet "{sheet.name}".',) * others)
-    return with_points(grid, points_may_group=False)
+    all_text = [all(isinstance(row[place], str) for row in rows) for place in range(len(header))]
+    return with_points(grid, local=all_text)
 
 
 def _text(cell: object) -> str:

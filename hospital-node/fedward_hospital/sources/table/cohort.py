@@ -1,0 +1,103 @@
+"""From a table of text to labelled examples of patients, or to the reason why not."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fedward.errors import FedwardError
+from fedward.spec.dataset import ColumnPartition, ColumnSplit, DatasetSpec, DateSplit
+from fedward.spec.sources.table import TableSource
+from fedward_hospital.sources.table.cells import Categories, categories
+from fedward_hospital.sources.table.features import Feature
+from fedward_hospital.sources.table.grid import Codes, Grid, Mask, quoted
+from fedward_hospital.sources.table.groups import Attribute, attribute, group, usual_groups
+from fedward_hospital.sources.table.labels import Classes, classes
+from fedward_hospital.sources.table.leaks import Labels, gives_away
+from fedward_hospital.sources.table.roles import Roles, assign, choose_features, patients
+from fedward_hospital.sources.table.sites import SITE
+from fedward_hospital.sources.table.splits import tested_rows
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Arrays have one entry for each row that is kept."""
+
+    grid: Grid
+    roles: Roles
+    left_out: dict[str, int]
+    """The number of other rows, by reason."""
+    keys: list[str]
+    patients: Codes
+    """Indices into `keys`."""
+    tests: Mask | None
+    outcomes: Categories
+    classes: Classes
+    labels: Labels
+    features: list[Feature]
+    unused: dict[str, str]
+    """Why each other column is no feature."""
+    groups: list[Attribute]
+    site: Attribute | None
+
+
+def interpret(grid: Grid, dataset: DatasetSpec, source: TableSource) -> Cohort:
+    total = len(grid.rows)
+    grid = labelled(grid, source.label)
+    left_out = {"no label": total - len(grid.rows)}
+    roles, tests = assign(grid, dataset, source), None
+    if roles.split and isinstance(dataset.split, ColumnSplit | DateSplit):
+        column = grid.column(roles.split, "split")
+        tests, reasons = tested_rows(grid, column, dataset.split, patients(grid, roles)[1])
+        kept = ~np.logical_or.reduce(list(reasons.values()))
+        left_out |= {why: int(rows.sum()) for why, rows in reasons.items()}
+        grid, tests = grid.take(kept), tests[kept]
+
+    outcomes = categories(grid.column(roles.label, "label"))
+    found = classes(roles.label, outcomes, source.positive)
+    labels = found.of_value[outcomes.codes]
+    features, unused = choose_features(grid, roles)
+    if roles.features is None and (leaks := [f.name for f in features if gives_away(f, labels)]):
+        raise FedwardError(
+            f'{quoted(leaks)} alone predicts "{roles.label}" perfectly, so it is probably recorded '
+            "after the outcome, or derived from it. List it under `ignore`. If it really is known "
+            "beforehand, keep it by listing it, and every other feature, under `features`."
+        )
+    site = None
+    if roles.partition:
+        named = dataset.partition.column if isinstance(dataset.partition, ColumnPartition) else SITE
+        site = attribute(grid.column(roles.partition, "partition"), named)
+    keys, owners = patients(grid, roles)
+    return Cohort(
+        grid=grid,
+        roles=roles,
+        left_out=left_out,
+        keys=keys,
+        patients=owners,
+        tests=tests,
+        outcomes=outcomes,
+        classes=found,
+        labels=labels,
+        features=features,
+        unused=unused,
+        groups=_groups(grid, roles, as_typed=not source.one_of_several),
+        site=site,
+    )
+
+
+def labelled(grid: Grid, label: str) -> Grid:
+    column = grid.column(label, "label")
+    rows = categories(column).codes >= 0
+    if not rows.any():
+        raise FedwardError(f'label "{column.name}" is missing in every row.')
+    return grid.take(rows)
+
+
+def _groups(grid: Grid, roles: Roles, as_typed: bool) -> list[Attribute]:
+    named = roles.groups
+    if named is None:
+        usable = [each for each in grid.columns if each.name not in (roles.label, *roles.ignore)]
+        named = {column.name: column.name.lower() for column in usual_groups(usable)}
+    found = [group(grid.column(name, "groups"), as_, as_typed) for name, as_ in named.items()]
+    if len({each.name for each in found}) < len(found):
+        raise FedwardError("groups: name one column of age, and one of sex.")
+    return found

@@ -1,0 +1,1 @@
+"""The kinds of data that `fedward init` knows. A module here names its `RECOGNISER`."""

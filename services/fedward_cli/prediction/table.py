@@ -1,0 +1,125 @@
+"""Classifying the rows of a table, whose cells are read as they were for training."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from fedward.encoding import Encoding
+from fedward.errors import FedwardError
+from fedward.model import Model
+from fedward.service import one_line
+from fedward_cli.prediction import Request, Result, decisions
+from fedward_hospital.inputs.features import transform
+from fedward_hospital.sources.table.cells import DIGITS, with_gaps
+from fedward_hospital.sources.table.features import Feature, as_categorical, as_numeric
+from fedward_hospital.sources.table.files import read_grid
+from fedward_hospital.sources.table.grid import Column, Grid, fold, quoted
+from fedward_hospital.sources.table.groups import group, is_age, is_sex
+
+FORMULA = re.compile(rf"(?!{DIGITS}$)[=+\-@]")
+"""How a cell begins that a spreadsheet would run."""
+
+
+def predict(model: Model, request: Request) -> Result:
+    data = model.info.data
+    grid = read_grid(request.source, next(iter(data.columns), None))
+    if lacking := [name for name in data.columns if not grid.find(name)]:
+        raise FedwardError(
+            f"{request.source} lacks columns that the model needs: {quoted(lacking)}. It has "
+            f"{quoted(column.name for column in grid.columns)}."
+        )
+    features = [_feature(grid, model, name) for name in data.columns]
+    frame = pd.DataFrame({feature.name: _cells(feature) for feature in features})
+    decided = decisions(model, transform(frame, model.info), _groups(grid, model))
+
+    classes = np.array([as_text(name) for name in data.classes], object)
+    flags = {"flagged": decided.flagged.astype(int), "score": decided.scores.round(4)}
+    results = {
+        "predicted": classes[decided.predicted],
+        **(flags if data.positive else {}),
+        **{f"p_{n}": decided.probabilities[:, k].round(4) for k, n in enumerate(data.classes)},
+    }
+    used = set(map(fold, data.columns))
+    carried = [_carried(column) for column in grid.columns if fold(column.name) not in used]
+    taken = {"row", *results}
+    carried = [
+        each.rename(f"{each.name} (given)") if each.name in taken else each for each in carried
+    ]
+    table = pd.concat([pd.Series(grid.rows, name="row"), *carried, pd.DataFrame(results)], axis=1)
+
+    counts = np.bincount(decided.predicted, minlength=len(classes)).tolist()
+    by_class = dict(zip(data.classes, counts, strict=True))
+    unseen = _unseen(features, Encoding.of(model.info))
+    lines = [
+        f"Read {len(table):,} rows of {request.source.name}.",
+        *grid.notes,
+        *(
+            f'In {rows:,} rows, "{name}" is a category that the model does not know.'
+            for name, rows in unseen.items()
+        ),
+        *(f'"{each.name}" is missing in every row.' for each in features if not each.present.any()),
+        f"Predicted: {', '.join(f'{name} {count:,}' for name, count in by_class.items())}.",
+    ]
+    text = table.to_csv(index=False, lineterminator="\n")
+    return Result(
+        [one_line(line) for line in lines],
+        {"rows": len(table), "by_class": by_class, "unknown_categories": unseen},
+        {f"{request.source.name.partition('.')[0]}-predictions.csv": text.encode()},
+    )
+
+
+def as_text(cell: str) -> str:
+    return f"'{cell}" if FORMULA.match(cell) else cell
+
+
+def _feature(grid: Grid, model: Model, name: str) -> Feature:
+    data = model.info.data
+    column = with_gaps(grid.column(name, "model"), data.missing.get(name, []))
+    if data.columns[name] == "categorical":
+        return replace(as_categorical(column), name=name)
+    return replace(as_numeric(grid, column, fix="Mend those cells, or empty them."), name=name)
+
+
+def _cells(feature: Feature) -> "pd.Series[float] | pd.Series[str]":
+    if feature.categories is None:
+        return pd.Series(feature.values)
+    return pd.Series(pd.Categorical.from_codes(feature.values, feature.categories)).astype("str")
+
+
+def _carried(column: Column) -> "pd.Series[str]":
+    """A column that is no feature, such as an id, by which a user finds the row again."""
+    values = np.array([as_text(value) for value in column.values.to_pylist()], object)
+    return pd.Series(values[column.codes], name=as_text(column.name))
+
+
+def _unseen(features: list[Feature], encoding: Encoding) -> dict[str, int]:
+    found = {}
+    for feature in features:
+        if feature.categories and feature.name in encoding.categories:
+            strange = ~np.isin(feature.categories, encoding.categories[feature.name])
+            found[feature.name] = int(strange[feature.values[feature.present].astype(int)].sum())
+    return {name: rows for name, rows in found.items() if rows}
+
+
+def _groups(grid: Grid, model: Model) -> dict[str, list[str]]:
+    """Each row's group, where the model's threshold depends on it."""
+    fitted, found = model.info.group_thresholds, {}
+    if fitted is None:
+        return {}
+    spelling = {
+        part.lower(): part for name in fitted.by_group for part in (name, *name.split(", "))
+    }
+    for attribute in fitted.attribute.split("+"):
+        fits = {"sex": is_sex, "age_band": is_age}.get(attribute, lambda _: False)
+        column = grid.find(attribute) or next((c for c in grid.columns if fits(c.name)), None)
+        if column is None:
+            raise FedwardError(
+                f'the model has a threshold for each "{attribute}", but the table no such column.'
+            )
+        column = with_gaps(column, model.info.data.missing.get(column.name, []))
+        groups = group(column, column.name)
+        names = [spelling.get(value.lower(), value) for value in groups.values]
+        found[attribute] = [names[code] for code in groups.codes]
+    return found
