@@ -7,7 +7,6 @@ import io
 import lzma
 import zipfile
 
-import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -137,14 +136,23 @@ def test_a_refusal_names_the_cause(load, content, name, cause):
     assert cause in load.refusal(load.file(content, name))
 
 
+def test_a_merged_cell_holds_for_each_of_its_rows(load):
+    book, path = openpyxl.Workbook(), load.folder / "merged.xlsx"
+    for row in ([], [None, "mrn", "x", "died"], [None, 7, 1, "no"], [None, None, 2, "yes"]):
+        book.active.append(row)
+    book.active.merge_cells("B3:B4")
+    book.save(path)
+    assert load(path, patient="mrn").examples.key.tolist() == ["7", "7"]
+
+
 def test_files_past_a_limit_are_refused(load):
     bomb = gzip.compress(b"x,died\n" + b"1,0\n" * 2**18) * 5_000
     assert "times its size" in load.refusal(load.file(bomb, "a.csv.gz"))
-    wide = pd.DataFrame(np.ones((2, 5_001))).add_prefix("c")
+    wide = lines(",".join(f"c{number}" for number in range(5_001)), "1," * 5_000 + "1")
     assert "limit of 5,000 columns" in load.refusal(wide)
 
     book, path = openpyxl.Workbook(), load.folder / "corner.xlsx"
-    book.active["A1"], book.active["CCC1000000"] = "died", 1
+    book.active["A1"], book.active["XFD2000"] = "died", 1
     book.save(path)
     assert "limit of 30,000,000 cells" in load.refusal(path)
 

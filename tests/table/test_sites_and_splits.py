@@ -107,7 +107,7 @@ def test_a_known_patients_later_rows_neither_train_nor_test(load):
 def test_ctu_13_reads_as_pandas_reads_it(load, real_data):
     files = {file.name[:11]: file for file in sorted(real_data.glob("ctu-13/normal-botnet/*.gz"))}
     loaded = load(files, label="Label", positive="Botnet")
-    expected = pd.concat([pd.read_csv(f, float_precision="round_trip") for f in files.values()])
+    expected = pd.concat([pd.read_csv(file) for file in files.values()])
     assert np.array_equal(loaded.cells, expected[["Dur", "TotPkts", "TotBytes", "SrcBytes"]])
     assert np.array_equal(loaded.examples.label == "botnet", expected.Label == "Botnet")
 

@@ -2,12 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from fedward.errors import FedwardError
 from fedward_hospital.sources.table.decimals import with_points
@@ -20,39 +20,58 @@ PIECE_BYTES = 2**22
 
 
 def read_workbook(path: Path, expected: str | None, headed: bool) -> Grid:
-    """The first visible sheet that has the column `expected`, or else the largest."""
     if is_zipfile(path):
         _check_limits(path)
     try:
         with CalamineWorkbook.from_path(path) as book:
-            visible = (
-                s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible
-            )
-            best, best_fit = None, (False, 0)
-            for sheet in map(book.get_sheet_by_name, visible):
-                head = [list(map(_text, row)) for row in sheet.to_python(nrows=HEAD_ROWS)]
-                if not any(map(any, head)):
-                    continue
-                at = header_at(head, expected) if headed else -1
-                fit = (headed and holds(head[at], expected), sheet.height * sheet.width)
-                if fit > best_fit:
-                    best, best_fit = (sheet, head[at] if headed else [""] * len(head[0]), at), fit
-                if fit[0]:
-                    break
-            others = len(book.sheet_names) > 1
+            sheet, notes = _choose_sheet(book, expected), []
+            if len(book.sheet_names) > 1:
+                notes.append(f'Read sheet "{sheet.name}".')
     except CalamineError as error:
         raise FedwardError(f"it does not open as a workbook ({error}). Save it again.") from None
+    rows, header = _unmerged(sheet), [""] * sheet.width
+    if headed:
+        head = _head(sheet)
+        at = header_at(head, expected)
+        header, rows = head[at], rows[at + 1 :]
+    columns, all_text = [], []
+    for place, name in enumerate(header):
+        cells = [row[place] for row in rows]
+        columns.append(Column.of(name, pa.array(list(map(_text, cells)), pa.string())))
+        all_text.append(all(isinstance(cell, str) for cell in cells))
+    return with_points(Grid(columns, np.arange(len(rows)) + 1, tuple(notes)), local=all_text)
+
+
+def _choose_sheet(book: CalamineWorkbook, expected: str | None) -> CalamineSheet:
+    """The largest visible sheet, of those with the column `expected` if any has it."""
+
+    def fit(sheet: CalamineSheet) -> tuple[bool, int]:
+        head = _head(sheet)
+        return holds(head[header_at(head, expected)], expected), sheet.height * sheet.width
+
+    names = (each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible)
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=True) for name in names)
+    best = max((sheet for sheet in sheets if any(map(any, _head(sheet)))), key=fit, default=None)
     if best is None:
         raise FedwardError("it is empty.")
-    sheet, header, at = best
-    rows = sheet.to_python()[at + 1 :]
-    columns = [
-        Column.of(name, pa.array([_text(row[place]) for row in rows], pa.string()))
-        for place, name in enumerate(header)
-    ]
-    grid = Grid(columns, np.arange(len(rows)) + 1, (f'Read sheet "{sheet.name}".',) * others)
-    all_text = [all(isinstance(row[place], str) for row in rows) for place in range(len(header))]
-    return with_points(grid, local=all_text)
+    return best
+
+
+def _head(sheet: CalamineSheet) -> list[list[str]]:
+    return [list(map(_text, row)) for row in sheet.to_python(nrows=HEAD_ROWS)]
+
+
+def _unmerged(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell that is merged down several rows, such as a patient's id, holds for each."""
+    rows = sheet.to_python()
+    top, left = sheet.start or (0, 0)
+    ranges = sheet.merged_cell_ranges or []
+    check_shape(sum(min(end[0] - start[0], len(rows)) for start, end in ranges), 1)
+    for (first, column), (last, _) in ranges:
+        if first >= top and 0 <= column - left < sheet.width:
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
+    return rows
 
 
 def _text(cell: object) -> str:
