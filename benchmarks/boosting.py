@@ -26,12 +26,13 @@ def pooled(site: Site, dataset: str, model: Model) -> tuple[float, float, float]
     shard, options = site.shards[dataset], model.info.options
     inputs, labels = features.transform(features.extract(shard), model.info), shard.examples.labels
     train, test = shard.examples.rows("train"), shard.examples.rows("test")
-    prevalence = labels[train].mean()
+    prevalence, parallel = labels[train].mean(), options["parallel_trees"]
     booster = xgboost.XGBClassifier(
-        n_estimators=len(model.tensors["leaves"]) - 1,
+        n_estimators=(len(model.tensors["leaves"]) - 1) // parallel,
+        num_parallel_tree=parallel,
         max_depth=options["depth"],
         max_bin=options["bins"],
-        learning_rate=options["learning_rate"],
+        learning_rate=options["learning_rate"] * parallel,  # it divides this among them
         colsample_bytree=options["column_share"],
         subsample=options["row_share"],
         reg_lambda=options["l2"],

@@ -160,7 +160,19 @@ class Bins:
     def by_column(self) -> list[NDArray[np.float32]]:
         return np.split(self.uppers, self.starts[1:])
 
-    def only(self, columns: Integers) -> "Bins":
-        chosen = np.zeros(len(self.sizes), np.bool_)
-        chosen[columns] = True
-        return Bins(self.uppers[np.repeat(chosen, self.sizes)], self.sizes[chosen])
+
+class Layout:
+    """Where the bins of the columns that each tree may split on stand in its histograms.
+
+    Trees that grow side by side have equally many columns. Empty bins pad their last one, so that
+    all histograms are equally wide.
+    """
+
+    def __init__(self, bins: Bins, columns: Integers) -> None:
+        self.bins = bins
+        self.columns = columns
+        """By tree and place, like the next two."""
+        self.sizes = bins.sizes[columns]
+        self.starts = self.sizes.cumsum(1) - self.sizes
+        self.width = int(self.sizes.sum(1).max())
+        self.sizes[:, -1] = self.width - self.starts[:, -1]

@@ -12,6 +12,9 @@ from fedward.trees import MAX_DEPTH
 
 Amount = Annotated[float, Field(ge=0, le=1e9)]
 
+MAX_STEP = 0.125
+"""The summed learning rate of parallel trees, up to which they do as well as those in a row."""
+
 
 class GrowthOptions(Sized):
     boosted: ClassVar[bool]
@@ -43,6 +46,9 @@ class BoostingOptions(GrowthOptions):
     min_gain: Amount = 1.5
     trees_per_round: Annotated[int, Field(ge=1, le=1000)] = 40
     learning_rate: Decay | None = None
+    """What each tree's leaves are multiplied by."""
+    parallel_trees: Annotated[int, Field(ge=1, le=32)] | None = None
+    """How many grow side by side on the same gradients, and so share their exchanges."""
     column_share: Decay | None = None
     """Of the inputs, drawn anew for each tree."""
     row_share: Decay = 0.7
@@ -51,11 +57,13 @@ class BoostingOptions(GrowthOptions):
     def for_size(self, rows: int, inputs: int) -> dict[str, Any]:
         # More rows bear deeper trees and longer steps. 3,000 take depth 4 at a rate of 0.03.
         size = min(max(rows, 200), 1_000_000) / 3000
+        rate = self.learning_rate or round(0.03 * size**0.25, 3)
         return {
             "depth": max(round(4 + log2(size) / 2), 3),
             "bins": _bins(rows),
             "min_leaf": min(round(sqrt(rows)), 64),
-            "learning_rate": round(0.03 * size**0.25, 3),
+            "learning_rate": rate,
+            "parallel_trees": min(max(int(MAX_STEP / rate), 1), 8),
             "column_share": round(min(3 / sqrt(inputs), 0.8), 3),
         }
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fedward.errors import FedwardError
-from fedward.trees import UNIT, Bins, Trees
+from fedward.trees import UNIT, Bins, Layout, Trees
 from fedward_aggregator.methods.boosting import bin_edges, checked_histograms
 from fedward_aggregator.tree_builder import Rules, grow
 from fedward_hospital.tabular.histograms import BinnedRows
@@ -68,18 +68,18 @@ def test_impossible_trees_are_refused(spoil):
 @pytest.mark.parametrize(
     ("spoil", "reason"),
     [
-        (lambda sums: sums.astype(float), "not int64"),
-        (lambda sums: sums[:, 1:], "not int64"),
+        (lambda sums: sums.astype(float), "not integers"),
+        (lambda sums: sums[:, 1:], "not integers"),
         (lambda sums: sums << 60, "impossibly large"),
         (lambda sums: -sums, "one set of rows"),
         (lambda sums: sums.cumsum(1), "one set of rows"),
     ],
 )
 def test_impossible_histograms_are_refused(spoil, reason):
-    bins, sums = Bins.of([np.zeros(1, np.float32)] * 2), np.ones((1, 6, 2), np.int64)
-    checked_histograms(sums, bins, sums.shape)
+    starts, sums = np.array([[0, 3]]), np.ones((1, 6, 2), np.int64)
+    checked_histograms(sums, starts, sums.shape)
     with pytest.raises(FedwardError, match=reason):
-        checked_histograms(spoil(sums), bins, sums.shape)
+        checked_histograms(spoil(sums), starts, sums.shape)
 
 
 def edges_of(values, bins=32):
@@ -102,12 +102,25 @@ def stump(values, labels):
     inputs, labels = np.array(values, np.float32)[:, None], np.array(labels)
     bins, everything = Bins.of([np.array([1, 2], np.float32)]), np.arange(len(labels))
     rows = BinnedRows(TrainingSet(inputs, labels, everything, None), bins, 2, boosted=False)
-    rows.begin_tree(everything, np.array([0]))
+    rows.begin_trees(np.ones((1, len(labels)), bool), np.array([[0]]))
+    return grow(rows.histograms, Layout(bins, np.array([[0]])), 1, Rules(1, 1, 0, 0, 1))
 
-    def histograms(*asked):
-        return rows.histograms(*asked).transpose(2, 0, 1)
 
-    return grow(histograms, bins, np.array([0]), 1, Rules(1, 1, 0, 0, 1))
+def test_trees_side_by_side_are_those_grown_one_by_one_on_the_same_gradients():
+    rng = np.random.default_rng(0)
+    inputs = rng.choice(np.array([*range(9), np.nan], np.float32), (300, 5))
+    data = TrainingSet(inputs, rng.integers(0, 3, 300), np.arange(300), None)
+    bins = Bins.of([np.arange(size, dtype=np.float32) for size in (8, 1, 5, 2, 7)])
+    drawn, columns = rng.random((3, 300)) < 0.7, np.array([[0, 4], [1, 3], [1, 2]])
+
+    def grown(which):
+        rows = BinnedRows(data, bins, 3, boosted=True)
+        rows.begin_trees(drawn[which], columns[which])
+        return grow(rows.histograms, Layout(bins, columns[which]), 3, Rules(3, 5, 1, 0.5, 0.1))
+
+    one_by_one = Trees.joined([grown([number]) for number in range(3)])
+    assert grown([0, 1, 2]).digest() == one_by_one.digest()
+    assert all(len(np.unique(leaves, axis=0)) > 2 for leaves in one_by_one.leaves)
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ from fedward.errors import FedwardError
 from tests.tabular import tables
 from tests.tabular.tables import POOLED, model_of, on_training_rows
 
-FEW = {"name": "boosting", "trees_per_round": 3, "learning_rate": 0.3}
-ALL_OF_IT = {"row_share": 1, "column_share": 1, "min_gain": 0}
+FEW = {"name": "boosting", "trees_per_round": 3, "learning_rate": 0.3, "parallel_trees": 2}
+ALL_OF_IT = {"row_share": 1, "column_share": 1, "min_gain": 0, "parallel_trees": 1}
 
 
 def hashes(rounds):
@@ -82,7 +82,7 @@ def test_hospitals_that_forget_all_between_messages_grow_the_same_trees(
     federation, forgetful_federation, admissions, tmp_path
 ):
     tables.load(forgetful_federation, tmp_path, admissions, tables.admissions())
-    model = FEW | {"trees_per_round": 1, "depth": 2}
+    model = FEW | {"trees_per_round": 2, "depth": 2}
     settings = {"model": model, "rounds": 2, "train_at": ["hospital-3", "hospital-4"]}
     settings["prepare"] = {"missing": "knn", "undersample": 2, "smote": 1}
     _, forgetful = forgetful_federation.train(admissions, **settings)

@@ -1,9 +1,11 @@
 """A decision tree or boosted trees, grown from histograms that are summed over the hospitals.
 
-A model's first tree does not split: it holds the prior. Each level of a later one is an exchange.
+A model's first tree does not split: it holds the prior. Each later level takes one exchange.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
+from math import ceil, prod
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +18,7 @@ from fedward.errors import FedwardError
 from fedward.internal import seeded
 from fedward.model import ModelInfo
 from fedward.payload import Payload, nest
-from fedward.trees import UNIT, Bins, Trees, outputs_for
+from fedward.trees import UNIT, Bins, Layout, Trees, outputs_for
 from fedward_aggregator.federation import Federation
 from fedward_aggregator.quantiles import quantiles
 from fedward_aggregator.state import State
@@ -47,7 +49,7 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
     bins = Bins.of([bin_edges(each, options.bins) for each in values] + indicators)
     return replace(
         state.with_tensors(vars(trees)),
-        values={"before": "", "digest": trees.digest(), "row_hessian": row_hessian},
+        values={"chain": vars(_Chain(trees.digest())), "row_hessian": row_hessian},
         arrays=bins.tensors(),
     )
 
@@ -55,23 +57,24 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
 def round(federation: Federation, plan: Plan, state: State, n: int) -> State:
     options, trees = _options(state.model.info), _trees(state)
     able = [name for name, count in state.examples.items() if count]
-    before, digest = state.values["before"], state.values["digest"]
-    grower = _Grower(federation, able, Bins(**state.arrays), [trees], before, digest)
+    chain = _Chain(**state.values["chain"])
+    grower = _Grower(federation, able, Bins(**state.arrays), [trees], chain)
     assert options.depth
     min_hessian = (options.min_leaf or 0) * state.values["row_hessian"]
     rules = Rules(options.depth, min_hessian, options.l2, options.min_gain, 1)
     if isinstance(options, BoostingOptions):
-        assert options.learning_rate
-        assert options.column_share
-        rules = replace(rules, learning_rate=options.learning_rate)
-        for _ in range(options.trees_per_round):
-            grower.add_tree(rules, options.column_share, options.row_share)
+        rate, step, share = options.learning_rate, options.parallel_trees, options.column_share
+        assert rate and step and share  # noqa: PT018
+        for left in range(options.trees_per_round, 0, -step):
+            grower.add(
+                min(left, step), replace(rules, learning_rate=rate), share, options.row_share
+            )
     elif n == 1:
-        grower.add_tree(rules, 1, 1)
+        grower.add(1, rules, 1, 1)
     trees = Trees.joined(grower.parts)
     return replace(
         state.with_tensors(vars(trees)),
-        values=state.values | {"before": grower.before, "digest": grower.digest},
+        values=state.values | {"chain": vars(grower.chain)},
         details={"trees": len(trees) - 1},
         trained_at=federation.present(able),
     )
@@ -86,63 +89,62 @@ def bin_edges(quantiles: NDArray[np.float32], bins: int) -> NDArray[np.float32]:
     return edges[np.arange(1, bins) * (len(edges) + 1) // bins - 1]
 
 
+@dataclass(frozen=True)
+class _Chain:
+    """Digests by which a hospital knows whether it has all trees, or all but the latest few."""
+
+    digest: str
+    before: str = ""
+    latest: int = 0
+
+
 @dataclass
 class _Grower:
     federation: Federation
     hospitals: list[str]
     bins: Bins
     parts: list[Trees]
-    before: str
-    """The digest of all trees but the latest."""
-    digest: str
+    chain: _Chain
 
-    def add_tree(self, rules: Rules, column_share: float, row_share: float) -> None:
-        number, width = sum(map(len, self.parts)), len(self.bins.sizes)
-        order = seeded(self.federation.plan.spec.seed, number, "columns").permutation(width)
-        columns = np.sort(order[: int(np.ceil(column_share * width))])
-        bins, outputs = self.bins.only(columns), self.parts[0].leaves.shape[2]
-        latest = nest("added", vars(self.parts[-1][-1:])) if self.before else {}
+    def add(self, count: int, rules: Rules, column_share: float, row_share: float) -> None:
+        """Grow some trees side by side, on the same gradients."""
+        number, inputs, chain = sum(map(len, self.parts)), len(self.bins.sizes), self.chain
+        draws = seeded(self.federation.plan.spec.seed, number, "columns").random((count, inputs))
+        layout = Layout(self.bins, np.sort(draws.argsort()[:, : ceil(column_share * inputs)]))
+        latest = nest("added", vars(self.parts[-1][-chain.latest :])) if chain.latest else {}
+        values = vars(chain) | {"number": number, "row_share": row_share}
 
-        def histograms(tree: Trees, level: int, nodes: Integers) -> Integers:
-            values = {"before": self.before, "digest": self.digest, "level": level}
-            arrays = nest("tree", vars(tree)) | {"nodes": nodes, "columns": columns}
-            request = Payload(
-                values | {"number": number, "row_share": row_share},
-                arrays if level else arrays | latest,
-            )
-            return self._summed(request, bins, (len(nodes), len(bins.uppers), 2 * outputs))
+        def histograms(trees: Trees, level: int, nodes: Integers) -> Integers:
+            arrays = nest("growing", vars(trees)) | {"nodes": nodes, "columns": layout.columns}
+            request = Payload(values | {"level": level}, arrays if level else arrays | latest)
+            return self._summed(request, layout)
 
-        tree = grow(histograms, bins, columns, outputs, rules)
-        self.parts.append(tree)
-        self.before, self.digest = self.digest, tree.digest(self.digest)
+        trees = grow(histograms, layout, self.parts[0].leaves.shape[2], rules)
+        self.parts.append(trees)
+        self.chain = _Chain(trees.digest(chain.digest), chain.digest, count)
 
-    def _summed(self, request: Payload, bins: Bins, shape: tuple[int, int, int]) -> Integers:
-        if (size := 8 * int(np.prod(shape))) > MAX_HISTOGRAM_BYTES:
+    def _summed(self, request: Payload, layout: Layout) -> Integers:
+        starts = layout.starts[request.arrays["nodes"][0]]
+        shape = (len(starts), layout.width, 2 * self.parts[0].leaves.shape[2])
+        if (size := 8 * prod(shape)) > MAX_HISTOGRAM_BYTES:
             raise FedwardError(
                 f"one level's histograms would take {size >> 20} MB, and the limit is "
                 f"{MAX_HISTOGRAM_BYTES >> 20}. Lower the model's `depth` or `bins`."
             )
-        replies = self._ask(request, self.hospitals, bins, shape)
-        if behind := [name for name, reply in replies.items() if reply is None]:
+        total = np.zeros(shape, np.int64)
+
+        def add(reply: Payload) -> bool:
+            np.add(total, checked_histograms(reply.arrays["histograms"], starts, shape), out=total)
+            return True
+
+        ask = partial(self.federation.ask, "boosting.histograms", everyone=True)
+        added = ask(request, self.hospitals, lambda reply: bool(reply.arrays) and add(reply))
+        if behind := [name for name in added if not added[name]]:
             whole = nest("added", vars(Trees.joined(self.parts))) | nest(
                 "bins", self.bins.tensors()
             )
-            again = Payload(request.values | {"before": ""}, request.arrays | whole)
-            replies |= self._ask(again, behind, bins, shape)
-        total = np.zeros(shape, np.int64)
-        for reply in replies.values():
-            total += reply  # type: ignore[arg-type]
-        return np.ascontiguousarray(total.transpose(2, 0, 1))
-
-    def _ask(
-        self, request: Payload, at: list[str], bins: Bins, shape: tuple[int, int, int]
-    ) -> dict[str, Integers | None]:
-        def read(reply: Payload) -> Integers | None:
-            if not reply.arrays and "bins/sizes" not in request.arrays:
-                return None
-            return checked_histograms(reply.arrays["histograms"], bins, shape)
-
-        return self.federation.ask("boosting.histograms", request, at, read, everyone=True)
+            ask(Payload(request.values | {"before": ""}, request.arrays | whole), behind, add)
+        return total
 
 
 def _class_shares(federation: Federation, classes: int) -> Floats:
@@ -163,17 +165,20 @@ def _prior(shares: Floats, boosted: bool) -> Trees:
     return trees
 
 
-def checked_histograms(sums: Integers, bins: Bins, shape: tuple[int, int, int]) -> Integers:
-    by_column = np.add.reduceat(_checked(sums, shape), bins.starts, axis=1)
+def checked_histograms(sums: Integers, starts: Integers, shape: tuple[int, int, int]) -> Integers:
+    """`starts` says, by node, where each column's bins begin."""
+    sums, (nodes, width, _) = _checked(sums, shape), shape
+    firsts = (starts + width * np.arange(nodes)[:, None]).ravel()
+    by_column = np.add.reduceat(sums.reshape(nodes * width, -1), firsts).reshape(*starts.shape, -1)
     if sums[:, :, shape[2] // 2 :].min() < 0 or (by_column != by_column[:, :1]).any():
         raise FedwardError("its histograms cannot be sums over one set of rows")
     return sums
 
 
 def _checked(sums: Integers, shape: tuple[int, ...]) -> Integers:
-    if sums.dtype != np.int64 or sums.shape != shape:
-        raise FedwardError(f"its sums are not int64{list(shape)}")
-    if sums.min() < -MAX_SUM or sums.max() > MAX_SUM:
+    if sums.dtype not in (np.int32, np.int64) or sums.shape != shape:
+        raise FedwardError(f"its sums are not integers of shape {list(shape)}")
+    if max(-int(sums.min()), int(sums.max())) > MAX_SUM:
         raise FedwardError("its sums are impossibly large")
     return sums
 

@@ -22,7 +22,7 @@ class _Memory:
     rows: BinnedRows | None = None
     ids: Indices | None = None
     growing: str | None = None
-    """The digest of the trees before the one whose gradients were taken."""
+    """The digest of the trees before those whose gradients were taken."""
 
 
 @task("histograms")
@@ -36,12 +36,13 @@ def totals(work: Work, request: Payload) -> Payload:
 
 @task("histograms")
 def histograms(work: Work, request: Payload) -> Payload:
-    """For some nodes of one level of the tree that is growing.
+    """For some nodes of one level of the trees that are growing.
 
-    A request brings only the latest tree. If this hospital lacks those before it, its reply is
+    A request brings only the latest trees. If this hospital lacks those before them, its reply is
     empty, and it is asked again with the bins and all trees.
     """
-    memory, values, arrays = work.cached(("trees", work.job.key), _Memory), *vars(request).values()
+    values, arrays = request.values, request.arrays
+    memory = work.cached(("trees", work.job.key), _Memory)
     classes, added = len(work.model.data.classes), unnest("added", arrays)
     if bins := unnest("bins", arrays):
         options = work.model.settings
@@ -57,10 +58,13 @@ def histograms(work: Work, request: Payload) -> Payload:
         return Payload()
 
     if memory.growing != rows.digest:
-        draws = lots(memory.ids, seeded(work.job.spec.seed, values["number"], "rows"))
-        rows.begin_tree(np.flatnonzero(draws < values["row_share"]), arrays["columns"])
+        rng = seeded(work.job.spec.seed, values["number"], "rows")
+        draws = np.array([lots(memory.ids, rng) for _ in arrays["columns"]])
+        rows.begin_trees(draws < values["row_share"], arrays["columns"])
         memory.growing = rows.digest
-    tree, level = Trees.checked(unnest("tree", arrays), width, classes), values["level"]
-    if len(tree) != 1 or not 0 <= level < tree.depth:
-        raise FedwardError("it was asked for a level that the tree does not have")
-    return Payload({}, {"histograms": rows.histograms(tree, level, arrays["nodes"])})
+    trees, level = Trees.checked(unnest("growing", arrays), width, classes), values["level"]
+    if not 0 <= level < trees.depth:
+        raise FedwardError("it was asked for a level that the trees do not have")
+    sums = rows.histograms(trees, level, arrays["nodes"])
+    narrow = sums.astype(np.int32)
+    return Payload({}, {"histograms": narrow if np.array_equal(narrow, sums) else sums})
