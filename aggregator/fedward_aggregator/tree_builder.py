@@ -7,12 +7,16 @@ the outputs. So is the choice of a side for missing values (their algorithm 3).
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fedward.counts import Floats, Integers
 from fedward.trees import UNIT, Layout, Trees
+
+BLOCK_CELLS = 24_000
+"""Nodes are searched a few at a time, so that the arrays stay near the processor."""
 
 Histograms = Callable[[Trees, int, Integers], Integers]
 """For the trees so far, a level, and pairs of tree and node: sums by node, bin and derivative."""
@@ -28,8 +32,7 @@ class Rules:
     learning_rate: float
 
 
-@dataclass(frozen=True)
-class _Splits:
+class _Splits(NamedTuple):
     """The best one of each node."""
 
     worthwhile: NDArray[np.bool_]
@@ -76,6 +79,17 @@ def _by_derivative(histograms: Integers) -> Floats:
 
 
 def _best_splits(
+    sums: Floats, totals: Floats, layout: Layout, owners: Integers, rules: Rules
+) -> _Splits:
+    step = BLOCK_CELLS // (len(sums) * layout.width) + 1
+    blocks = (slice(start, start + step) for start in range(0, len(owners), step))
+    found = [
+        _search(sums[:, each], totals[:, each], layout, owners[each], rules) for each in blocks
+    ]
+    return _Splits(*(np.concatenate(parts, -1) for parts in zip(*found, strict=True)))
+
+
+def _search(
     sums: Floats, totals: Floats, layout: Layout, owners: Integers, rules: Rules
 ) -> _Splits:
     outputs, nodes = len(sums) // 2, np.arange(len(owners))
