@@ -4,11 +4,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import softmax
 
+from fedward.dataset import Description
 from fedward.errors import FedwardError
+from fedward.model import Model, ModelInfo
 from fedward.trees import UNIT, Bins, Layout, Trees
 from fedward_aggregator.methods.boosting import bin_edges, checked_histograms
 from fedward_aggregator.tree_builder import Rules, grow
+from fedward_hospital.predictors import probabilities
 from fedward_hospital.tabular.histograms import BinnedRows
 from fedward_hospital.training_set import TrainingSet
 
@@ -42,6 +46,17 @@ def test_margins_are_those_of_walking_each_tree_even_when_deepened(seed, count, 
     expected = [walked(trees, row) for row in inputs]
     assert np.array_equal(trees.margins(inputs), expected)
     assert np.array_equal(trees.deepened(5).margins(np.asfortranarray(inputs)), expected)
+
+
+def test_a_prediction_does_not_depend_on_those_before_it():
+    rng = np.random.default_rng(0)
+    trees, others = random_trees(rng, 6, 2), random_trees(rng, 6, 2)
+    inputs = rng.normal(size=(5, 4)).astype(np.float32)
+    data = Description(kind="table", classes=list("abc"))
+    info = ModelInfo(name="boosting", options={}, data=data)
+    for each in (trees[:2], trees[:5], trees, trees[:3], others, others.deepened(3)):
+        expected = softmax([walked(each, row) for row in inputs], axis=1)
+        assert probabilities(Model(info, vars(each)), inputs) == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize(

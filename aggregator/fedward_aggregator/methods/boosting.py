@@ -37,6 +37,7 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
             'a "tree" is complete once it is grown, so it cannot be trained further. Grow a new '
             'one without `start_from`, or use "boosting", which goes on with more trees.'
         )
+    federation.brief(federation.job.model_copy(update={"weights": state.weights}))
     shares = _class_shares(federation, len(info.data.classes))
     trees = _trees(state) if state.model.tensors else _prior(shares, options.boosted)
     hessians = shares * (1 - shares) if options.boosted else np.ones_like(shares)
