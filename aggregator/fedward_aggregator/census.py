@@ -1,6 +1,7 @@
 """Counting training examples, and weighing them by class and group from the summed counts."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -26,15 +27,7 @@ def take_census(federation: Federation, state: State) -> State:
     plan, info = federation.plan, state.model.info
     strength = float(info.options.get("class_weighting", 0))
     weighted = bool(strength or plan.spec.mitigation.reweigh)
-    classes = len(info.data.classes)
-
-    def read(reply: Payload) -> Census:
-        census = Census.model_validate(reply.values)
-        if any(len(counts) != classes for counts in census.by_group.values()):
-            raise FedwardError(f"it does not count {classes} classes")
-        return census
-
-    replies = federation.ask("census.count", Payload({"by_class": weighted}), plan.train_at, read)
+    replies = _count(federation, plan.train_at, by_class=weighted)
     examples = {name: census.examples for name, census in replies.items()}
     if not any(examples.values()):
         raise FedwardError(f"there are no training patients at {', '.join(plan.train_at)}")
@@ -43,6 +36,37 @@ def take_census(federation: Federation, state: State) -> State:
         for group, row in census.by_group.items():
             counts[group] = counts.get(group, 0) + np.array([count or 0 for count in row], float)
     return replace(state, examples=examples, weights=weights(counts, strength) if weighted else {})
+
+
+def count_latecomers(federation: Federation, state: State) -> State:
+    """Let those who were offline when the run began train from now on."""
+    late = [
+        name for name in federation.present(federation.plan.train_at) if name not in state.examples
+    ]
+    if not late:
+        return state
+    counted = {
+        name: each.examples for name, each in _count(federation, late, by_class=False).items()
+    }
+    return replace(state, examples=state.examples | counted)
+
+
+def _count(federation: Federation, at: list[str], by_class: bool) -> dict[str, Census]:
+    classes = len(federation.job.model.data.classes)
+
+    def read(reply: Payload, hospital: str) -> Census:
+        census = Census.model_validate(reply.values)
+        if any(len(counts) != classes for counts in census.by_group.values()):
+            raise FedwardError(f"it does not count {classes} classes")
+        holding = federation.advertised(hospital)
+        held = holding.total.examples if holding else None
+        # SMOTE can raise each class to the size of the largest, and nothing adds more.
+        if held is not None and census.examples > classes * held:
+            raise FedwardError(f"it counts {census.examples:,} examples, but holds {held:,}")
+        return census
+
+    readers = {name: partial(read, hospital=name) for name in at}
+    return federation.ask("census.count", Payload({"by_class": by_class}), at, readers)
 
 
 def weights(counts: dict[str, Floats], strength: float) -> dict[str, list[float]]:

@@ -9,18 +9,24 @@ from typing import TypeVar
 
 from flwr.app import Message
 from flwr.serverapp import Grid
+from pydantic import ValidationError
 
 from fedward.api import Plan
-from fedward.dataset import hospital_order
+from fedward.dataset import Holding, hospital_order
 from fedward.errors import FedwardError
 from fedward.internal import Job, StatusChange
 from fedward.link.envelope import Reply, Request
 from fedward.link.flower import ErrorCode
 from fedward.payload import Payload
 from fedward.service import one_line
+from fedward.spec.base import explain
 from fedward_aggregator.roster import Roster
 
 Answer = TypeVar("Answer")
+Reader = Callable[[Payload], Answer]
+
+SPARE_REPLY_BYTES = 128 * 2**20
+"""A reply may be this much larger than its request, which holds the model."""
 
 
 class StoppedError(Exception):
@@ -30,9 +36,9 @@ class StoppedError(Exception):
 class LostHospitalError(Exception):
     """A hospital went away in a round that cannot do without it. The round starts again."""
 
-    def __init__(self, reason: str, shut_out: Mapping[str, str] | None = None) -> None:
+    def __init__(self, reason: str, shut_out: Mapping[str, str]) -> None:
         super().__init__(reason)
-        self.shut_out = shut_out or {}
+        self.shut_out = shut_out
         """Those to leave out of the next try."""
 
 
@@ -59,12 +65,11 @@ class Federation:
     meter: Meter = field(default_factory=Meter)
 
     def begin(self, job: Job, shut_out: Mapping[str, str]) -> None:
-        """Start a round once enough hospitals are online. The run's preparation needs all."""
+        """Start a round once enough hospitals are online, leaving out those that failed at it."""
         self.brief(job)
         self.meter = Meter()
-        self.absent = dict(shut_out) | dict.fromkeys(self._wait_for_quorum(), "it was offline")
-        if not self._quorate(list(self.absent)):
-            raise FedwardError(named(self.absent))
+        self._shut_out = dict(shut_out)
+        self.absent = dict.fromkeys(self._wait_for_quorum(), "it was offline") | self._shut_out
         for name in self.plan.shards:
             chance = self.plan.spec.conditions_at(name).dropout
             drops = job.round > 0 and chance and job.rng(name, "dropout").random() < chance
@@ -76,6 +81,12 @@ class Federation:
         self.job = job
         self._header = job.model_dump_json()
 
+    def advertised(self, hospital: str) -> Holding | None:
+        """What a hospital that is online says that it holds of the run's data set."""
+        presence = self.roster.online.get(hospital)
+        held = presence.advert.datasets if presence else []
+        return next((each for each in held if each.name == self.plan.dataset), None)
+
     def present(self, hospitals: Sequence[str]) -> list[str]:
         return sorted((name for name in hospitals if name not in self.absent), key=hospital_order)
 
@@ -84,7 +95,7 @@ class Federation:
         task: str,
         payload: Payload | Mapping[str, Payload],
         at: Sequence[str],
-        read: Callable[[Payload], Answer],
+        read: Reader[Answer] | Mapping[str, Reader[Answer]],
         everyone: bool = False,
     ) -> dict[str, Answer]:
         """The replies of those in `at` who are present, in hospital order.
@@ -99,32 +110,35 @@ class Federation:
         else:
             bodies = {name: payload[name].to_bytes() for name in asked}
         answers: dict[str, Answer] = {}
-        failures: dict[str, str] = {}
-        lost, slowest = False, 0.0
+        lost: dict[str, str] = {}
+        failed: dict[str, str] = {}
+        slowest = 0.0
         messages, seconds = self._exchange(task, bodies)
         for name, message in messages.items():
             if message is None:
-                failures[name] = (
-                    f"no reply within {self.plan.spec.round_timeout:g} s (round_timeout)"
-                )
+                failed[name] = f"no reply within {self.plan.spec.round_timeout:g} s (round_timeout)"
             elif message.has_error():
-                failures[name] = one_line(message.error.reason or "it gave no reason")
-                lost |= message.error.code == ErrorCode.NODE_UNAVAILABLE
+                gone = message.error.code == ErrorCode.NODE_UNAVAILABLE
+                (lost if gone else failed)[name] = one_line(message.error.reason or "no reason")
             else:
                 try:
                     reply = Reply.of(message)
                     self.meter.bytes_received += len(reply.payload)
                     slowest = max(slowest, reply.seconds)
-                    answers[name] = read(Payload.from_bytes(reply.payload))
+                    reader = read if callable(read) else read[name]
+                    answers[name] = reader(_opened(reply.payload, len(bodies[name])))
                 except (FedwardError, ValueError, LookupError, TypeError) as error:
-                    failures[name] = one_line(f"its reply was rejected: {error}")
+                    failed[name] = f"its reply was rejected: {_cause(error)}"
         self.meter.working += min(slowest, seconds)
-        if failures:
-            self.absent |= failures
-            if not answers or not self._quorate(list(self.absent)):
-                raise LostHospitalError(named(failures)) if lost else FedwardError(named(failures))
-            if everyone:
-                raise LostHospitalError(named(failures), failures)
+        if lost or failed:
+            self._shut_out |= failed
+            if not self._quorate(list(self._shut_out)):
+                raise FedwardError(named(self._shut_out))
+            self.absent |= lost | failed
+            # A run's preparation is fitted over several exchanges, to the same hospitals.
+            consistent = everyone or self.job.round == 0
+            if consistent or not answers or not self._quorate(list(self.absent)):
+                raise LostHospitalError(named(lost | failed), self._shut_out)
         return answers
 
     def _exchange(
@@ -147,7 +161,7 @@ class Federation:
 
     def _quorate(self, without: Sequence[str]) -> bool:
         least = self.plan.spec.min_hospitals
-        if least is None or self.job.round == 0:
+        if least is None:
             return not without
         training, evaluating = (
             set(g) - set(without) for g in (self.plan.train_at, self.plan.evaluate_at)
@@ -161,7 +175,7 @@ class Federation:
         while True:
             online = self.roster.online
             offline = [name for name in self.plan.shards if name not in online]
-            if self._quorate(offline):
+            if self._quorate([*offline, *self._shut_out]):
                 break
             reason = f"waiting for {', '.join(offline)} to come online"
             if time.monotonic() > deadline:
@@ -176,6 +190,16 @@ class Federation:
             self.report(StatusChange(status="running"))
         self._nodes = {name: each.node for name, each in online.items()}
         return offline
+
+
+def _opened(reply: bytes, request_bytes: int) -> Payload:
+    if len(reply) > request_bytes + SPARE_REPLY_BYTES:
+        raise FedwardError(f"at {len(reply):,} bytes it is too large")
+    return Payload.from_bytes(reply)
+
+
+def _cause(error: Exception) -> str:
+    return one_line(explain(error.errors()) if isinstance(error, ValidationError) else str(error))
 
 
 def named(failures: Mapping[str, str]) -> str:

@@ -3,9 +3,10 @@
 A module here lists its cards in `CARDS`.
 """
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 from fedward.dataset import Description, Kind
 from fedward.discovery import collect
@@ -29,10 +30,15 @@ class Card:
     default_for: tuple[Kind, ...] = ()
     rounds: int = 20
     threshold: float | Literal["validation"] = "validation"
+    threshold_for: Callable[[Mapping[str, Any]], float | None] | None = None
+    """A threshold that some of its options imply, in place of `threshold`."""
     prepared: bool = False
     """Whether its input is fitted to statistics summed over the training hospitals."""
     binary: bool = False
     """Whether it only tells the positive classes from the rest."""
+
+    def threshold_under(self, options: Mapping[str, Any]) -> float | Literal["validation"]:
+        return (self.threshold_for(options) if self.threshold_for else None) or self.threshold
 
     def view(self, data: Description) -> Description:
         """A data set's description with the classes that this model predicts."""

@@ -44,7 +44,11 @@ def plan_run(request: RunRequest, directory: Directory, origin: ModelInfo | None
         "evaluate_at": evaluate_at,
         "rounds": 1 if spec.evaluate_only else card.rounds if spec.rounds is None else spec.rounds,
         "threshold": spec.threshold
-        or (origin.threshold if origin and not train_at else card.threshold),
+        or (
+            origin.threshold
+            if origin and not train_at
+            else card.threshold_under(spec.model.options)
+        ),
         "groups": _groups(spec, data),
         "threads": spec.threads or 1,
     }
@@ -79,7 +83,8 @@ def _inheriting(spec: RunSpec, origin: ModelInfo) -> RunSpec:
         raise FedwardError(f'the starting model is a "{origin.name}", not a "{spec.model.name}"')
     model = Choice(name=origin.name, **origin.options | spec.model.options)
     # The shared model has only the initial values of the layers that its hospitals kept.
-    personal = list(dict.fromkeys([*origin.personal, *spec.personal]))
+    kept = origin.personal if origin.card.method == "averaging" else []
+    personal = list(dict.fromkeys([*kept, *spec.personal]))
     return spec.model_copy(update={"model": model, "personal": personal})
 
 
@@ -127,6 +132,11 @@ def _check_fit(data: Description, origin: ModelInfo | None, name: str) -> None:
         )
     if lacking := [c for c, kind in origin.data.columns.items() if data.columns.get(c) != kind]:
         raise FedwardError(f'"{name}" lacks columns that the model needs: {", ".join(lacking)}')
+    if (shape := origin.data.details.get("shape")) != data.details.get("shape"):
+        raise FedwardError(
+            f'the model takes images of {shape} (height, width, channels), but "{name}" has '
+            f"{data.details.get('shape')}. Load it with the same `size` and `channels`."
+        )
 
 
 def _groups(spec: RunSpec, data: Description) -> list[str]:

@@ -37,7 +37,8 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
         check_like(reply.arrays, reply.arrays)
         return _Layout.model_validate(reply.values), reply.arrays
 
-    replies = federation.ask("averaging.initial", Payload(), plan.train_at[:1], read)
+    first = federation.present(plan.train_at)[:1]
+    replies = federation.ask("averaging.initial", Payload(), first, read)
     ((layout, tensors),) = replies.values()
     if state.model.tensors:
         try:

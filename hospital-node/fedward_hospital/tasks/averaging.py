@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from fedward.errors import FedwardError
 from fedward.model import Model, in_layers
 from fedward.payload import Payload, Tensors, nest, unnest
 from fedward_hospital.neural.fit import Pull, fit
@@ -42,6 +43,8 @@ def train(work: Work, request: Payload) -> Payload:
 
     network = load(Model(work.model, received | work.part(request)))
     fitted = fit(network, training_set(work), pull, work)
+    if not np.isfinite(fitted.loss):
+        raise FedwardError("its training diverged. Lower the model's `learning_rate`.")
 
     trained, personal = tensors_of(network), work.model.personal
     if personal:
@@ -53,7 +56,7 @@ def train(work: Work, request: Payload) -> Payload:
     update = {name: tensor for name, tensor in trained.items() if not in_layers(name, staying)}
     changes = {name: fitted.gradients[name] - own[name] for name in variates}
     arrays = nest("model", _poisoned(update, received, work)) | nest("variates", changes)
-    return Payload({"loss": fitted.loss if np.isfinite(fitted.loss) else None}, arrays)
+    return Payload({"loss": fitted.loss}, arrays)
 
 
 def _poisoned(update: Tensors, received: Tensors, work: Work) -> Tensors:
