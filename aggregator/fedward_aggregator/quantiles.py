@@ -46,5 +46,7 @@ def _count_below(
         return below
 
     request = Payload({}, {"prefixes": prefixes, "digits": digits})
-    replies = federation.ask("preparation.ranks", request, federation.plan.train_at, read)
+    replies = federation.ask(
+        "preparation.ranks", request, federation.plan.train_at, read, everyone=True
+    )
     return sum(replies.values(), np.zeros((*prefixes.shape, len(digits)), np.int64))
