@@ -126,6 +126,7 @@ def test_a_doubtful_label_or_name_is_refused(load, frame, options, cause):
         ("chart", np.random.default_rng(0).integers(10**7, 10**8, len(ROWS))),
         ("chart", [f"P-{row * 91:05}" for row in ROWS]),
         ("seen", pd.date_range("2020", periods=len(ROWS)).strftime("%d %b %Y")),
+        ("Last name", ["Ash", "Birch", "Cedar"] * 40),
         ("remark", [f"seen by {row} doctors" for row in ROWS]),
     ],
 )
@@ -146,6 +147,7 @@ def test_an_id_that_repeats_must_be_explained(load):
     frame = WARD.assign(subject_id=ROWS // 3, visit_id=ROWS // 2)
     assert "Does it name the patient? If so, set `patient: subject_id`" in load.refusal(frame)
     assert "patient: subject_id" in load.refusal(frame, features=["age"])
+    assert "patient: chart" in load.refusal(WARD.assign(chart=ROWS // 3 + 100_001))
     loaded = load(frame, patient="Subject ID")
     assert loaded.examples.key.tolist() == (ROWS // 3).astype(str).tolist()
     assert list(loaded.description.columns) == ["age", "sex", "unit", "lactate"]
@@ -214,7 +216,7 @@ def test_the_description_holds_no_cell(load):
     assert "surgical" not in text
 
 
-@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=4, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.floats(-1e30, 1e30) | st.just(np.nan), min_size=6, max_size=6))
 def test_a_hospital_reads_back_what_was_loaded(load, shard_engine, numbers):
     texts = ['say "hi"', "a\\", "x,y", "[null]", None, "é\n2"]

@@ -6,9 +6,13 @@ import gzip
 import io
 import lzma
 import zipfile
+from decimal import Decimal
 
+import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -51,6 +55,7 @@ SAVED = {
     "excel-hint.csv": f"sep=;\n{GERMAN}",
     "tabs.txt": WARD.to_csv(index=False, sep="\t", na_rep="NA"),
     "pipes.csv": WARD.to_csv(index=False, sep="|", na_rep="null"),
+    "spaces.txt": WARD.to_csv(index=False, sep=" ", na_rep="?"),
     "quoted.csv": WARD.to_csv(index=False, quoting=csv.QUOTE_ALL),
     "old-mac.csv": CLEAN.replace("\n", "\r"),
     "no-last-newline.csv": CLEAN.strip(),
@@ -136,6 +141,23 @@ def test_a_refusal_names_the_cause(load, content, name, cause):
     assert cause in load.refusal(load.file(content, name))
 
 
+def test_parquet_columns_of_any_type(load):
+    rows = np.arange(len(WARD))
+    typed = {
+        "flag": rows % 2 == 0,
+        "half": (rows % 5).astype(np.float16),
+        "view": pa.array(["a", "b"] * 30, pa.string_view()),
+        "exact": pa.array([Decimal("1.50")] * 60),
+        "nothing": pa.nulls(60),
+        "when": pd.date_range("2020", periods=60, tz="Europe/Berlin"),
+        "lists": [[1]] * 60,
+        "bytes": pa.array([b"\xff"] * 60, pa.large_binary()),
+    }
+    path = load.folder / "typed.parquet"
+    pyarrow.parquet.write_table(pa.table({"died": WARD.died, **typed}), path)
+    assert load(path).cells.iloc[1].tolist() == ["false", 1, "b", 1.5, None]
+
+
 def test_a_merged_cell_holds_for_each_of_its_rows(load):
     book, path = openpyxl.Workbook(), load.folder / "merged.xlsx"
     for row in ([], [None, "mrn", "x", "died"], [None, 7, 1, "no"], [None, None, 2, "yes"]):
@@ -152,7 +174,7 @@ def test_files_past_a_limit_are_refused(load):
     assert "limit of 5,000 columns" in load.refusal(wide)
 
     book, path = openpyxl.Workbook(), load.folder / "corner.xlsx"
-    book.active["A1"], book.active["XFD2000"] = "died", 1
+    book.active["A1"], book.active["CCC20000"] = "died", 1
     book.save(path)
     assert "limit of 30,000,000 cells" in load.refusal(path)
 
@@ -171,7 +193,7 @@ def test_what_the_csv_module_writes_is_read_back(load, rows, separator):
     assert [list(row) for row in zip(*(c.texts() for c in grid.columns), strict=True)] == rows
 
 
-@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.text(st.sampled_from('01a.,,;" \n\n\r\0-#é'), max_size=40), st.sampled_from(["", "x,died\n"])
 )

@@ -89,9 +89,9 @@ def test_a_date_marks_the_test_set(load, spelling):
 def test_a_date_in_doubt_is_refused(load):
     frame = WARD.assign(seen=["01/03/2024", "02/01/2023"] * 60)
     assert "day_first" in load.refusal(frame, split=BY_DATE)
-    for day_first, tests in ((True, 60), (False, 0)):
-        loaded = load(frame, split=BY_DATE | {"day_first": day_first})
-        assert (loaded.examples.split == "test").sum() == tests
+    loaded = load(frame, split=BY_DATE | {"day_first": True})
+    assert loaded.examples.split.tolist() == ["test", "train"] * 60
+    assert "no patient is left" in load.refusal(frame, split=BY_DATE | {"day_first": False})
     frame.loc[5, "seen"] = "31/02/2024"
     assert '"31/02/2024" (data row 6), which is no date' in load.refusal(frame, split=BY_DATE)
 

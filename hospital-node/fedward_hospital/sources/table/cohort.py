@@ -51,6 +51,11 @@ def interpret(grid: Grid, dataset: DatasetSpec, source: TableSource) -> Cohort:
         kept = ~np.logical_or.reduce(list(reasons.values()))
         left_out |= {why: int(rows.sum()) for why, rows in reasons.items()}
         grid, tests = grid.take(kept), tests[kept]
+        if not tests.any() and not source.one_of_several:
+            raise FedwardError(
+                f'split: by column "{column.name}", no patient is left for the test set. Choose '
+                "other values or an earlier date, or use `split: {kind: patients}`."
+            )
 
     outcomes = categories(grid.column(roles.label, "label"))
     found = classes(roles.label, outcomes, source.positive)

@@ -32,6 +32,7 @@ class _Layout:
     """The lines above the first row of data."""
     width: int
     fit: tuple[bool, bool, float]
+    """Has it the expected column, has it several, and what share of rows has this width?"""
 
 
 def read_delimited(data: bytes, expected: str | None, headed: bool) -> Grid:
@@ -42,6 +43,10 @@ def read_delimited(data: bytes, expected: str | None, headed: bool) -> Grid:
         raise FedwardError("it is empty.")
     layouts = [_layout(head, separator, expected, headed) for separator in SEPARATORS]
     layout = max(layouts, key=lambda each: each.fit)
+    spaced = _layout(head, " ", expected, headed)
+    # Spaces are in all text, so they separate only if every row agrees.
+    if spaced.fit[2] == 1 and spaced.fit[:2] > layout.fit[:2]:
+        layout = spaced
     check_shape(max(data.count(b"\n"), data.count(b"\r")) - 1, layout.width)
 
     table, skipped = _parse(data, layout)

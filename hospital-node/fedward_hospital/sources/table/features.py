@@ -12,11 +12,12 @@ from fedward.errors import FedwardError
 from fedward_hospital.sources.table.cells import Numbers, categories, numbers
 from fedward_hospital.sources.table.dates import holds_dates
 from fedward_hospital.sources.table.decimals import UNDECIDED
-from fedward_hospital.sources.table.grid import Codes, Column, Grid, flags, matches
+from fedward_hospital.sources.table.grid import Codes, Column, Grid, flags, matches, words
 from fedward_hospital.sources.table.identifiers import FEWEST, is_id
 
 MAX_CATEGORIES = 1_000
 MOSTLY = 0.8
+PERSONAL = {"name", "fullname", "firstname", "lastname", "surname", "address", "email", "phone"}
 MEND_OR_DECLARE = (
     "Mend those cells, list their texts under `missing`, or list the column under `categorical` "
     "or `ignore`."
@@ -88,6 +89,8 @@ def inferred(grid: Grid, column: Column) -> Feature:
 
 def unfit(column: Column) -> str | None:
     """Why a column that the experiment file does not name is no feature, before it is parsed."""
+    if "".join(words(column.name)) in PERSONAL:
+        return "it tells who the patient is"
     return DATES if holds_dates(column) else AN_ID if is_id(column) else None
 
 

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
@@ -55,15 +55,15 @@ def read_grid(path: Path, expected: str | None = None, names: Sequence[str] | No
     return grid
 
 
-def _open_zip(path: Path) -> Any:
-    with ZipFile(path) as archive:
+def _open_zip(packed: IO[bytes]) -> Any:
+    with ZipFile(packed) as archive:
         files = [f for f in archive.infolist() if not f.is_dir() and "__MACOSX" not in f.filename]
         if len(files) != 1 or files[0].flag_bits & 1:
             raise FedwardError("a zip must hold one file, with no password. Unpack the table.")
         return archive.open(files[0])
 
 
-OPENERS: dict[str, Callable[[Path], Any]] = {
+OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
@@ -76,10 +76,11 @@ def _unpacked(path: Path) -> bytes:
     check_size(size, size)
     if path.suffix.lower() not in OPENERS:
         return path.read_bytes()
-    with OPENERS[path.suffix.lower()](path) as stream, io.BytesIO() as data:
+    data = io.BytesIO()
+    with path.open("rb") as packed, OPENERS[path.suffix.lower()](packed) as stream:
         while data.write(stream.read(PIECE_BYTES)):
-            check_size(data.tell(), size)
-        return data.getvalue()
+            check_size(data.tell(), packed.tell())
+    return data.getvalue()
 
 
 def _read_parquet(path: Path) -> Grid:
@@ -90,10 +91,11 @@ def _read_parquet(path: Path) -> Grid:
     columns, nested = [], []
     with pyarrow.parquet.ParquetFile(path) as file:
         for field in file.schema_arrow:
-            if pa.types.is_nested(field.type) or pa.types.is_binary(field.type):
+            cells = file.read([field.name]).column(0)
+            try:
+                columns.append(Column.of(field.name, cells))
+            except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
                 nested.append(field.name)
-            else:
-                columns.append(Column.of(field.name, file.read([field.name]).column(0)))
     notes = (f"Skipped columns of lists or bytes: {quoted(nested)}.",) * bool(nested)
     return Grid(columns, np.arange(metadata.num_rows) + 1, notes)
 

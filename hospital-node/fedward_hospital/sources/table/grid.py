@@ -50,7 +50,7 @@ class Column:
     @classmethod
     def of(cls, name: str, cells: pa.Array | pa.ChunkedArray) -> Self:
         """From cells of any type that has a text form."""
-        if pa.types.is_dictionary(cells.type) or pa.types.is_null(cells.type):
+        if cells.type not in (pa.string(), pa.large_string(), pa.float64(), pa.int64()):
             cells = cells.cast(pa.string())
         encoded = pc.dictionary_encode(cells, null_encoding="encode")
         if isinstance(encoded, pa.ChunkedArray):

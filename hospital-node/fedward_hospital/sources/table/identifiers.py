@@ -5,6 +5,7 @@ import pyarrow.compute as pc
 
 from fedward_hospital.sources.table.cells import canonical, numbers
 from fedward_hospital.sources.table.grid import Codes, Column, words
+from fedward_hospital.sources.table.groups import is_age
 
 PEOPLE = {"patient", "pat", "pt", "subject", "subj", "person", "participant", "member"}
 THINGS = {"record", "case", "study", "encounter", "visit", "stay", "admission", "hadm", "sample"}
@@ -55,7 +56,7 @@ def is_id(column: Column) -> bool:
         return True
     if pc.all(pc.match_substring_regex(values[:1_000], r"^[\da-fA-F-]{24,}$")).as_py():
         return True
-    return not repeats(column) and _serial_numbers(column)
+    return not is_age(column.name) and _serial_numbers(column)
 
 
 def repeats(column: Column) -> bool:
@@ -72,12 +73,15 @@ def patient_keys(column: Column) -> tuple[list[str], Codes]:
 
 
 def _serial_numbers(column: Column) -> bool:
-    """Whole numbers that all differ, where measurements would not, or all of one great length."""
+    """Whole numbers that do not fall as measurements would."""
     if not pc.all(pc.ascii_is_decimal(column.values)).as_py():
         return False
     values = numbers(column).values
     if np.isnan(values).any():
         return False
-    expected_ties = len(values) ** 2 / (2 * (np.ptp(values) + 1))
-    lengths = pc.min_max(pc.binary_length(column.values)).as_py()
-    return bool(expected_ties >= FEWEST / 2 or lengths["min"] == lengths["max"] >= 7)
+    span, lengths = np.ptp(values) + 1, pc.min_max(pc.binary_length(column.values)).as_py()
+    # All of one great length, and not rounded. Or a run with no gap, far from zero.
+    long = lengths["min"] == lengths["max"] >= 7 and (values % 10).any()
+    gapless = values.min() >= 10_000 and span == len(column.values)
+    expected_ties = len(values) ** 2 / (2 * span)
+    return bool(long or gapless or (expected_ties >= FEWEST / 2 and not repeats(column)))

@@ -14,12 +14,16 @@ from fedward_cli.drafting.draft import Draft, Recogniser, Request, Setting, hosp
 from fedward_hospital.sources.table.cells import categories
 from fedward_hospital.sources.table.cohort import Cohort, interpret, labelled
 from fedward_hospital.sources.table.files import OPENERS, PARQUET, WORKBOOKS, read_grid
+from fedward_hospital.sources.table.grid import quoted
 from fedward_hospital.sources.table.labels import classes
+from fedward_hospital.sources.table.leaks import strength
 from fedward_hospital.sources.table.sites import headless, marked, read_source
 
 SUFFIXES = (".csv", ".tsv", *PARQUET, *WORKBOOKS)
 PATIENTS_PER_HOSPITAL = 10
 MOST_HOSPITALS = 20
+SUSPICIOUS = 0.97
+"""The AUROC of a single column."""
 
 
 def fits(path: Path) -> bool:
@@ -61,6 +65,11 @@ def draft(request: Request) -> Draft:
         f"A table of {len(labels):,} labelled rows of {len(cohort.keys):,} patients, with "
         f"{len(cohort.features):,} features."
     )
+    if suspects := [f.name for f in cohort.features if (strength(f, labels) or 0) >= SUSPICIOUS]:
+        found += (
+            f" Alone, {quoted(suspects)} all but predicts the label: if that is only known "
+            "afterwards, list it under `ignore`."
+        )
     return Draft(found, source, _hospitals(cohort), of_dataset)
 
 
