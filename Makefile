@@ -1,5 +1,6 @@
 .DEFAULT_GOAL := help
 .PHONY: help demo test lint bench constraints up load hospital-load run study down erase
+.PHONY: request invite join revoke
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -37,7 +38,11 @@ run: ## Start a run and follow it: SPEC=FILE
 study: ## Run a study and write its report to reports/: SPEC=FILE
 down: ## Stop the containers, and keep their data
 erase: ## Stop the containers, and delete their data, runs and secrets
-up load hospital-load run study down erase:
+request: ## At a hospital on another machine, ask to join: HOSPITAL=NAME
+invite: ## Admit the hospital that made a request: REQUEST=FILE
+join: ## At that hospital, start: INVITATION=FILE AGGREGATOR=HOST:PORT
+revoke: ## Shut a hospital out: HOSPITAL=NAME
+up load hospital-load run study down erase request invite join revoke:
 	@docker/stack.sh $@
 
 $(BIN)/uv:

@@ -29,6 +29,13 @@ check_docker() {
             "Install it (https://docs.docker.com/compose/install/), or run docker/prepare-machine.sh"
 }
 
+# check_running SERVICE
+check_running() {
+    check_docker
+    [ -n "$(docker compose ps --quiet "$1" 2>/dev/null)" ] \
+        || fail "Fedward is not running. Start it with: make $(joined && echo join || echo up)"
+}
+
 # check_memory HOSPITALS REFERENCE
 check_memory() {
     local has needs fit advice="Give Docker more memory"

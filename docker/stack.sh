@@ -4,6 +4,7 @@
 set -euo pipefail
 cd -P "$(dirname "$0")/.."
 . docker/checks.sh
+. docker/membership.sh
 
 # Compose prefers the shell's variables to .env, and these may be set for another federation.
 unset FEDWARD_TOKEN FEDWARD_READ_TOKEN FEDWARD_INTERNAL_TOKEN FEDWARD_PORT
@@ -41,7 +42,7 @@ write_files() {
     local plugins=--no-plugins
     [ ! -d plugins ] || plugins=--plugins
     docker run --rm --network none --user "$me" --volume "$stage:/stage" "$image" \
-        fedward compose files /stage "${federation[@]}" --port "$port" $plugins
+        fedward compose files /stage "${federation[@]}" --port "$port" $plugins --publish "$publish"
     # Made now, so that a policy written later applies at once, and so that Docker does not make
     # them as root.
     for policy in $(grep -o 'policies/[^:]*' "$stage/docker-compose.override.yml"); do
@@ -66,6 +67,10 @@ up() {
     hospitals=${HOSPITALS:-$(saved HOSPITALS 5)}
     reference=${REFERENCE:-$(saved REFERENCE 1)}
     port=${PORT:-$(saved FEDWARD_PORT 8000)}
+    publish=${PUBLISH-$(saved PUBLISH)}
+    ! joined || fail "This folder holds one hospital of a federation elsewhere. Start it with: make join"
+    [[ $publish =~ ^([0-9.]+:[0-9]+)?$ ]] \
+        || fail "PUBLISH=$publish is not allowed. Give an address and a port, such as 0.0.0.0:9092."
     check_number HOSPITALS "$hospitals" 1 50
     check_number REFERENCE "$reference" 0 1
     check_number PORT "$port" 1 65535
@@ -105,9 +110,7 @@ open_spec() {
     spec=$(absolute "$SPEC" "$PWD")
     [ -f "$spec" ] || fail "There is no file $spec. Mend SPEC; a relative path starts from the project's folder."
     spec=$(cd -P "${spec%/*}/" && pwd)/${spec##*/}
-    check_docker
-    [ -n "$(docker compose ps --quiet control 2>/dev/null)" ] \
-        || fail "Fedward is not running. Start it with: make up"
+    if joined; then check_running hospital; else check_running control; fi
 
     local data paths path place
     data=$(physical "$(absolute "${FEDWARD_DATA_DIR:-data}" "$PWD")")
@@ -143,10 +146,11 @@ load() {
 }
 
 hospital-load() {
-    [[ ${HOSPITAL:-} =~ ^hospital-[0-9]+$ ]] \
+    ! joined || HOSPITAL=$(saved HOSPITAL)
+    joined || [[ ${HOSPITAL:-} =~ ^hospital-[0-9]+$ ]] \
         || fail "Name the hospital: make hospital-load HOSPITAL=hospital-2 SPEC=FILE"
     open_spec "hospital-load HOSPITAL=$HOSPITAL" --source
-    [ -n "$(docker compose ps --quiet "$HOSPITAL" 2>/dev/null)" ] \
+    joined || [ -n "$(docker compose ps --quiet "$HOSPITAL" 2>/dev/null)" ] \
         || fail "$HOSPITAL is not running. See which are with: docker compose ps"
     tool "${access[@]}" --volume "$(project_name)_$HOSPITAL-inbox:/fedward/home/inbox/$HOSPITAL" \
         site-loader hospital load "$spec" --home /fedward/home --name "$HOSPITAL"

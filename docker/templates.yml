@@ -25,7 +25,6 @@ services:
       FEDWARD_INBOX: /fedward/inbox
       FEDWARD_POLICY: /fedward/policy/policy.yaml
     tmpfs: ["/fedward/socket:mode=700,uid=10001"]
-    networks: [hospitals]
     healthcheck:
       test: [CMD, pg_isready, --quiet]
       interval: 10s

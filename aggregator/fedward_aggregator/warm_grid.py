@@ -123,7 +123,8 @@ class WarmGrid(Grid):
             [(identity.key, identity.cert)], identity.ca, require_client_auth=True
         )
         try:
-            server.add_secure_port(address, credentials)
+            for each in address.split(","):
+                server.add_secure_port(each, credentials)
         except RuntimeError:
             raise FedwardError(
                 f"cannot listen on {address} (FEDWARD_LISTEN): is it in use?"

@@ -79,7 +79,14 @@ def key_pem(key: ec.EllipticCurvePrivateKey) -> bytes:
 
 
 def name_in(cert: bytes) -> str:
-    subject = x509.load_pem_x509_certificate(cert).subject
+    return common_name(x509.load_pem_x509_certificate(cert).subject)
+
+
+def subject(name: str) -> x509.Name:
+    return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
+
+
+def common_name(subject: x509.Name) -> str:
     return str(subject.get_attributes_for_oid(NameOID.COMMON_NAME)[0].value)
 
 
@@ -88,8 +95,8 @@ def _certificate(
 ) -> bytes:
     now = datetime.now(UTC)
     builder = x509.CertificateBuilder(
-        issuer_name=x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, AUTHORITY)]),
-        subject_name=x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)]),
+        issuer_name=subject(AUTHORITY),
+        subject_name=subject(name),
         public_key=key,
         serial_number=x509.random_serial_number(),
         not_valid_before=now - timedelta(days=1),  # clocks differ between machines

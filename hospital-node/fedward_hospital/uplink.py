@@ -36,7 +36,8 @@ class Uplink:
         self._context = Context(0, 0, {}, RecordDict(), {})
         self._lock = Lock()
         self._outbox: Outbox = SimpleQueue()
-        self._complain_at: float | None = time.monotonic() + QUIET_SECONDS
+        self._quiet_until = time.monotonic() + QUIET_SECONDS
+        self._complained_of: grpc.StatusCode | None = None
         self.advertise()
         Thread(target=self._stay_connected, daemon=True).start()
 
@@ -61,7 +62,8 @@ class Uplink:
             except grpc.RpcError as error:
                 self._complain(error)
             outbox.put(None)
-            time.sleep(RETRY_SECONDS)
+            shut_out = self._complained_of == grpc.StatusCode.PERMISSION_DENIED
+            time.sleep(RETRY_SECONDS * (10 if shut_out else 1))
 
     def _converse(self, channel: grpc.Channel, outbox: Outbox) -> None:
         join: grpc.StreamStreamMultiCallable[bytes, bytes]
@@ -77,7 +79,7 @@ class Uplink:
                     abandoned = Event()
                 elif kind == stream.WELCOME:
                     log.info("%s: connected to the aggregator", self.site.name)
-                    self._complain_at = 0
+                    self._quiet_until, self._complained_of = 0, None
         finally:
             abandoned.set()
 
@@ -89,8 +91,8 @@ class Uplink:
             )
 
     def _complain(self, error: grpc.RpcError) -> None:
-        """Once for each outage."""
-        if self._complain_at is not None and time.monotonic() > self._complain_at:
-            self._complain_at = None
+        """Once for each outage, or again if its cause changes."""
+        if error.code() != self._complained_of and time.monotonic() > self._quiet_until:
+            self._complained_of = error.code()
             line = "%s: no link to the aggregator at %s (FEDWARD_AGGREGATOR), retrying: %s"
             log.warning(line, self.site.name, self._address, error.details())

@@ -10,7 +10,7 @@ PLUGINS = "/fedward/plugins"
 HEADER = "# `make up` writes this file, and replaces any edit.\n"
 
 
-def override(sites: Sequence[str], *, plugins: bool) -> str:
+def override(sites: Sequence[str], *, plugins: bool, publish: str = "") -> str:
     """The text of docker-compose.override.yml. Each site has three volumes of its own."""
     services: dict[str, dict[str, Any]] = {site: _site(site) for site in sites}
     services["certificates"] = {
@@ -22,6 +22,8 @@ def override(sites: Sequence[str], *, plugins: bool) -> str:
             service = services.setdefault(name, {"volumes": []})
             service["volumes"].append(f"./plugins:{PLUGINS}:ro")
             service["environment"] = {"FEDWARD_PLUGINS": PLUGINS}
+    if publish:
+        services.setdefault("aggregator", {})["ports"] = [f"{publish}:9092"]
     volumes = {f"{site}-{use}": None for site in sites for use in ("db", "identity", "inbox")}
     return HEADER + yaml.safe_dump({"services": services, "volumes": volumes}, sort_keys=False)
 
@@ -29,6 +31,7 @@ def override(sites: Sequence[str], *, plugins: bool) -> str:
 def _site(name: str) -> dict[str, Any]:
     return {
         "extends": {"file": "docker/templates.yml", "service": "hospital"},
+        "networks": ["hospitals"],
         "volumes": [
             f"{name}-db:/fedward/postgres",
             f"{name}-identity:/fedward/identity:ro",

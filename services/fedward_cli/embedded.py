@@ -78,10 +78,14 @@ class Embedded:
             "identity": home.identity(AGGREGATOR),
         }
 
+    def publish(self, address: str) -> None:
+        """Before `start`: let the aggregator listen here too, for hospitals on other machines."""
+        self._aggregator["listen"] = f"{self.link},{address}"
+
     def start(self, sites: Sequence[str], preload: Sequence[str] = NEURAL) -> None:
         """Start every service, without waiting for them."""
         home = self.home
-        home.prepare(sites)
+        sites = home.prepare(sites)
         home.database("").parent.mkdir(exist_ok=True)
         hosted = [home.site_settings(name) for name in sites]
         hospitals = {

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 from urllib.parse import quote
 
 from dotenv import dotenv_values, set_key
@@ -11,6 +12,7 @@ from dotenv import dotenv_values, set_key
 from fedward.files import write_whole
 from fedward.link.identity import AGGREGATOR, Identity
 
+Mark = Literal["invited", "revoked"]
 TOKENS = ("FEDWARD_TOKEN", "FEDWARD_READ_TOKEN", "FEDWARD_INTERNAL_TOKEN")
 
 
@@ -58,8 +60,19 @@ class Home:
             Identity.new_authority().write(folder)
         return Identity.read(folder)
 
-    def prepare(self, sites: Sequence[str]) -> None:
-        """Make what these sites lack, and admit them instead of earlier ones that ran here."""
+    def marked(self, mark: Mark) -> list[str]:
+        return sorted(file.name for file in (self.root / "authority" / mark).glob("*"))
+
+    def mark(self, mark: Mark, name: str, holds: bool = True) -> None:
+        file = self.root / "authority" / mark / name
+        file.parent.mkdir(exist_ok=True)
+        file.touch() if holds else file.unlink()
+
+    def prepare(self, sites: Sequence[str]) -> list[str]:
+        """Make what these sites lack, and admit them instead of earlier ones that ran here.
+
+        Returns those that are admitted: a revoked one is not.
+        """
         authority = self.authority()
         for name in (AGGREGATOR, *sites):
             if not (self.identity(name) / "cert.pem").exists():
@@ -67,11 +80,14 @@ class Home:
         self.members.mkdir(exist_ok=True)
         for name in sites:
             (self.inboxes / name).mkdir(parents=True, exist_ok=True)
+        admitted = [name for name in sites if name not in self.marked("revoked")]
+        for name in admitted:
             if not (member := self.members / f"{name}.pem").exists():
                 write_whole(member, (self.identity(name) / "cert.pem").read_bytes())
         for member in self.members.glob("*.pem"):
-            if member.stem not in sites:
+            if member.stem not in (*admitted, *self.marked("invited")):
                 member.unlink()
+        return admitted
 
     @staticmethod
     def secrets(env_file: Path) -> dict[str, str]:

@@ -14,7 +14,12 @@ Count = Annotated[int, typer.Option()]
 
 @steps.command()
 def files(
-    folder: Path, hospitals: Count, reference: Count, port: Count, plugins: bool = False
+    folder: Path,
+    hospitals: Count,
+    reference: Count,
+    port: Count,
+    plugins: bool = False,
+    publish: str = "",
 ) -> None:
     """Write .env, keeping the secrets already there, and docker-compose.override.yml."""
     from fedward_cli.compose import override
@@ -27,9 +32,10 @@ def files(
         "FEDWARD_PORT": port,
         "HOSPITALS": hospitals,
         "REFERENCE": reference,
+        "PUBLISH": publish,
     }
     Home.remember(env_file, {name: str(value) for name, value in settings.items()})
-    text = override(_sites(hospitals, reference), plugins=plugins)
+    text = override(_sites(hospitals, reference), plugins=plugins, publish=publish)
     (folder / "docker-compose.override.yml").write_text(text)
 
 
@@ -56,4 +62,6 @@ def paths(file: Path, source: bool = False) -> None:
 
 
 def _sites(hospitals: int, reference: int) -> list[str]:
-    return [f"hospital-{n}" for n in range(1, hospitals + 1)] + ["reference"] * reference
+    from fedward.dataset import REFERENCE, hospital_names
+
+    return hospital_names(hospitals) + [REFERENCE] * reference
