@@ -58,7 +58,12 @@ class Views(BaseModel):
     own: Compared
     """Each hospital's model on that hospital's test patients."""
     everyone: Compared | None
-    """On all hospitals' test patients. Where hospitals have their own models, their mean."""
+    """On all hospitals' test patients. Where hospitals have their own models, their mean.
+    `None` if a model was judged at one hospital only, or has a part that stays at one."""
+
+    @property
+    def widest(self) -> Compared:
+        return self.everyone or self.own
 
 
 class Trained(BaseModel):
@@ -119,6 +124,7 @@ class StudySummary(BaseModel):
     dataset: str
     status: StudyStatus
     reason: str | None
+    """Why it ended as it did, or what its current run waits for."""
     planned_runs: int
     """At most this many, until the study has ended: arms may turn out to share runs."""
     ended_runs: int

@@ -28,6 +28,7 @@ def run_and_study(
         following.with_uploaded_model(experiment.run, file, client),
     )
     studies.check(dataset, base, spec)
+    reports.mkdir(parents=True, exist_ok=True)  # if this must fail, then before the work
     run, rounds = following.follow(
         client.start(dataset, base, keep_predictions=spec.predictions), client
     )
@@ -51,6 +52,8 @@ def follow(id: int, studies: Studies) -> Study:
             if current != (current := each.current_run) and current:
                 name = one_line(studies.client.run(current).name or "")
                 say(f"Study {id}, run {each.ended_runs + 1} of {each.planned_runs}: {name}")
+            if each.status == "running" and each.reason:
+                say(one_line(each.reason))
     return studies.get(id)
 
 

@@ -9,7 +9,7 @@ from fedward.service import one_line
 from fedward.spec.study import Arm
 from fedward.studies import ArmResult
 from fedward_control.report.rendering import render
-from fedward_control.report.subject import Subject, widest
+from fedward_control.report.subject import Subject
 from fedward_control.studies.wording import ARMS, METRICS, attribute_name
 
 WIDTH = 760
@@ -96,14 +96,14 @@ def _hospital_rows(subject: Subject, metric: str) -> Rows:
 
 
 def _group_rows(subject: Subject, arms: Mapping[Arm, ArmResult], only: str | None) -> Rows:
-    attributes = [only] if only else [a for a in widest(subject.main).by_group if "+" not in a]
+    attributes = [only] if only else [a for a in subject.main.widest.by_group if "+" not in a]
     return [
         (
             f"{attribute_name(attribute)}: {name}",
             {
                 arm: group.metrics[subject.rate]
                 for arm, result in arms.items()
-                if (group := widest(result).by_group.get(attribute, {}).get(name))
+                if (group := result.widest.by_group.get(attribute, {}).get(name))
             },
         )
         for attribute in attributes

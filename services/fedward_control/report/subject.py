@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fedward.spec.study import MITIGATIONS, Arm
-from fedward.studies import ArmResult, Compared, Design, Results, SettingResult, Views
+from fedward.studies import ArmResult, Design, Results, SettingResult
 from fedward_control.studies.wording import gap_rate, hospital_name
 
 MAX_HOSPITALS = 16
@@ -60,10 +60,6 @@ class Subject:
 
     def groups(self, attribute: str) -> list[str]:
         """Those to show, with the youngest first. Of many, the largest."""
-        found = widest(self.main).by_group[attribute]
+        found = self.main.widest.by_group[attribute]
         shown = sorted(found, key=lambda name: -found[name].examples)[:MAX_GROUPS]
         return sorted(shown, key=lambda name: name.replace("under ", " "))
-
-
-def widest(views: Views) -> Compared:
-    return views.everyone or views.own

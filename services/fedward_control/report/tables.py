@@ -8,7 +8,7 @@ from fedward.dataset import SPLITS
 from fedward.intervals import Difference, GapEstimate
 from fedward.spec.study import Arm
 from fedward.studies import Compared, SettingResult
-from fedward_control.report.subject import Subject, widest
+from fedward_control.report.subject import Subject
 from fedward_control.report.table import WITHHELD, Cell, Table, Value, verdict_of
 from fedward_control.studies.arms import BETWEEN_HOSPITALS
 from fedward_control.studies.schedule import label
@@ -79,7 +79,7 @@ def _demographics(subject: Subject) -> Table:
 
 
 def _group_rows(subject: Subject) -> Iterator[tuple[str, str, list[Value]]]:
-    for attribute in widest(subject.main).by_group:
+    for attribute in subject.main.widest.by_group:
         for k, name in enumerate(subject.groups(attribute)):
             yield attribute, name, [attribute_name(attribute) * (k == 0), name]
 
@@ -131,7 +131,7 @@ def _calibration(subject: Subject) -> Table:
 
 
 def _groups(subject: Subject) -> Table:
-    view, rows = widest(subject.main), []
+    view, rows = subject.main.widest, []
     rates = [
         name
         for name in ("recall", "false_positive_rate", "selection_rate", "accuracy")
@@ -152,10 +152,10 @@ def _gap(view: Compared | None, attribute: str, rate: str) -> GapEstimate | None
 
 
 def _gaps(subject: Subject) -> Table:
-    main, rows = widest(subject.main), []
+    main, rows = subject.main.widest, []
     for attribute, gaps in main.gaps.items():
         for k, rate in enumerate(rate for rate in GAP_RATES if rate in gaps):
-            by_arm = [_gap(widest(result), attribute, rate) for result in subject.arms.values()]
+            by_arm = [_gap(result.widest, attribute, rate) for result in subject.arms.values()]
             heading = attribute_name(attribute) * (k == 0)
             row: list[Value] = [heading, METRICS[rate], *by_arm, gaps[rate].worst]
             rows.append(row)
@@ -166,8 +166,9 @@ def _gaps(subject: Subject) -> Table:
 def _gaps_by_hospital(subject: Subject) -> Table:
     alone, federated = (subject.arms.get(arm) for arm in ("alone", "federated"))
     rate, rows = subject.rate, []
+    travels = alone and federated and alone.everyone and federated.everyone
     if alone and federated:
-        which: ViewName = "everyone" if alone.everyone else "own"
+        which: ViewName = "everyone" if travels else "own"
         for attribute in (name for name in federated.own.gaps if "+" not in name):
             for k, (hospital, name) in enumerate(subject.hospitals.items()):
                 views = [
@@ -178,7 +179,7 @@ def _gaps_by_hospital(subject: Subject) -> Table:
                 heading = attribute_name(attribute) * (k == 0)
                 row: list[Value] = [heading, name, *gaps, change, verdict_of(change)]
                 rows.append(row)
-    patients = PATIENTS["everyone"] if alone and alone.everyone else "its own test patients"
+    patients = PATIENTS["everyone"] if travels else "its own test patients"
     header = ["Attribute", "Hospital", "Alone", "Federated", "Federated − alone", ""]
     return Table(f"The gap in {rate} of each hospital's model, on {patients}", header, rows)
 
@@ -194,13 +195,13 @@ def _mitigation(subject: Subject) -> Table:
         costs = ["f1", "recall", "precision", "auroc"]
     rows: list[list[Value]] = []
     for arm, result in subject.mitigations.items():
-        view = widest(result)
+        view = result.widest
         change = _gap_change(view, attribute, rate)
         costs_of = map(view.differences.get, costs)
         rows.append([ARMS[arm], _gap(view, attribute, rate), change, *costs_of])
     if rows and "federated" in subject.arms:
         rows.insert(
-            0, ["None", _gap(widest(subject.main), attribute, rate), *[""] * (len(costs) + 1)]
+            0, ["None", _gap(subject.main.widest, attribute, rate), *[""] * (len(costs) + 1)]
         )
     header = ["Mitigation", "Gap", "Change in gap", *(f"Change in {METRICS[c]}" for c in costs)]
     caption = (

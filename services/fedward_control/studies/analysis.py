@@ -108,7 +108,9 @@ def _models(connection: Connection, schedule: Schedule, arm: Arm, trained: list[
         by_seed = by_site.get(name if arm in LOCAL else None, {})
         if judged := {seed: model for seed, model in by_seed.items() if name in model}:
             by_hospital[name] = judged
-    everywhere = arm not in LOCAL or (design.everyone and arm != "left-out")
+    runs = set(_runs(trained))
+    travels = not any(each.personal for each in schedule.outcomes.values() if each.run in runs)
+    everywhere = travels and (arm not in LOCAL or (design.everyone and arm != "left-out"))
     return Models(by_hospital, shared=arm not in LOCAL, everywhere=everywhere)
 
 

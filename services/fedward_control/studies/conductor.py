@@ -9,8 +9,7 @@ from itertools import islice
 from typing import Any
 
 from fastapi.concurrency import run_in_threadpool
-from sqlalchemy import Connection, insert, select
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy import Connection, exc, insert, select
 
 from fedward.api import ACTIVE, Plan, RunRequest
 from fedward.dataset import REFERENCE
@@ -49,7 +48,7 @@ async def _conduct(control: Control) -> None:
         change = control.changes.next()
         try:
             await run_in_threadpool(advance_all, control)
-        except SQLAlchemyError as error:
+        except exc.SQLAlchemyError as error:
             log.warning("studies wait for the database: %s", type(error).__name__)
         await happens(change, within=RETRY_SECONDS)
         await asyncio.sleep(PAUSE_SECONDS)  # every round is a change
@@ -63,8 +62,8 @@ def advance_all(control: Control) -> None:
     for id, design in rows:
         try:
             _advance(control, id, Design.model_validate(design))
-        except SQLAlchemyError:
-            raise
+        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError):
+            raise  # these pass
         except Exception as error:
             expected = isinstance(error, FedwardError)
             reason = str(error) if expected else f"control failed with {error!r}; see its log"
@@ -109,8 +108,9 @@ def _outcomes(connection: Connection, id: int, design: Design) -> dict[str, Outc
         elif row.rounds != row.plan["spec"]["rounds"]:
             outcomes[row.key] = Outcome(row.run, "its number of rounds was changed")
         else:
-            validation = json.loads(row.record)["validation"].get(design.metric)
-            outcomes[row.key] = Outcome(row.run, validation=validation)
+            record = json.loads(row.record)
+            validation = record["validation"].get(design.metric)
+            outcomes[row.key] = Outcome(row.run, None, validation, personal=bool(record["parts"]))
     return outcomes
 
 

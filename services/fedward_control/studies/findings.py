@@ -161,7 +161,7 @@ def _hospitals(design: Design, federated: ArmResult) -> str:
 
 
 def _gaps(design: Design, federated: ArmResult) -> Iterator[Finding]:
-    rate, view = gap_rate(design), federated.everyone or federated.own
+    rate, view = gap_rate(design), federated.widest
     for attribute, gaps in view.gaps.items():
         if not (gap := gaps.get(rate)) or ("+" in attribute and attribute != design.study.mitigate):
             continue
@@ -181,10 +181,10 @@ def _gaps(design: Design, federated: ArmResult) -> Iterator[Finding]:
 def _mitigations(design: Design, setting: SettingResult) -> Iterator[Finding]:
     attribute, rate = design.study.mitigate or "", gap_rate(design)
     cost = "f1" if design.data.positive else "accuracy"
-    before = setting.arms["federated"].everyone
+    before = setting.arms["federated"].widest
     for arm in MITIGATIONS:
-        after = setting.arms[arm].everyone if arm in setting.arms else None
-        if not (before and after and (change := after.gap_changes.get(attribute, {}).get(rate))):
+        after = setting.arms[arm].widest if arm in setting.arms else None
+        if not (after and (change := after.gap_changes.get(attribute, {}).get(rate))):
             continue
         if change.verdict == "inconclusive":
             yield _Unjudged("mitigation")

@@ -20,6 +20,8 @@ class Outcome:
     failure: str | None = None
     validation: float | None = None
     """The study's metric in its last round."""
+    personal: bool = False
+    """Each hospital judged it with a part that only that hospital has."""
 
 
 @dataclass

@@ -63,10 +63,11 @@ def get_summary(connection: Connection, id: int) -> StudySummary:
     row = connection.execute(select(*brief).filter_by(id=id)).first()
     if row is None:
         raise NotFoundError(f"there is no study {id}")
-    its = select(runs.c.id, runs.c.status).select_from(trials.outerjoin(runs))
+    its = select(runs.c.id, runs.c.status, runs.c.reason).select_from(trials.outerjoin(runs))
     found = connection.execute(its.where(trials.c.study == id).order_by(runs.c.id)).all()
     active = [each.id for each in found if each.status in ACTIVE]
-    fields = row._asdict()
+    waits = (each.reason for each in found if each.status == "waiting")
+    fields = row._asdict() | {"reason": next(waits, row.reason)}
     for moment in ("created_at", "updated_at"):  # SQLite drops the zone
         fields[moment] = fields[moment].replace(tzinfo=fields[moment].tzinfo or UTC)
     return StudySummary(
