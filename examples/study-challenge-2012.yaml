@@ -6,6 +6,4 @@ dataset:
   partition: {kind: column, column: ICUType}
 study:
   name: Does federating help four types of ICU predict death in hospital?
-  arms: [alone, federated, pooled, left-out, reweighed, thresholds, both]
   mitigate: age_band
-  seeds: 3

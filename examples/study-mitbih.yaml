@@ -16,4 +16,3 @@ dataset:
 study:
   name: Does federating help five hospitals detect arrhythmia?
   mitigate: age_band
-  seeds: 3
