@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from fedward.api import Plan
 from fedward.dataset import Holding
+from fedward.ledger.entries import Entry
 from fedward.model import ModelInfo
 from fedward.spec.run import RunSpec
 
@@ -53,6 +54,13 @@ class Assignment(Progress):
     key: str
     """Unique across federations, so that hospitals can file what they remember under it."""
     plan: Plan
+
+
+class Bookmark(BaseModel):
+    """Enough of the ledger for the aggregator to go on with a run."""
+
+    landmarks: list[Entry]
+    of_run: list[Entry]
 
 
 class StatusChange(BaseModel):

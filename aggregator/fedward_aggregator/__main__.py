@@ -4,6 +4,7 @@ from pathlib import Path
 
 from flwr.app import Context, RecordDict
 
+from fedward.link.identity import Identity
 from fedward.service import ServiceSettings, end_after, run_service
 from fedward_aggregator.control_client import ControlClient
 from fedward_aggregator.roster import Roster
@@ -24,7 +25,8 @@ def serve(settings: Settings) -> None:
     roster = Roster()
     grid = WarmGrid(settings.listen, settings.identity, roster)
     control = ControlClient(settings.control_url, settings.internal_token)
-    Aggregator(control, roster, grid.interrupt).app(grid, Context(0, 0, {}, RecordDict(), {}))
+    aggregator = Aggregator(control, roster, grid.interrupt, Identity.read(settings.identity))
+    aggregator.app(grid, Context(0, 0, {}, RecordDict(), {}))
 
 
 run_service(Settings, serve)

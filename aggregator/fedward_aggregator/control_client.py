@@ -10,7 +10,9 @@ import numpy as np
 
 from fedward.api import Round
 from fedward.errors import FedwardError
-from fedward.internal import Assignment, Heartbeat, HeartbeatReply, Progress, StatusChange
+from fedward.internal import Assignment, Bookmark, Heartbeat, HeartbeatReply, Progress, StatusChange
+from fedward.ledger.entries import ENTRIES, Entry
+from fedward.ledger.messages import Testimony
 from fedward.payload import Payload
 from fedward_aggregator.federation import StoppedError
 from fedward_aggregator.state import State
@@ -47,12 +49,30 @@ class ControlClient:
         return State.from_checkpoint(arrays["model"].tobytes(), arrays["state"].tobytes())
 
     def commit(self, run: int, round: Round, state: State, assessment: bytes) -> Progress:
+        assert state.ledger
         model, rest = state.to_checkpoint()
-        record = round.model_dump_json().encode()
-        parts = {"round": record, "model": model, "state": rest, "assessment": assessment}
-        body = Payload(arrays={k: np.frombuffer(v, np.uint8) for k, v in parts.items()}).to_bytes()
-        response = self._call("POST", f"/runs/{run}/rounds", content=body)
+        trees = {name: Payload(arrays=tree).to_bytes() for name, tree in state.published.items()}
+        parts = {
+            "round": round.model_dump_json().encode(),
+            "model": model,
+            "state": rest,
+            "assessment": assessment,
+            "entries": ENTRIES.dump_json(state.ledger.added),
+            "trees": _packed(trees) if trees else b"",
+        }
+        response = self._call("POST", f"/runs/{run}/rounds", content=_packed(parts))
         return Progress.model_validate_json(response.content)
+
+    def bookmark(self, run: int) -> Bookmark:
+        return Bookmark.model_validate_json(self._call("GET", f"/runs/{run}/bookmark").content)
+
+    def entries(self, start: int) -> list[Entry]:
+        """The ledger's next stretch, which ends with a round."""
+        return ENTRIES.validate_json(self._call("GET", f"/ledger/{start}").content)
+
+    def testify(self, testimonies: dict[str, Testimony]) -> None:
+        body = {name: each.model_dump() for name, each in testimonies.items()}
+        self._call("PUT", "/testimonies", json=body)
 
     def report(self, run: int, change: StatusChange) -> None:
         self._call("PUT", f"/runs/{run}/status", json=change.model_dump())
@@ -64,7 +84,10 @@ class ControlClient:
             except httpx.TransportError as error:
                 trouble = str(error)
             else:
-                if response.status_code != httpx.codes.SERVICE_UNAVAILABLE:
+                # A full disk fails the run whose round does not fit. All else waits for room.
+                full = response.status_code == httpx.codes.INSUFFICIENT_STORAGE
+                waits = full and not path.endswith("/rounds")
+                if response.status_code != httpx.codes.SERVICE_UNAVAILABLE and not waits:
                     break
                 trouble = response.text
             if tries == QUIET_TRIES:
@@ -75,3 +98,7 @@ class ControlClient:
         if response.is_error:
             raise FedwardError(response.json()["error"]["message"])
         return response
+
+
+def _packed(parts: dict[str, bytes]) -> bytes:
+    return Payload(arrays={k: np.frombuffer(v, np.uint8) for k, v in parts.items()}).to_bytes()

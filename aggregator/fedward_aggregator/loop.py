@@ -5,40 +5,53 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from threading import Event
 from typing import TypeVar
 
 from fedward.api import Round, Timing
 from fedward.cards import card_named
 from fedward.errors import FedwardError
 from fedward.internal import Assignment, Job, Progress
+from fedward.ledger.signing import Signer
 from fedward.model import Model, ModelInfo
-from fedward.payload import tensor_hash
+from fedward.payload import Payload, tensor_hash
 from fedward_aggregator.assessment import assess
-from fedward_aggregator.census import take_census
+from fedward_aggregator.census import count_latecomers, take_census
 from fedward_aggregator.control_client import ControlClient
+from fedward_aggregator.courier import Courier
 from fedward_aggregator.evaluation import evaluate
 from fedward_aggregator.federation import Federation, LostHospitalError
 from fedward_aggregator.methods import method_named
 from fedward_aggregator.preparation import prepare
+from fedward_aggregator.scribe import Scribe
 from fedward_aggregator.state import State
 
 log = logging.getLogger(__name__)
 
 MAX_TRIES = 10
 """At one round. A hospital that crashes on it each time must not hold up the queue for ever."""
+SHARE_EVERY = 100
+"""Rounds. Hospitals get the ledger in batches, so that a round needs no exchange for it."""
 
 Result = TypeVar("Result")
 
 
 class RoundLoop:
     def __init__(
-        self, assignment: Assignment, federation: Federation, control: ControlClient
+        self,
+        assignment: Assignment,
+        federation: Federation,
+        control: ControlClient,
+        courier: Courier,
+        signer: Signer,
     ) -> None:
         self._run = assignment
         self._plan = assignment.plan
         self._progress: Progress = assignment
         self._federation = federation
         self._control = control
+        self._courier = courier
+        self._scribe = Scribe(assignment, control.bookmark(assignment.id), signer)
         self._card = card_named(str(self._plan.spec.model.name))
         self._method = method_named(self._card.method)
 
@@ -51,12 +64,21 @@ class RoundLoop:
             state = self._persevere(0, self._origin(), self._start)
         while (n := self._progress.completed_rounds + 1) <= self._progress.rounds:
             state, record, assessment = self._persevere(n, state, partial(self._round, n))
+            assert state.ledger
+            self._scribe.seal(state.ledger, record)
             self._progress = self._control.commit(run.id, record, state, assessment)
+            self._scribe.chain = state.ledger
             line = "run %d round %d/%d: %d trained, %d evaluated, %.2f s, model %.12s"
             sites = len(record.trained_at), len(record.evaluated_at)
             log.info(
                 line, run.id, n, self._progress.rounds, *sites, record.seconds, record.model_sha256
             )
+            if n % SHARE_EVERY == 0 and n < self._progress.rounds:
+                self.share_ledger(self._federation.stop)
+
+    def share_ledger(self, stop: Event) -> None:
+        """With those of the run's hospitals who answer. The others catch up another time."""
+        self._courier.offer(self._federation, self._scribe.chain, stop)
 
     def _origin(self) -> State:
         spec = self._plan.spec
@@ -90,8 +112,13 @@ class RoundLoop:
 
     def _round(self, n: int, state: State) -> tuple[State, Round, bytes]:
         federation, started = self._federation, time.perf_counter()
+        state = replace(state, ledger=self._scribe.draft(), published={})
         if not self._plan.spec.evaluate_only:
-            state = self._method.round(federation, self._plan, state, n)
+            if self._card.method == "forest":
+                self._courier.deliver(federation, self._scribe.chain, self._plan.train_at)
+            state = self._method.round(
+                federation, self._plan, count_latecomers(federation, state), n
+            )
         meter = federation.meter
         training = meter.working
         evaluation = evaluate(federation, state)
@@ -116,8 +143,20 @@ class RoundLoop:
             bytes_sent=meter.bytes_sent,
             bytes_received=meter.bytes_received,
         )
-        assessment = assess(federation, state, evaluation) if n == self._progress.rounds else b""
+        assessment = b""
+        if n == self._progress.rounds:
+            assessment = assess(federation, state, evaluation)
+            self._hand_over(state, evaluation.info)
         return replace(state, model=Model(evaluation.info, state.model.tensors)), record, assessment
+
+    def _hand_over(self, state: State, info: ModelInfo) -> None:
+        """A hospital that keeps a part of the model gets the rest, so that it can use it alone."""
+        federation = self._federation
+        keepers = federation.present([name for name in self._plan.shards if name in state.pointers])
+        if info.personal and keepers:
+            federation.brief(federation.job.model_copy(update={"model": info}))
+            request = Payload({"pointers": state.pointers}, state.model.tensors)
+            federation.ask("keeping.keep", request, keepers, lambda reply: None)
 
     def _persevere(self, n: int, state: State, step: Callable[[State], Result]) -> Result:
         """Take a step from `state`, and take it again if a hospital is lost on the way."""

@@ -13,7 +13,10 @@ from flwr.serverapp import Grid, ServerApp
 
 from fedward.errors import FedwardError
 from fedward.internal import Assignment, Heartbeat, StatusChange
+from fedward.ledger.signing import Signer
+from fedward.link.identity import Identity
 from fedward_aggregator.control_client import ControlClient
+from fedward_aggregator.courier import Courier
 from fedward_aggregator.federation import Federation, StoppedError
 from fedward_aggregator.loop import RoundLoop
 from fedward_aggregator.roster import Roster
@@ -31,12 +34,18 @@ class _Current:
 
 class Aggregator:
     def __init__(
-        self, control: ControlClient, roster: Roster, interrupt: Callable[[], None]
+        self,
+        control: ControlClient,
+        roster: Roster,
+        interrupt: Callable[[], None],
+        identity: Identity,
     ) -> None:
         """`interrupt` ends the Grid's wait for replies."""
         self._control = control
         self._roster = roster
         self._interrupt = interrupt
+        self._signer = Signer(identity)
+        self._courier = Courier(control)
         self._current = _Current()
         self.app = ServerApp()
         self.app.main()(self._serve)
@@ -54,7 +63,11 @@ class Aggregator:
         report = partial(self._control.report, assignment.id)
         federation = Federation(grid, self._roster, assignment.plan, self._current.stop, report)
         try:
-            RoundLoop(assignment, federation, self._control).finish()
+            loop = RoundLoop(assignment, federation, self._control, self._courier, self._signer)
+            loop.finish()
+            # The run has ended, so control would now call off whatever is done in its name.
+            self._current = _Current()
+            loop.share_ledger(self._current.stop)
         except StoppedError:
             log.info("run %d stopped", assignment.id)
         except Exception as error:

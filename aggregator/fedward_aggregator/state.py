@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from fedward.ledger.chain import Chain
 from fedward.model import Model
 from fedward.payload import Payload, Tensors
 
@@ -22,15 +23,18 @@ class State:
     details: dict[str, Any] = field(default_factory=dict)
     """What the method says of the round that made this state."""
     trained_at: list[str] = field(default_factory=list)
+    ledger: Chain | None = None
+    """A branch for the round to append to. Control stores what it gains with the round."""
+    published: dict[str, Tensors] = field(default_factory=dict)
+    """The trees that those entries name, by their hashes."""
 
     def with_tensors(self, tensors: Tensors) -> Self:
         return replace(self, model=Model(self.model.info, tensors))
 
     def to_checkpoint(self) -> tuple[bytes, bytes]:
         """The model file, and the rest."""
-        rest = {
-            name: value for name, value in vars(self).items() if name not in ("model", "arrays")
-        }
+        apart = ("model", "arrays", "ledger", "published")
+        rest = {name: value for name, value in vars(self).items() if name not in apart}
         return self.model.to_bytes(), Payload(rest, self.arrays).to_bytes()
 
     @classmethod

@@ -1,13 +1,16 @@
 """Runs in the database, as the aggregator works through them."""
 
 import logging
+from collections.abc import Mapping
 
 from sqlalchemy import Connection, delete, insert, select
 
 from fedward.api import ACTIVE, Round
 from fedward.internal import Assignment, Progress, StatusChange
 from fedward.metrics import value_of
+from fedward_control.assessments import store_assessment
 from fedward_control.errors import ConflictError
+from fedward_control.ledger import append_round
 from fedward_control.runs import changing
 from fedward_db.control.tables import checkpoints, rounds, runs
 
@@ -47,8 +50,9 @@ def change_status(connection: Connection, id: int, change: StatusChange) -> None
     log.info("run %d is %s%s", id, change.status, f": {change.reason}" if change.reason else "")
 
 
-def commit(connection: Connection, id: int, record: Round, model: bytes, state: bytes) -> Progress:
+def commit(connection: Connection, id: int, parts: Mapping[str, bytes]) -> Progress:
     """Store a round whole. Storing the same round again changes nothing."""
+    record = Round.model_validate_json(parts["round"])
     n, metrics = record.round, record.metrics
     advance = changing(id).where(WORKED_ON, runs.c.completed_rounds == n - 1)
     advance = advance.values(completed_rounds=n, attempts=0, metrics=metrics)
@@ -74,7 +78,9 @@ def commit(connection: Connection, id: int, record: Round, model: bytes, state: 
     headline = {name: metrics.get(name) for name in ("recall", "precision", "f1")}
     place = {"run": id, "round": n}
     connection.execute(insert(rounds), place | headline | {"record": record.model_dump_json()})
-    connection.execute(insert(checkpoints), place | {"model": model, "state": state})
+    connection.execute(insert(checkpoints), place | {k: parts[k] for k in ("model", "state")})
+    append_round(connection, id, parts["entries"], parts["trees"])
+    store_assessment(connection, id, parts["assessment"])
     expired = {n - spec["keep_checkpoints"], run.best_round or 0} - {progress.best_round}
     if expired := {each for each in expired if 0 < each <= n - spec["keep_checkpoints"]}:
         connection.execute(

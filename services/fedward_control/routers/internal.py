@@ -4,11 +4,10 @@ import numpy as np
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from fedward.api import Round
-from fedward.internal import Assignment, Heartbeat, HeartbeatReply, Progress, StatusChange
+from fedward.internal import Assignment, Bookmark, Heartbeat, HeartbeatReply, Progress, StatusChange
+from fedward.ledger.messages import Testimony
 from fedward.payload import Payload
-from fedward_control import queue
-from fedward_control.assessments import store_assessment
+from fedward_control import ledger, queue
 from fedward_control.changes import happens
 from fedward_control.checkpoints import read_checkpoint
 from fedward_control.context import Context, Control, Id
@@ -16,6 +15,8 @@ from fedward_control.context import Context, Control, Id
 router = APIRouter(prefix="/internal", include_in_schema=False)
 
 CLAIM_SECONDS = 5
+STRETCH = 2000
+"""About how many entries a hospital that is behind gets in one message."""
 
 
 @router.put("/roster")
@@ -62,14 +63,29 @@ async def commit(id: Id, request: Request, control: Context) -> Progress:
 
 def _commit(control: Control, id: int, body: bytes) -> Progress:
     parts = {name: array.tobytes() for name, array in Payload.from_bytes(body).arrays.items()}
-    record = Round.model_validate_json(parts["round"])
     with control.writing() as connection:
-        progress = queue.commit(connection, id, record, parts["model"], parts["state"])
-        store_assessment(connection, id, parts["assessment"])
-        return progress
+        return queue.commit(connection, id, parts)
 
 
 @router.put("/runs/{id}/status")
 def change_status(id: Id, change: StatusChange, control: Context) -> None:
     with control.writing() as connection:
         queue.change_status(connection, id, change)
+
+
+@router.get("/runs/{id}/bookmark")
+def bookmark(id: Id, control: Context) -> Bookmark:
+    with control.engine.connect() as connection:
+        return ledger.bookmark(connection, id)
+
+
+@router.get("/ledger/{start}")
+def stretch(start: Id, control: Context) -> Response:
+    with control.engine.connect() as connection:
+        return Response(f"[{','.join(ledger.stored(connection).stretch(start, STRETCH))}]")
+
+
+@router.put("/testimonies")
+def hear_testimonies(testimonies: dict[str, Testimony], control: Context) -> None:
+    with control.engine.begin() as connection:
+        ledger.hear(connection, testimonies)

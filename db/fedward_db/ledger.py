@@ -1,0 +1,94 @@
+"""A ledger in a table. Control and each hospital have one."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    func,
+    insert,
+    select,
+)
+
+from fedward.ledger.entries import Entry
+
+
+def ledger_table(metadata: MetaData) -> Table:
+    return Table(
+        "ledger",
+        metadata,
+        Column("entry", Integer, primary_key=True, autoincrement=False),
+        Column("hash", Text, nullable=False),
+        Column("kind", Text, nullable=False),
+        Column("run", Integer),  # no foreign key: entries outlive their run
+        Column("record", Text, nullable=False),  # a fedward.ledger.entries.Entry, as JSON
+        Index("ledger_by_run", "run", "kind", "entry"),
+    )
+
+
+@dataclass(frozen=True)
+class StoredLedger:
+    connection: Connection
+    table: Table
+
+    def tip(self) -> tuple[int, str | None]:
+        """Its length, and the hash of its last entry."""
+        column = self.table.c
+        query = select(column.entry, column.hash).order_by(column.entry.desc()).limit(1)
+        last = self.connection.execute(query).first()
+        return (last.entry + 1, last.hash) if last else (0, None)
+
+    def holds(self, entry: Entry) -> bool:
+        query = select(self.table.c.hash).filter_by(entry=entry.index)
+        return bool(self.connection.scalar(query) == entry.hash)
+
+    def append(self, entries: Sequence[Entry]) -> None:
+        rows = [
+            {
+                "entry": entry.index,
+                "hash": entry.hash,
+                "kind": entry.kind,
+                "run": entry.body.get("run"),
+                "record": entry.model_dump_json(),
+            }
+            for entry in entries
+        ]
+        self.connection.execute(insert(self.table), rows)
+
+    def records(self, *wanted: ColumnElement[bool]) -> list[str]:
+        query = select(self.table.c.record).where(*wanted).order_by(self.table.c.entry)
+        return list(self.connection.scalars(query))
+
+    def last(self) -> list[str]:
+        """The last entry, if there is any."""
+        column = self.table.c
+        return self.records(column.entry == select(func.max(column.entry)).scalar_subquery())
+
+    def landmarks(self) -> list[str]:
+        """What `Chain.resumed` needs."""
+        return self.records(self.table.c.run.is_(None)) + self.last()
+
+    def of_run(self, run: int) -> list[str]:
+        """A run's entries, without the rounds before its last."""
+        column = self.table.c
+        latest = select(func.max(column.entry)).filter_by(run=run, kind="round").scalar_subquery()
+        others = self.records(column.run == run, column.kind.in_(("run", "tree", "verdict")))
+        return others + self.records(column.entry == latest)
+
+    def stretch(self, start: int, about: int) -> list[str]:
+        """About so many entries from `start` on, up to the end of a round."""
+        column = self.table.c
+        rounds = select(column.entry).where(column.entry >= start + about, column.kind == "round")
+        end = self.connection.scalar(rounds.order_by(column.entry).limit(1))
+        return self.records(column.entry >= start, *([] if end is None else [column.entry <= end]))
+
+
+def parsed(records: Iterable[str]) -> list[Entry]:
+    return [Entry.model_validate_json(record) for record in records]

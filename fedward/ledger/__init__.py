@@ -1,0 +1,1 @@
+"""The federation's signed, hash-chained record. Every party verifies it with this one package."""

@@ -1,0 +1,59 @@
+"""What is said about the ledger: to a hospital, by a hospital, and over REST."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from fedward.ledger.entries import Entry, Hash, Number, Statement
+from fedward.ledger.heads import Head
+
+
+class News(BaseModel):
+    """From the aggregator to a hospital."""
+
+    length: Number
+    head: Hash
+    """Of the whole ledger, of which `entries` may be a part."""
+    entries: list[Entry] = []
+    heads: list[Head] = []
+    """Of other hospitals."""
+
+
+class Testimony(BaseModel):
+    """A hospital's answer."""
+
+    head: Head | None
+    alarm: Annotated[str, Field(max_length=1000)] | None
+    """The tampering that it has found."""
+
+    @property
+    def length(self) -> int:
+        return self.head.entry.index + 1 if self.head else 0
+
+
+class Signed(BaseModel):
+    """What a hospital wants entered, with its key in case the ledger lacks that."""
+
+    introduction: Statement
+    statements: list[Statement]
+
+
+class Copy(BaseModel):
+    """A hospital's copy, as it last spoke of it."""
+
+    hospital: str
+    entries: int
+    hash: str | None
+    agrees: bool
+    """Whether its last entry is in control's ledger."""
+    alarm: str | None
+    heard_at: datetime
+
+
+class LedgerStatus(BaseModel):
+    ok: bool
+    """No hospital has raised an alarm, and each one's copy agrees."""
+    entries: int
+    hash: str | None
+    copies: list[Copy]
