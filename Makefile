@@ -9,7 +9,7 @@ BIN := $(VENV)/bin
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' Makefile
 
-demo: $(VENV)/.installed ## Train five hospitals on generated ECG, without Docker
+demo: $(VENV)/.installed ## Train five hospitals on generated ECG and study the gain, without Docker
 	@$(BIN)/fedward demo
 
 test: $(VENV)/.installed-dev ## Run the tests; FEDWARD_TEST_ALL=1 adds the slow ones
