@@ -42,7 +42,7 @@ def stay_features(shard: Shard) -> pd.DataFrame:
     kinds, details = shard.description.columns, shard.description.details
     query = shard.select(tables.stays, "facts").order_by(tables.stays.c.example)
     facts = pd.DataFrame([each for (each,) in shard.stream(query)], columns=details["facts"])
-    facts = facts.astype({name: float if kinds[name] == "numeric" else "str" for name in facts})
+    facts = facts.astype({n: float if kinds[n] == "numeric" else "str" for n in details["facts"]})
     measured = _measured(shard, details["variables"], details["hours"])
     measured |= derived(measured | {"age": facts["age"].to_numpy()}, details["hours"])
     columns = {**facts, **measured}

@@ -31,7 +31,7 @@ def summarise(series: Indices, hours: Floats, values: Floats, window: float) -> 
         return np.add.reduceat(terms, start)
 
     def mean(chosen: NDArray[np.bool_]) -> Floats:
-        return ratio(total(values * chosen), total(chosen * 1.0))
+        return ratio(total(values * chosen), total(chosen.astype(float)))
 
     def quantile(share: float) -> Floats:
         steps, part = np.divmod(share * (count - 1), 1)
@@ -53,7 +53,7 @@ def summarise(series: Indices, hours: Floats, values: Floats, window: float) -> 
         "final_mean": mean(hours >= window * 3 / 4),
         "last_hour": hours[end],
         "change": np.where(lasting, values[end] - values[start], np.nan),
-        "sd": np.sqrt(ratio(total(deviation**2), count - 1.0)),
+        "sd": np.sqrt(ratio(total(deviation**2), (count - 1).astype(float))),
         "slope": ratio(total(offset * deviation), total(offset**2) * lasting),
         "total": total(values),
         "late_total": total(values * (hours >= window / 2)),

@@ -16,7 +16,7 @@ NOT_STATED = ("UNKNOWN", "UNABLE", "PATIENT")  # UNABLE TO OBTAIN, PATIENT DECLI
 
 def age(stays: pd.DataFrame) -> "pd.Series[float]":
     """Someone who is 60 in their anchor year, and is admitted 9 years later, is 69."""
-    return stays["anchor_age"] + stays["admittime"].dt.year - stays["anchor_year"]
+    return stays["anchor_age"].add(stays["admittime"].dt.year - stays["anchor_year"])
 
 
 def sex(stays: pd.DataFrame) -> "pd.Series[str]":

@@ -20,7 +20,7 @@ Kind = Literal["id", "number", "time", "text"]
 BLOCK_BYTES = 2**20
 """No row may be longer."""
 MAX_EXPANSION = 200
-"""Of a compressed file, past its first blocks. The published ones expand about 15 times."""
+"""Of a compressed file, past its first blocks. Those of the demo expand up to about 16 times."""
 FREE_BLOCKS = 16
 MAX_ROWS_HELD = 5_000_000
 """Of a table that is held whole. The longest, `admissions`, has about half a million."""
@@ -63,7 +63,8 @@ class Table:
             frames.append(pa.table({n: self.typed(block, n, kind) for n, kind in kinds.items()}))
             if (rows := rows + len(block)) > MAX_ROWS_HELD:
                 raise FedwardError(f"{self.path} is past the limit of {MAX_ROWS_HELD:,} rows.")
-        frame = pa.concat_tables(frames).to_pandas().dropna(how="all").drop_duplicates()
+        frame: pd.DataFrame = pa.concat_tables(frames).to_pandas()
+        frame = frame.dropna(how="all").drop_duplicates()
         key = next(iter(required))
         if frame[key].isna().any() or frame[key].duplicated().any():
             raise FedwardError(

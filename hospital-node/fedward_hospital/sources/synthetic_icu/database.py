@@ -47,7 +47,7 @@ def generate(source: SyntheticIcuSource) -> dict[str, pd.DataFrame]:
         "hosp/labevents": events("labevents", stays, source.hours, rng),
         "icu/icustays": stays.assign(
             last_careunit=stays["first_careunit"],
-            los=(stays["outtime"] - stays["intime"]) / pd.Timedelta(days=1),
+            los=(stays["outtime"] - stays["intime"]).dt.total_seconds() / 86_400,
         ),
         "icu/chartevents": events("chartevents", stays, source.hours, rng),
         "icu/outputevents": events("outputevents", stays, source.hours, rng),

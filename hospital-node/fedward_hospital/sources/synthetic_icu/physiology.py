@@ -55,7 +55,7 @@ COURSES = {
 def events(table: str, stays: pd.DataFrame, hours: int, rng: np.random.Generator) -> pd.DataFrame:
     """The rows of an event table, from each stay's start until a little after its window."""
     times = {}  # Items with one period are charted together, as on a nurse's round.
-    frames = []
+    frames: list[pd.DataFrame] = []
     for course in COURSES[table]:
         if course.every_hours not in times:
             times[course.every_hours] = _rounds(stays, course.every_hours, hours, rng)
