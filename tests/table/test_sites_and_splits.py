@@ -34,6 +34,12 @@ def test_each_file_may_be_saved_in_its_own_way(load):
     assert held_out.examples.split.tolist() == ["train"] * 60 + ["test"] * 60
 
 
+def test_row_numbers_in_each_file_are_no_patients(load):
+    loaded = load({"north": WARD.to_csv(), "south": WARD.to_csv()})
+    assert loaded.examples.key.nunique() == 240
+    assert list(loaded.description.columns) == ["age", "sex", "unit", "lactate"]
+
+
 def test_files_with_different_columns_are_refused_by_name(load):
     files = {"north": WARD, "south": WARD.drop(columns="lactate")}
     assert 'south lacks "lactate"' in load.refusal(files)

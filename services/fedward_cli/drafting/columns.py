@@ -70,7 +70,8 @@ def settle(
     split = next((column for column in free if _marks_tests(column)), None)
     free = [column for column in free if column is not patient and column is not split]
 
-    ignore, categorical, missing = defaultdict(list), [], {}
+    ignore, categorical = defaultdict(list), []
+    missing: dict[str, list[str]] = {}
     if split and patient and _straddles(split, patient):
         ignore["it puts some patients on both sides"].append(split.name)
         split = None

@@ -31,7 +31,7 @@ def predict(model: Model, request: Request) -> Result:
             f"{quoted(column.name for column in grid.columns)}."
         )
     features = [_feature(grid, model, name) for name in data.columns]
-    frame = pd.DataFrame({feature.name: _cells(feature) for feature in features})
+    frame = pd.DataFrame({feature.name: _cells(feature).array for feature in features})
     decided = decisions(model, transform(frame, model.info), _groups(grid, model))
 
     classes = np.array([as_text(name) for name in data.classes], object)
@@ -85,7 +85,7 @@ def _feature(grid: Grid, model: Model, name: str) -> Feature:
 def _cells(feature: Feature) -> "pd.Series[float] | pd.Series[str]":
     if feature.categories is None:
         return pd.Series(feature.values)
-    return pd.Series(pd.Categorical.from_codes(feature.values, feature.categories)).astype("str")
+    return pd.Series([*feature.categories, None], dtype="str").take(feature.values.astype(int))
 
 
 def _carried(column: Column) -> "pd.Series[str]":

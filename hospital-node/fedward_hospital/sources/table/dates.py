@@ -71,6 +71,7 @@ def _day_first(grid: Grid, column: Column, parts: pa.Array) -> bool:
 
 def _day(text: str, day_first: bool) -> date | None:
     try:
-        return parser.parse(text, dayfirst=day_first and not text[:4].isdigit()).date()
+        day: date = parser.parse(text, dayfirst=day_first and not text[:4].isdigit()).date()
     except (ValueError, OverflowError):
         return None
+    return day

@@ -1,6 +1,7 @@
 """A table's part of the load report."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow.compute as pc
@@ -100,6 +101,6 @@ def _flat(feature: Feature, site: Attribute | None) -> tuple[str, str, str]:
     return feature.name, sites((rows > 0) & (known == 0)), sites((known > 1) & (differing == 0))
 
 
-def _first(rows: list[tuple[str, Cell, Cell]]) -> list[tuple[str, Cell, Cell]]:
+def _first(rows: Sequence[Sequence[Cell]]) -> Sequence[Sequence[Cell]]:
     more = len(rows) - MOST_ROWS
     return rows if more <= 1 else [*rows[:MOST_ROWS], (f"and {more:,} more", None, None)]

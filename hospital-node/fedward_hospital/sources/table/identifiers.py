@@ -12,7 +12,9 @@ THINGS = {"record", "case", "study", "encounter", "visit", "stay", "admission", 
 SUFFIXES = {"id", "uid", "uuid", "guid", "identifier"}
 COUNTERS = {"no", "nr", "nbr", "num", "number", "code", "key", "#"}
 OF_PEOPLE = {"mrn", "pid", "nhs", "nhsnumber", "ssn", "usubjid", "uniquepid", "eid"}
-OF_ROWS = {"index", "row", "rownames", "unnamed0", "indexlevel0", "#", "no", "nr"}
+OF_ROWS = {"index", "row", "#", "no", "nr"}
+"""Ids only if no value repeats."""
+UNNAMED = {"column1", "rownames", "unnamed0", "indexlevel0"}
 FEWEST = 20
 """Values, for a column to be taken for an id by its values alone."""
 
@@ -42,10 +44,15 @@ def names_id(name: str) -> bool:
     )
 
 
+def numbers_rows(name: str) -> bool:
+    """As pandas and R do when they save a table."""
+    return "".join(words(name)) in UNNAMED
+
+
 def is_id(column: Column) -> bool:
     if names_id(column.name):
         return True
-    if "".join(words(column.name)) in OF_ROWS and not repeats(column):
+    if "".join(words(column.name)) in OF_ROWS | UNNAMED and not repeats(column):
         return True
     values = column.values.drop_null()
     if len(values) < FEWEST:

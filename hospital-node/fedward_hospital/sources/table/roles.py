@@ -10,7 +10,13 @@ from fedward.spec.sources.table import TableSource
 from fedward_hospital.sources.table import features
 from fedward_hospital.sources.table.features import Feature
 from fedward_hospital.sources.table.grid import Codes, Column, Grid, fold, quoted
-from fedward_hospital.sources.table.identifiers import is_id, names_people, patient_keys, repeats
+from fedward_hospital.sources.table.identifiers import (
+    is_id,
+    names_people,
+    numbers_rows,
+    patient_keys,
+    repeats,
+)
 from fedward_hospital.sources.table.sites import FILE_COLUMN, SITE
 
 
@@ -75,7 +81,8 @@ def assign(grid: Grid, dataset: DatasetSpec, source: TableSource) -> Roles:
 
 def patients(grid: Grid, roles: Roles) -> tuple[list[str], Codes]:
     """Each patient's key, and each row's patient. A row with no id is a patient of its own."""
-    keys, codes = [], np.full(len(grid.rows), -1, np.int32)
+    keys: list[str] = []
+    codes = np.full(len(grid.rows), -1, np.int32)
     if roles.patient:
         keys, codes = patient_keys(grid.column(roles.patient, "patient"))
     alone = np.flatnonzero(codes < 0)
@@ -122,6 +129,7 @@ def _unasked_patient(grid: Grid, roles: Roles) -> str | None:
     settled = {*roles.reserved(), *roles.ignore, *roles.categorical, FILE_COLUMN}
     settled |= {*(roles.groups or ()), *(roles.features or ())}
     ids = [column for column in grid.columns if column.name not in settled and is_id(column)]
+    ids = [column for column in ids if not numbers_rows(column.name) or repeats(column)]
     ids.sort(key=lambda column: not names_people(column.name))
     if ids and names_people(ids[0].name):
         ids = ids[:1]
@@ -138,4 +146,4 @@ def _shared(column: Column) -> bool:
     if repeats(column):
         return True
     keys, codes = patient_keys(column)
-    return len(keys) < np.count_nonzero(codes >= 0)
+    return len(keys) < int(np.count_nonzero(codes >= 0))

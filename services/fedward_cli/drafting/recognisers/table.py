@@ -88,7 +88,7 @@ def _tables(folder: Path) -> dict[str, Path]:
 def _path(request: Request, files: dict[str, Path]) -> Setting:
     written = {site: request.written(file) for site, file in files.items()}
     if len(files) == 1:
-        return Setting("path", *written.values())
+        return Setting("path", written.popitem()[1])
     return Setting("path", written, "Each file is a hospital.")
 
 
