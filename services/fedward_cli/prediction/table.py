@@ -2,15 +2,18 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from fedward.dataset import Description
 from fedward.encoding import Encoding
 from fedward.errors import FedwardError
 from fedward.model import Model
 from fedward.service import one_line
-from fedward_cli.prediction import Request, Result, decisions
+from fedward_cli.prediction import Decisions, Request, Result, decisions
 from fedward_hospital.inputs.features import transform
 from fedward_hospital.sources.table.cells import DIGITS, with_gaps
 from fedward_hospital.sources.table.features import Feature, as_categorical, as_numeric
@@ -34,13 +37,7 @@ def predict(model: Model, request: Request) -> Result:
     frame = pd.DataFrame({feature.name: _cells(feature).array for feature in features})
     decided = decisions(model, transform(frame, model.info), _groups(grid, model))
 
-    classes = np.array([as_text(name) for name in data.classes], object)
-    flags = {"flagged": decided.flagged.astype(int), "score": decided.scores.round(4)}
-    results = {
-        "predicted": classes[decided.predicted],
-        **(flags if data.positive else {}),
-        **{f"p_{n}": decided.probabilities[:, k].round(4) for k, n in enumerate(data.classes)},
-    }
+    results = result_columns(data, decided)
     used = set(map(fold, data.columns))
     carried = [_carried(column) for column in grid.columns if fold(column.name) not in used]
     taken = {"row", *results}
@@ -49,7 +46,7 @@ def predict(model: Model, request: Request) -> Result:
     ]
     table = pd.concat([pd.Series(grid.rows, name="row"), *carried, pd.DataFrame(results)], axis=1)
 
-    counts = np.bincount(decided.predicted, minlength=len(classes)).tolist()
+    counts = np.bincount(decided.predicted, minlength=len(data.classes)).tolist()
     by_class = dict(zip(data.classes, counts, strict=True))
     unseen = _unseen(features, Encoding.of(model.info))
     lines = [
@@ -68,6 +65,16 @@ def predict(model: Model, request: Request) -> Result:
         {"rows": len(table), "by_class": by_class, "unknown_categories": unseen},
         {f"{request.source.name.partition('.')[0]}-predictions.csv": text.encode()},
     )
+
+
+def result_columns(data: Description, decided: Decisions) -> dict[str, NDArray[Any]]:
+    classes = np.array([as_text(name) for name in data.classes], object)
+    flags = {"flagged": decided.flagged.astype(int), "score": decided.scores.round(4)}
+    return {
+        "predicted": classes[decided.predicted],
+        **(flags if data.positive else {}),
+        **{f"p_{n}": decided.probabilities[:, k].round(4) for k, n in enumerate(data.classes)},
+    }
 
 
 def as_text(cell: str) -> str:
