@@ -95,7 +95,11 @@ up() {
 
     cat <<END
 
-Fedward is up at $(saved FEDWARD_URL), and its token is in .env. Start a run with:
+Fedward is up at $(saved FEDWARD_URL), and its token is in .env. This link logs in:
+
+  $(saved FEDWARD_URL)/#token=$(saved FEDWARD_TOKEN)
+
+Or start a run with:
 
   . ./.env && curl -H "Authorization: Bearer \$FEDWARD_TOKEN" -H 'Content-Type: application/json' \\
     -d '{"dataset": "synthetic-ecg"}' "\$FEDWARD_URL/v1/runs"

@@ -5,10 +5,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI
-from fastapi.openapi.docs import get_swagger_ui_html
-from fastapi.responses import HTMLResponse
 from fastapi.security import HTTPBearer
-from fastapi.staticfiles import StaticFiles
 
 from fedward import __version__
 from fedward.api import ErrorBody
@@ -18,6 +15,7 @@ from fedward_control.context import Control
 from fedward_control.directory import Directory
 from fedward_control.errors import handle_errors
 from fedward_control.gate import Gate
+from fedward_control.pages import serve_pages
 from fedward_control.settings import Settings
 from fedward_control.studies.conductor import conducting
 from fedward_db.engine import open_database
@@ -49,22 +47,6 @@ def create_app(settings: Settings) -> FastAPI:
         )
         app.include_router(router, dependencies=documented)
     handle_errors(app)
-    _serve_docs(app)
+    serve_pages(app)
     app.add_middleware(Gate, settings)
     return app
-
-
-def _serve_docs(app: FastAPI) -> None:
-    """Swagger UI from a Python package, so that it works with no network."""
-    app.mount("/docs/static", StaticFiles(packages=[("swagger_ui", "static")]))
-
-    @app.get("/docs", include_in_schema=False)
-    async def docs() -> HTMLResponse:
-        return get_swagger_ui_html(
-            openapi_url="/openapi.json",
-            title="Fedward API",
-            swagger_js_url="/docs/static/swagger-ui-bundle.js",
-            swagger_css_url="/docs/static/swagger-ui.css",
-            swagger_favicon_url="/docs/static/favicon-32x32.png",
-            swagger_ui_parameters={"validatorUrl": None},
-        )

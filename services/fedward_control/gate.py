@@ -40,6 +40,7 @@ class Gate:
 
         if area not in (["v1"], ["internal"]):
             return None
+        scope["state"]["can_write"] = holds(settings.token)
         if holds(settings.token if area == ["v1"] else settings.internal_token):
             return None
         if area == ["v1"] and holds(settings.read_token):

@@ -1,5 +1,6 @@
 """Runs in the database, as users create and change them."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
@@ -13,7 +14,7 @@ from fedward_control.checkpoints import origin_of
 from fedward_control.directory import Directory
 from fedward_control.errors import ConflictError, NotFoundError
 from fedward_control.planning import check_unchanged, plan_run
-from fedward_db.control.tables import checkpoints, runs
+from fedward_db.control.tables import checkpoints, rounds, runs
 
 
 def create_run(connection: Connection, request: RunRequest, directory: Directory) -> Run:
@@ -46,6 +47,16 @@ def get_run(connection: Connection, id: int) -> Run:
     if row is None:
         raise NotFoundError(f"there is no run {id}")
     return as_run(row)
+
+
+def stream_records(
+    connection: Connection, id: int, after: int = 0, limit: int = MAX_ROUNDS
+) -> tuple[Run, Iterator[str]]:
+    """A run, and the JSON of its rounds past `after`."""
+    run = get_run(connection, id)
+    wanted = rounds.c.round.between(after + 1, min(after + limit, run.completed_rounds))
+    query = select(rounds.c.record).where(rounds.c.run == id, wanted).order_by(rounds.c.round)
+    return run, iter(connection.scalars(query.execution_options(yield_per=500)))
 
 
 def list_runs(

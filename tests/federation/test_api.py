@@ -86,7 +86,7 @@ def test_what_does_not_exist_has_the_one_error_shape(federation, path):
 def test_the_api_docs_need_no_network(federation):
     page = federation.http.get("/docs").text
     assert "https://" not in page
-    assert federation.http.get("/docs/static/swagger-ui-bundle.js").is_success
+    assert federation.http.get("/static/swagger/swagger-ui-bundle.js").is_success
 
 
 def test_hospitals_and_what_they_hold(federation):

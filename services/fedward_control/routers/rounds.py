@@ -6,14 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
-from sqlalchemy import select
 
 from fedward.api import ACTIVE, Page, Round, Run
 from fedward_control.changes import happens
 from fedward_control.context import Context, Control, Id, Paging
 from fedward_control.errors import NotFoundError
-from fedward_control.runs import get_run
-from fedward_db.control.tables import rounds
+from fedward_control.runs import stream_records
 
 router = APIRouter(prefix="/v1/runs/{id}", tags=["rounds"])
 
@@ -76,7 +74,5 @@ async def _events(control: Control, id: int, sent: int) -> AsyncIterator[str]:
 
 def _read(control: Control, id: int, after: int, limit: int) -> tuple[Run, list[str]]:
     with control.engine.connect() as connection:
-        run = get_run(connection, id)
-        wanted = rounds.c.round.between(after + 1, min(after + limit, run.completed_rounds))
-        query = select(rounds.c.record).where(rounds.c.run == id, wanted).order_by(rounds.c.round)
-        return run, list(connection.scalars(query))
+        run, records = stream_records(connection, id, after, limit)
+        return run, list(records)
