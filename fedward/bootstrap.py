@@ -86,7 +86,7 @@ class Tally:
 
     @property
     def examples(self) -> int:
-        return round(np.split(self.sums[0, :-1], 3)[1].sum())
+        return int(np.split(self.sums[0, :-1], 3)[1].sum())
 
     def metrics(self) -> dict[str, Draws]:
         hits, actual, predicted = np.split(self.sums[:, :-1].astype(np.float64), 3, axis=1)

@@ -95,11 +95,13 @@ class ArmResult(Views):
 class SettingResult(BaseModel):
     values: Changes
     label: str
-    spec: RunSpec | None
-    """Of one of its runs, with every default filled in."""
     arms: dict[Arm, ArmResult]
     missing: dict[Arm, str]
     """The arms that are not applicable or whose runs failed, each with the reason."""
+
+    @property
+    def main_arm(self) -> Arm:
+        return "federated" if "federated" in self.arms else next(iter(self.arms))
 
 
 class Failure(BaseModel):
@@ -113,6 +115,8 @@ class Results(BaseModel):
     """The answer in plain words."""
     leading: int
     """The setting that the findings are about: the best on validation patients."""
+    spec: RunSpec
+    """Of one of its runs, with every default filled in."""
     settings: list[SettingResult]
     failures: list[Failure]
     versions: dict[str, list[str]]

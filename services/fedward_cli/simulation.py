@@ -16,6 +16,8 @@ from fedward_cli.embedded import NEURAL, embedded
 from fedward_cli.loading.deal import deal
 
 DEFAULT_HOSPITALS = 5
+PRELOADS = {"averaging": NEURAL, "forest": ("fedward_hospital.tasks.forest",)}
+"""By method: what is imported once, and not by each process that hosts hospitals."""
 
 
 @contextmanager
@@ -29,7 +31,7 @@ def simulated(experiment: Experiment, root: Path, report: bool = True) -> Iterat
 
         def start(count: int) -> None:
             sites = [*hospital_names(count), *[REFERENCE] * pooled]
-            federation.start(sites, NEURAL if card.method == "averaging" else ())
+            federation.start(sites, PRELOADS.get(card.method, ()))
 
         # Where the file says how many there are, the hospitals start while the source is read.
         if count := experiment.hospitals:

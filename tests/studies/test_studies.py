@@ -94,6 +94,17 @@ def test_a_grid_shares_its_pooled_runs_and_explains_its_empty_cells(federation, 
     assert page.count("not applicable: model &#34;tree&#34; cannot go with strategy") == 1
 
 
+def test_private_forests_are_judged_only_where_they_stay(federation, cohort):
+    run = {"model": {"name": "forest", "trees": 4}}
+    (setting,) = run_study(federation, cohort, run).results.settings
+    assert {arm: bool(result.everyone) for arm, result in setting.arms.items()} == {
+        "alone": True,
+        "federated": False,
+        "pooled": True,
+    }
+    assert "not fine-tuned" in setting.missing["fine-tuned"]
+
+
 def test_tuning_takes_the_best_on_validation_patients(federation, cohort):
     tune = {"model.learning_rate": [1e-6, 0.2]}
     study = run_study(federation, cohort, arms=["federated"], tune=tune, seeds=[0, 5])

@@ -36,6 +36,12 @@ def up(
     hospitals: Annotated[int, typer.Option(min=1, max=256, help="How many to start.")] = 5,
     home: HomeDir = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="Of the REST API.")] = 8000,
+    publish: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOST:PORT", help="Let hospitals on other machines reach the aggregator here."
+        ),
+    ] = None,
 ) -> None:
     """Start a federation as local processes, and stay until Ctrl-C."""
     from fedward.client import default_home
@@ -45,6 +51,8 @@ def up(
     from fedward_cli.embedded import embedded
 
     with embedded(home or default_home(), port, quiet=False) as federation:
+        if publish:
+            federation.publish(publish)
         federation.start([*hospital_names(hospitals), REFERENCE])
         federation.wait_until_online()
         load_defaults(federation.home, federation.client)

@@ -80,7 +80,7 @@ def figures(subject: Subject) -> dict[str, str]:
         "groups": _intervals(f"{METRICS[rate]} by group", _group_rows(subject, subject.arms, None)),
     }
     if subject.mitigations and "federated" in subject.arms:
-        arms = {"federated": subject.main} | subject.mitigations
+        arms: dict[Arm, ArmResult] = {"federated": subject.main, **subject.mitigations}
         rows = _group_rows(subject, arms, subject.design.study.mitigate)
         found["mitigation"] = _intervals(f"{METRICS[rate]} by group", rows)
     return {name: svg for name, svg in found.items() if svg}
@@ -127,12 +127,9 @@ def _intervals(title: str, rows: Rows) -> str:
 
 
 def _curves(subject: Subject) -> str:
-    """Fine-tuning goes on from the federation's last round. Only arms that were judged on the
-    same patients share the axes."""
-    everyone = {arm: result for arm, result in subject.arms.items() if result.everyone}
-    curves = {
-        arm: result.curve for arm, result in (everyone or subject.arms).items() if result.curve
-    }
+    """Fine-tuning goes on from the federation's last round. A left-out hospital's patients are
+    too unlike everyone's to share the axes."""
+    curves = {arm: r.curve for arm, r in subject.arms.items() if r.curve and arm != "left-out"}
     if "fine-tuned" in curves and "federated" in curves:
         end = curves["federated"][-1]
         curves["fine-tuned"] = [end, *((end[0] + n, value) for n, value in curves["fine-tuned"])]

@@ -15,10 +15,9 @@ from fedward_control.studies.schedule import label
 
 
 def page(study: Study, subject: Subject) -> str:
-    design, spec = subject.design, subject.setting.spec
+    design, spec = subject.design, subject.results.spec
     blocks = {
-        "run": spec
-        and spec.model_dump(
+        "run": spec.model_dump(
             mode="json",
             exclude_defaults=True,
             exclude={"name", "train_at", "evaluate_at", "keep_predictions"},

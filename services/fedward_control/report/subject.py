@@ -32,7 +32,7 @@ class Subject:
 
     @property
     def main(self) -> ArmResult:
-        return self.setting.arms.get("federated") or next(iter(self.setting.arms.values()))
+        return self.setting.arms[self.setting.main_arm]
 
     @property
     def rate(self) -> str:

@@ -132,19 +132,14 @@ def _calibration(subject: Subject) -> Table:
 
 def _groups(subject: Subject) -> Table:
     view, rows = subject.main.widest, []
-    rates = [
-        name
-        for name in ("recall", "false_positive_rate", "selection_rate", "accuracy")
-        if name in view.metrics
-    ]
-    rates += ["auroc"] * bool(subject.design.data.positive)
+    wanted = ["recall", "false_positive_rate", "selection_rate", "accuracy", "auroc"]
+    rates = [name for name in wanted if name in view.metrics]
     for attribute, name, heading in _group_rows(subject):
         group = view.by_group[attribute][name]
         size = Cell(f"{group.examples:,}", "incomplete" * group.withheld, "number")
         rows.append([*heading, size, *(_metric(group, rate) for rate in rates)])
-    arm = next(name for name, result in subject.setting.arms.items() if result is subject.main)
     header = ["Attribute", "Group", "Examples", *_titles(rates)]
-    return Table(f"The {ARMS[arm].lower()} model by group", header, rows)
+    return Table(f"The {ARMS[subject.setting.main_arm].lower()} model by group", header, rows)
 
 
 def _gap(view: Compared | None, attribute: str, rate: str) -> GapEstimate | None:

@@ -34,11 +34,10 @@ def analyse(connection: Connection, schedule: Schedule) -> Results:
         reason = failures[0].reason if failures else "no hospital was evaluated"
         raise FedwardError(f"no arm has a result: {reason}")
 
-    def merit(setting: SettingResult) -> tuple[bool, bool, float]:
-        arm = setting.arms.get("federated") or next(iter(setting.arms.values()), None)
-        return "federated" in setting.arms, arm is not None, (arm and arm.validation) or 0
-
-    leading = max(settings, key=merit)
+    leading = max(
+        (each for each in settings if each.arms),
+        key=lambda each: ("federated" in each.arms, each.arms[each.main_arm].validation or 0),
+    )
     versions: dict[str, set[str]] = {}
     for arm in leading.arms.values():
         for site in get_run(connection, _runs(arm.trained)[0]).versions.values():
@@ -47,6 +46,7 @@ def analyse(connection: Connection, schedule: Schedule) -> Results:
     return Results(
         findings=findings(design, leading, len(failures)),
         leading=[each is leading for each in settings].index(True),
+        spec=get_run(connection, _runs(leading.arms[leading.main_arm].trained)[0]).spec,
         settings=settings,
         failures=failures,
         versions={library: sorted(each) for library, each in versions.items()},
@@ -70,14 +70,8 @@ def _setting(connection: Connection, schedule: Schedule, index: int) -> SettingR
             keys = (key for slot in slots[arm] for key in slot.keys.values())
             reasons = filter(None, (schedule.outcomes[key].failure for key in keys))
             missing[arm] = f"failed: {next(reasons, 'it lacks a model or test patients')}"
-    typical = arms.get("federated") or next(iter(arms.values()), None)
-    return SettingResult(
-        values=setting.values,
-        label=label(setting.values),
-        spec=get_run(connection, _runs(typical.trained)[0]).spec if typical else None,
-        arms=arms,
-        missing=missing,
-    )
+    values = setting.values
+    return SettingResult(values=values, label=label(values), arms=arms, missing=missing)
 
 
 def _trained(schedule: Schedule, slot: Slot) -> Trained:

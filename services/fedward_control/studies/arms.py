@@ -70,6 +70,7 @@ def _fine_tuning(design: Design, run: dict[str, Any]) -> Changes:
         raise FedwardError(f'model "{card.name}" is made of trees, which are not fine-tuned')
     options, rounds = with_choices(spec, card).model.options, spec.rounds or card.rounds
     changes: Changes = {"rounds": max(rounds // 10, 1)}
-    if (decay := options.get("learning_rate_decay", 1)) < 1:
-        changes["model.learning_rate"] = max(options["learning_rate"] * decay**rounds, 1e-12)
+    # A rate that depends on the size of the data is not known yet. Fine-tuning inherits it.
+    if (rate := options.get("learning_rate")) and (decay := options["learning_rate_decay"]) < 1:
+        changes["model.learning_rate"] = max(rate * decay**rounds, 1e-12)
     return changes

@@ -108,9 +108,11 @@ def _outcomes(connection: Connection, id: int, design: Design) -> dict[str, Outc
         elif row.rounds != row.plan["spec"]["rounds"]:
             outcomes[row.key] = Outcome(row.run, "its number of rounds was changed")
         else:
-            record = json.loads(row.record)
+            record, spec = json.loads(row.record), row.plan["spec"]
+            # The forest of a site that trained alone is shared whole, although it also keeps it.
+            personal = bool(record["parts"] and (spec["personal"] or len(spec["train_at"]) > 1))
             validation = record["validation"].get(design.metric)
-            outcomes[row.key] = Outcome(row.run, None, validation, personal=bool(record["parts"]))
+            outcomes[row.key] = Outcome(row.run, None, validation, personal)
     return outcomes
 
 

@@ -80,9 +80,8 @@ def _federating(design: Design, setting: SettingResult) -> Iterator[Finding]:
     metric, name, arms = design.metric, METRICS[design.metric], setting.arms
     federated, alone = arms.get("federated"), arms.get("alone")
     if not federated or not alone or metric not in federated.own.differences:
-        arm, result = ("federated", federated) if federated else next(iter(arms.items()))
-        score = result.own.metrics[metric]
-        yield f"{ARMS[arm]} training reached {name} {with_interval(score)}."
+        score = arms[setting.main_arm].own.metrics[metric]
+        yield f"The {ARMS[setting.main_arm].lower()} arm reached {name} {with_interval(score)}."
         if score.rough:
             yield "The test patients are too few to conclude anything: this study is inconclusive."
         return
