@@ -52,7 +52,7 @@ class ImagesSource(Source):
     channels: Literal[1, 3] = 1
 
     table: Path | None = None
-    """The label table, within the folder. By default the only one there that has the label."""
+    """The label table, within the folder. By default the only table there."""
     file: Label | None = None
     """The column that names each image. By default the one that holds names of image files."""
     patient: Label | None = None
