@@ -17,8 +17,8 @@ from fedward_hospital.sources.images.listing import Listing, read_labels
 from fedward_hospital.sources.images.mimic_groups import groups_of
 from fedward_hospital.sources.table.cells import among, canonical, numbers
 from fedward_hospital.sources.table.files import read_grid
-from fedward_hospital.sources.table.grid import Column, Grid, Mask, flags, fold, stacked
-from fedward_hospital.sources.table.groups import usual_groups
+from fedward_hospital.sources.table.grid import Column, Grid, Mask, fold, stacked
+from fedward_hospital.sources.table.groups import is_age, is_sex
 from fedward_hospital.sources.table.identifiers import patient_keys
 
 IN_ALL = [
@@ -90,7 +90,8 @@ def _nih(table: Path, folder: Folder, finding: str, _: ImagesSource) -> Listing:
     answers = [None if each == {""} else "yes" if wanted in each else "no" for each in sets]
     label = Column(finding, pa.array(answers, pa.string()), listed.codes)
 
-    columns = [*usual_groups(grid.columns), *_view(grid, "View Position")]
+    columns = [each for each in grid.columns if is_sex(each.name) or is_age(each.name)]
+    columns += _view(grid, "View Position")
     if tested := [each for each in folder.others if each.name.lower() == "test_list.txt"]:
         tests = read_grid(tested[0], names=["image"]).columns[0].values
         columns.append(_official(among(file.values, tests.to_pylist())[file.codes]))
@@ -152,12 +153,14 @@ def _mimic_cxr(table: Path, folder: Folder, finding: str, source: ImagesSource) 
 def _marks(grid: Grid, finding: str, path: Path) -> Floats:
     """1, 0, or -1 for uncertain. A finding that the report does not mention is absent."""
     column = grid.column(finding, "label")
-    strange = flags(pc.is_valid(column.values)) & ~among(column.values, ["1", "0", "-1"])
+    parsed = numbers(column)
+    marks, strange = np.nan_to_num(parsed.values), parsed.strays | parsed.bounds
+    strange[column.codes[~np.isin(marks, (1, 0, -1))]] = True
     if strange.any():
         raise FedwardError(
             f"{path}: {finding} is {grid.example(column, strange)}. It must be 1, 0, -1 or empty."
         )
-    return np.nan_to_num(numbers(column).values)
+    return marks
 
 
 def _judged(
