@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help demo test lint bench constraints up load hospital-load run study down erase
+.PHONY: help demo test lint bench constraints up load unload hospital-load run study down erase
 .PHONY: request invite join revoke
 
 PYTHON ?= python3
@@ -33,6 +33,7 @@ constraints: $(BIN)/uv ## Move constraints.txt to the newest versions that fit
 
 up: ## Start the federation in Docker [HOSPITALS=5 PORT=8000 REFERENCE=1]
 load: ## Split a data set over the hospitals: SPEC=FILE
+unload: ## Remove a simulated data set: DATASET=NAME
 hospital-load: ## Give one hospital its own data: HOSPITAL=NAME SPEC=FILE
 run: ## Start a run and follow it: SPEC=FILE
 study: ## Run a study and write its report to reports/: SPEC=FILE
@@ -42,7 +43,7 @@ request: ## At a hospital on another machine, ask to join: HOSPITAL=NAME
 invite: ## Admit the hospital that made a request: REQUEST=FILE
 join: ## At that hospital, start: INVITATION=FILE AGGREGATOR=HOST:PORT
 revoke: ## Shut a hospital out: HOSPITAL=NAME
-up load hospital-load run study down erase request invite join revoke:
+up load unload hospital-load run study down erase request invite join revoke:
 	@docker/stack.sh $@
 
 $(BIN)/uv:

@@ -39,14 +39,12 @@ write_files() {
     stage=$(mktemp -d "$PWD/.make-up.XXXXXX")
     trap 'rm -rf "$stage"' EXIT
     [ ! -f .env ] || cp -p .env "$stage"
-    local plugins=--no-plugins
-    [ ! -d plugins ] || plugins=--plugins
     docker run --rm --network none --user "$me" --volume "$stage:/stage" "$image" \
-        fedward compose files /stage "${federation[@]}" --port "$port" $plugins --publish "$publish"
-    # Made now, so that a policy written later applies at once, and so that Docker does not make
+        fedward compose files /stage "${federation[@]}" --port "$port" --publish "$publish"
+    # Made now, so that a policy or plugin written later applies at once, and so that Docker does not make
     # them as root.
-    for policy in $(grep -o 'policies/[^:]*' "$stage/docker-compose.override.yml"); do
-        (umask 022 && mkdir -p "$policy")
+    for folder in plugins $(grep -o 'policies/[^:]*' "$stage/docker-compose.override.yml"); do
+        (umask 022 && mkdir -p "$folder")
     done
     mv "$stage/.env" "$stage/docker-compose.override.yml" .
 }
@@ -147,6 +145,12 @@ physical() {
 load() {
     open_spec load --source
     tool "${access[@]}" loader load "$spec" --home /fedward/home
+}
+
+unload() {
+    [ -n "${DATASET:-}" ] || fail "Name the data set: make unload DATASET=mitbih"
+    check_running control
+    tool loader datasets delete --home /fedward/home -- "$DATASET"
 }
 
 hospital-load() {

@@ -4,16 +4,23 @@ import os
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import quote
 
 import httpx
 from dotenv import dotenv_values
 from pydantic import BaseModel, ValidationError
+from rich.console import Console
 
 from fedward.api import ACTIVE, Dataset, ErrorBody, Hospital, Page, Round, Run, Status, StoredModel
 from fedward.errors import FedwardError
+from fedward.model import Model
+from fedward.progress import watch
 from fedward.spec.run import MAX_ROUNDS, Checkpoint, RunSpec
+from fedward.tabulation import round_rows
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -74,6 +81,13 @@ class Client:
     def rounds(self, id: int) -> list[Round]:
         return self.list_of(Round, f"/v1/runs/{id}/rounds")
 
+    def frame(self, id: int) -> "DataFrame":
+        """A run's rounds, with a row for each round and scope, as in the CSV export."""
+        from pandas import DataFrame
+
+        header, *rows = round_rows(self.run(id), (each.model_dump() for each in self.rounds(id)))
+        return DataFrame(rows, columns=list(map(str, header)))
+
     def add_rounds(self, id: int, count: int = 1) -> Run:
         return self.fetch(Run, "POST", f"/v1/runs/{id}/rounds", json={"count": count})
 
@@ -91,6 +105,10 @@ class Client:
     def download(self, id: int, round: Checkpoint = "last") -> bytes:
         """A model as a safetensors file."""
         return self.request("GET", f"/v1/runs/{id}/model", params={"round": round}).content
+
+    def model(self, id: int, round: Checkpoint = "last") -> Model:
+        """A run's model: its tensors as NumPy arrays, and all that is needed to apply them."""
+        return Model.from_bytes(self.download(id, round))
 
     def upload(self, model: bytes) -> StoredModel:
         return self.fetch(StoredModel, "POST", "/v1/models", content=model)
@@ -116,6 +134,13 @@ class Client:
                 if time.monotonic() - heard > RECONNECT_SECONDS:
                     raise self._unreachable(error) from None
             time.sleep(0.2)
+
+    def follow(self, run: Run, console: Console | None = None) -> tuple[Run, list[Round]]:
+        """Show the rounds that `run` has yet to complete, with a progress bar.
+
+        Returns the run as it ended, and those rounds.
+        """
+        return watch(run, self.events(run.id, after=run.completed_rounds), console or Console())
 
     def wait(self, id: int) -> Run:
         """The run, once it has ended in any way."""

@@ -5,12 +5,14 @@ A module here lists its cards in `CARDS`.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Literal
 
+from fedward.cards.neural import NeuralOptions
 from fedward.dataset import Description, Kind
 from fedward.discovery import collect
 from fedward.errors import FedwardError, unknown
+from fedward.plugins import PLUGIN_HINT, Plugin, find_plugin, plugin_files, usable
 from fedward.spec.base import Spec
 
 
@@ -56,16 +58,41 @@ class Card:
         return data.model_copy(update={"classes": sides, "positive": [1]})
 
 
-@cache
 def cards() -> dict[str, Card]:
-    return {card.name: card for module in collect(__name__, "CARDS") for card in module}
+    return usable(card_named, _built_in())
 
 
 def card_named(name: str) -> Card:
-    if name not in cards():
-        raise FedwardError(unknown("model", name, cards()))
-    return cards()[name]
+    if plugin := find_plugin(name, "model", name in _built_in()):
+        return _card_of(plugin)
+    if name not in _built_in():
+        raise FedwardError(f"{unknown('model', name, _built_in() | plugin_files())} {PLUGIN_HINT}")
+    return _built_in()[name]
 
 
 def default_card(kind: Kind) -> Card:
-    return next(card for card in cards().values() if kind in card.default_for)
+    return next(card for card in _built_in().values() if kind in card.default_for)
+
+
+@cache
+def _built_in() -> dict[str, Card]:
+    return {card.name: card for module in collect(__name__, "CARDS") for card in module}
+
+
+@lru_cache(maxsize=64)
+def _card_of(plugin: Plugin) -> Card:
+    inputs: dict[str | None, tuple[str, tuple[Kind, ...]]] = {
+        "window": ("raw_windows", ("beats",)),
+        "features": ("features", ("stays", "table", "beats")),
+        "image": ("image", ("images",)),
+    }
+    module, kinds = inputs[plugin.input]
+    return Card(
+        name=plugin.name,
+        summary=plugin.summary,
+        options=plugin.options(NeuralOptions),
+        kinds=kinds,
+        input=module,
+        builder=f"{plugin.path}:build",
+        prepared=plugin.input == "features",
+    )

@@ -22,7 +22,7 @@ from fedward_db.engine import disk_is_full, open_database
 from fedward_db.shard import tables
 from fedward_hospital.policy import OPEN, Policy, read_policy
 from fedward_hospital.shard.holding import describe
-from fedward_hospital.shard.inbox import arrivals, import_bundle
+from fedward_hospital.shard.inbox import arrivals, import_bundle, remove_dataset
 from fedward_hospital.shard.reader import Shard
 
 log = logging.getLogger(__name__)
@@ -89,6 +89,15 @@ class Site:
     def take_deliveries(self) -> bool:
         """Import what is in the inbox, and say whether there was anything."""
         changed = False
+        for note in self.settings.inbox.glob("*.remove"):
+            shard = self.shards.get(note.stem)
+            if shard and shard.placement.sha256 == note.read_text():
+                with self.engine.begin() as connection:
+                    remove_dataset(connection, note.stem)
+                self.forget()
+                changed = True
+                log.info('%s: removed "%s"', self.name, note.stem)
+            note.unlink()
         for bundle in arrivals(self.settings.inbox):
             changed = True
             self.forget()

@@ -10,18 +10,17 @@ PLUGINS = "/fedward/plugins"
 HEADER = "# `make up` writes this file, and replaces any edit.\n"
 
 
-def override(sites: Sequence[str], *, plugins: bool, publish: str = "") -> str:
+def override(sites: Sequence[str], *, publish: str = "") -> str:
     """The text of docker-compose.override.yml. Each site has three volumes of its own."""
     services: dict[str, dict[str, Any]] = {site: _site(site) for site in sites}
     services["certificates"] = {
         "volumes": [f"{site}-identity:{HOME}/identities/{site}" for site in sites]
     }
     services["loader"] = {"volumes": [f"{site}-inbox:{HOME}/inbox/{site}" for site in sites]}
-    if plugins:
-        for name in (*sites, "control", "aggregator", "loader", "site-loader", "client"):
-            service = services.setdefault(name, {"volumes": []})
-            service["volumes"].append(f"./plugins:{PLUGINS}:ro")
-            service["environment"] = {"FEDWARD_PLUGINS": PLUGINS}
+    for name in (*sites, "control", "aggregator", "loader", "site-loader", "client"):
+        service = services.setdefault(name, {"volumes": []})
+        service["volumes"].append(f"./plugins:{PLUGINS}:ro")
+        service["environment"] = {"FEDWARD_PLUGINS": PLUGINS}
     if publish:
         services.setdefault("aggregator", {})["ports"] = [f"{publish}:9092"]
     volumes = {f"{site}-{use}": None for site in sites for use in ("db", "identity", "inbox")}

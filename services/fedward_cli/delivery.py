@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
+from fedward.api import ACTIVE
 from fedward.client import Client
 from fedward.dataset import REFERENCE, Placement
 from fedward.errors import FedwardError
@@ -11,6 +12,7 @@ from fedward.spec.experiment import Experiment, located, read_experiment
 from fedward_cli.display import err, say, table
 from fedward_cli.home import Home
 from fedward_cli.loading.deal import Staged, deal, stage
+from fedward_hospital.shard.inbox import ask_to_remove
 
 DEFAULTS = sorted((Path(__file__).parent / "defaults").glob("*.yaml"))
 """The generated data sets that a new federation holds."""
@@ -29,13 +31,8 @@ def staged_source(experiment: Experiment, home: Home) -> Staged:
 
 def load(experiment: Experiment, home: Home, client: Client, report: bool = True) -> None:
     """Split the data over the hospitals that run from this home."""
-    sites = [name for name in _sites(client) if (home.inboxes / name).is_dir()]
+    sites = _local_sites(home, client, "make load SPEC=FILE")
     hospitals = [name for name in sites if name != REFERENCE]
-    if not hospitals:
-        raise FedwardError(
-            f"no hospital of the federation at {client.url} has its inbox in {home.root}. Give "
-            "its folder with --home or, after `make up`, use `make load SPEC=FILE`."
-        )
     staged = staged_source(experiment, home)
     count = experiment.hospitals or staged.natural_hospitals or len(hospitals)
     if count > len(hospitals):
@@ -50,6 +47,31 @@ def load(experiment: Experiment, home: Home, client: Client, report: bool = True
         show_report(staged)
     await_import(placements, home, client)
     say(f'Loaded "{experiment.dataset.name}" at {count} hospital{"s" * (count > 1)}.')
+
+
+def unload(name: str, home: Home, client: Client) -> list[str]:
+    """Remove a simulated data set. Returns the sites that held it."""
+    local = _local_sites(home, client, "make unload DATASET=NAME")
+    if not client.dataset(name).simulated:
+        raise FedwardError(
+            f'"{name}" is the sites\' own data. Each removes it with `fedward hospital delete`.'
+        )
+    for run in (run for status in ACTIVE for run in client.runs(status) if run.dataset == name):
+        raise FedwardError(f'run {run.id} is using "{name}". Cancel it first.')
+
+    def holders() -> dict[str, Placement]:
+        sites = (site for site in client.hospitals(reference=True) if site.name in local)
+        return {s.name: d for s in sites for d in s.datasets if d.name == name and d.simulated}
+
+    held = holders()
+    for site, placement in held.items():
+        ask_to_remove(home.inboxes / site, placement)
+    deadline = time.monotonic() + OFFLINE_SECONDS
+    while left := holders():
+        if time.monotonic() > deadline:
+            raise FedwardError(f"busy or offline: {', '.join(left)}. Each removes it once it can.")
+        time.sleep(0.05)
+    return list(held)
 
 
 def load_defaults(home: Home, client: Client) -> None:
@@ -93,11 +115,18 @@ def await_import(placements: Mapping[str, Placement], home: Home, client: Client
         time.sleep(0.05)
 
 
-def _sites(client: Client) -> list[str]:
+def _local_sites(home: Home, client: Client, in_docker: str) -> list[str]:
     """Control knows the members once it has heard from the aggregator."""
     deadline = time.monotonic() + OFFLINE_SECONDS
     while not client.request("GET", "/healthz").json()["aggregator"]:
         if time.monotonic() > deadline:
             raise FedwardError("the aggregator is not running. Its log may say why.")
         time.sleep(0.1)
-    return [site.name for site in client.hospitals(reference=True)]
+    names = (site.name for site in client.hospitals(reference=True))
+    local = [name for name in names if (home.inboxes / name).is_dir()]
+    if set(local) <= {REFERENCE}:
+        raise FedwardError(
+            f"no hospital of the federation at {client.url} has its inbox in {home.root}. Give "
+            f"its folder with --home or, after `make up`, use `{in_docker}`."
+        )
+    return local

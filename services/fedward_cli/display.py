@@ -36,6 +36,15 @@ def print_json(value: Any) -> None:
     print(json.dumps(to_jsonable_python(value)))
 
 
+def present(value: Any, as_json: bool, *for_people: Table | str) -> None:
+    """A command's result, in either form."""
+    if as_json:
+        print_json(value)
+        return
+    for each in for_people:
+        say(each, out) if isinstance(each, str) else out.print(each)
+
+
 def cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.3f}" if abs(value) < 1000 else f"{value:,.0f}"

@@ -58,7 +58,7 @@ class Embedded:
     ) -> None:
         self.home = home
         self.services: dict[str, Service] = {}
-        self.link = f"{LOOPBACK}:{_free_port(0)}"
+        self.link = f"{LOOPBACK}:{free_port(0)}"
         self._log = log
         self._lock = Lock()
         self._ended = Event()
@@ -101,6 +101,13 @@ class Embedded:
             service.start()
             self.services[name] = service
         self._sites = sites
+
+    def start_control(self) -> None:
+        """Only control, to read what is stored."""
+        self.services["control"] = Service("fedward_control", self._control, self._log)
+        self.services["control"].start()
+        self._sites = []
+        self.wait_until_online()
 
     def wait_until_online(self) -> None:
         """From then on, a service that dies is started again."""
@@ -148,7 +155,7 @@ def embedded(
 ) -> Iterator[Embedded]:
     """A federation in this home, ready to be started. `quiet` sends its log to a file there."""
     home = Home(root.absolute())
-    port = _free_port(port)
+    port = free_port(port)
     home.root.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (home.root / "services.log").open("ab") as log:
         try:
@@ -166,7 +173,7 @@ def embedded(
             federation.stop()
 
 
-def _free_port(port: int) -> int:
+def free_port(port: int) -> int:
     """This port if it is free, or for 0, any free one."""
     try:
         with socket.create_server((LOOPBACK, port)) as probe:

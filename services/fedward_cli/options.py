@@ -15,3 +15,4 @@ HomeDir = Annotated[
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
+RunId = Annotated[int, typer.Argument(metavar="RUN", min=1, help="The number of a run.")]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Path, Query, Request
 from sqlalchemy import Connection, Engine
@@ -56,3 +56,5 @@ async def _window(
 Context = Annotated[Control, Depends(_control)]
 Paging = Annotated[Window, Depends(_window)]
 Id = Annotated[int, Path(ge=0, lt=2**31)]
+CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
+"""The OpenAPI description of a CSV response."""

@@ -10,7 +10,10 @@ from fastapi.staticfiles import StaticFiles
 
 DASHBOARD = Path(__file__).parent / "dashboard"
 # Plotly and the reports style their elements inline. No script but our own files may run.
-POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'"
+POLICY = (
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
+    "frame-ancestors 'none'"
+)
 
 
 def serve_pages(app: FastAPI) -> None:

@@ -81,7 +81,9 @@ def check_unchanged(plan: Plan, directory: Directory) -> None:
 def _inheriting(spec: RunSpec, origin: ModelInfo) -> RunSpec:
     if spec.model.name not in (None, origin.name):
         raise FedwardError(f'the starting model is a "{origin.name}", not a "{spec.model.name}"')
-    model = Choice(name=origin.name, **origin.options | spec.model.options)
+    # The hash of a plugin is that of its file as it is now.
+    options = {key: value for key, value in origin.options.items() if key != "sha256"}
+    model = Choice(name=origin.name, **options | spec.model.options)
     # The shared model has only the initial values of the layers that its hospitals kept.
     kept = origin.personal if origin.card.method == "averaging" else []
     personal = list(dict.fromkeys([*kept, *spec.personal]))

@@ -13,7 +13,6 @@ def fresh(tmp_path):
 def stack(tmp_path_factory):
     """Five running hospitals with the default data. A test leaves five running."""
     stack = Stack(tmp_path_factory.mktemp("stack") / "my project")
-    (stack.folder / "plugins").mkdir()
     try:
         stack.greeting = stack.make("up", HOSPITALS=5).stdout
         yield stack

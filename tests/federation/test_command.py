@@ -38,7 +38,7 @@ def test_simulate_prints_only_json_and_keeps_its_results(fedward, tmp_path):
     assert list(result) == ["run", "rounds"]
     assert result["run"]["status"] == "completed"
     assert [each["round"] for each in result["rounds"]] == [1, 2]
-    assert (tmp_path / "home" / "databases" / "control.sqlite").exists()
+    assert json.loads(fedward("runs", "show", result["run"]["id"], "--json").stdout) == result
 
 
 @pytest.mark.parametrize(

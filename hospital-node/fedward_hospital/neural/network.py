@@ -23,7 +23,7 @@ def load(model: Model) -> nn.Module:
     """A network that holds the model's tensors. The next call may reuse it."""
     info = model.info
     torch.set_num_threads(info.threads)
-    key = json.dumps([info.name, info.options, info.shape, len(info.data.classes)])
+    key = json.dumps([info.name, info.settings.model_dump(), info.shape, len(info.data.classes)])
     if key not in _latest:
         _latest.clear()
         _latest[key] = build(info)

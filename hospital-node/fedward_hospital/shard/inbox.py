@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Engine, LargeBinary, Table, delete, insert, s
 
 from fedward.dataset import Placement
 from fedward.errors import FedwardError
+from fedward.files import write_whole
 from fedward_db.shard import tables
 from fedward_hospital.shard.writer import BUNDLE_FORMAT
 
@@ -20,6 +21,11 @@ def arrivals(inbox: Path) -> Iterator[Path]:
     yield from sorted(inbox.glob("*.importing"))
     for bundle in sorted(inbox.glob("*.bundle")):
         yield bundle.replace(bundle.with_suffix(".importing"))
+
+
+def ask_to_remove(inbox: Path, placement: Placement) -> None:
+    """The note names the content, so that it cannot remove what is loaded after it."""
+    write_whole(inbox / f"{placement.name}.remove", placement.sha256.encode())
 
 
 def import_bundle(engine: Engine, path: Path) -> Placement:

@@ -18,7 +18,6 @@ def files(
     hospitals: Count,
     reference: Count,
     port: Count,
-    plugins: bool = False,
     publish: str = "",
 ) -> None:
     """Write .env, keeping the secrets already there, and docker-compose.override.yml."""
@@ -35,7 +34,7 @@ def files(
         "PUBLISH": publish,
     }
     Home.remember(env_file, {name: str(value) for name, value in settings.items()})
-    text = override(_sites(hospitals, reference), plugins=plugins, publish=publish)
+    text = override(_sites(hospitals, reference), publish=publish)
     (folder / "docker-compose.override.yml").write_text(text)
 
 

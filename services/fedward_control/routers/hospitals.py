@@ -1,10 +1,12 @@
 """Who is online, and what each holds."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 
 from fedward.api import Dataset, Hospital, Page
 from fedward.dataset import REFERENCE
-from fedward_control.context import Context, Paging
+from fedward.tabulation import headcount_rows
+from fedward_control.context import CSV, Context, Paging
+from fedward_control.spreadsheets import to_csv
 
 router = APIRouter(prefix="/v1", tags=["hospitals"])
 
@@ -27,3 +29,9 @@ async def list_datasets(control: Context, window: Paging) -> Page[Dataset]:
 async def get_dataset(name: str, control: Context) -> Dataset:
     """Each hospital's patients, examples, prevalence and groups."""
     return control.directory.dataset(name)
+
+
+@router.get("/datasets/{name}/counts.csv", response_class=Response, responses=CSV)
+async def export_counts(name: str, control: Context) -> Response:
+    """The same counts, with a row for each hospital and split or group."""
+    return Response(to_csv(headcount_rows(control.directory.dataset(name))), media_type="text/csv")

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from pydantic_core import from_json
 
 from fedward.tabulation import round_rows
-from fedward_control.context import Context, Id
+from fedward_control.context import CSV, Context, Id
 from fedward_control.runs import stream_records
 from fedward_control.spreadsheets import to_csv
 
@@ -50,7 +50,7 @@ def get_series(
     return series
 
 
-@router.get("/rounds.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+@router.get("/rounds.csv", response_class=Response, responses=CSV)
 def export_rounds(id: Id, control: Context) -> Response:
     """A row for each round and scope: all test patients, validation, each hospital, each group."""
     with control.engine.connect() as connection:

@@ -1,0 +1,140 @@
+"""A researcher's own models and strategies: one Python file each, in the plugins folder.
+
+What a file declares is read without running it, so control and the command need no torch. Its code
+runs only where it is used, from that machine's own folder.
+"""
+
+import ast
+import hashlib
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AfterValidator, Field, JsonValue, ValidationError, create_model
+
+from fedward.errors import FedwardError
+from fedward.spec.base import Spec, explain
+
+Options = TypeVar("Options", bound=Spec)
+Named = TypeVar("Named")
+
+INPUTS = ("window", "features", "image")
+PLUGIN_HINT = "If it is a plugin, its file is missing from this machine's plugins folder."
+
+
+@dataclass(frozen=True, eq=False)
+class Plugin:
+    name: str
+    path: Path
+    sha256: str
+    summary: str
+    input: str | None
+    """`None` for a strategy."""
+    defaults: dict[str, Any]
+
+    def options(self, base: type[Options], **attributes: Any) -> type[Options]:
+        """`base` with the file's own options and defaults, and the file's hash.
+
+        So a run records the hash, and whoever reads its options checks their own copy against it.
+        """
+
+        def same_file(sha256: str) -> str:
+            if sha256 != self.sha256:
+                raise ValueError(
+                    f"{self.path.name} in the plugins folder is not the file that this run uses"
+                )
+            return sha256
+
+        fields: dict[str, Any] = {
+            "sha256": (Annotated[str, AfterValidator(same_file)], self.sha256)
+        }
+        for key, value in self.defaults.items():
+            if known := base.model_fields.get(key):
+                kind: Any = known.rebuild_annotation()
+            else:
+                kind = type(value) if isinstance(value, int | float | str) else JsonValue
+            fields[key] = kind, Field(value, validate_default=True)
+        made = create_model(self.name, __base__=base, **fields)
+        for name, value in attributes.items():
+            setattr(made, name, value)
+        try:
+            made()
+        except ValidationError as error:
+            raise FedwardError(f"{self.path.name}: {explain(error.errors(), 'OPTIONS')}") from None
+        return made
+
+
+def plugins_dir() -> Path:
+    return Path(os.environ.get("FEDWARD_PLUGINS") or "plugins").expanduser().absolute()
+
+
+def plugin_files() -> dict[str, Path]:
+    """`tiny_cnn.py` is the plugin `tiny-cnn`."""
+    files = sorted(plugins_dir().glob("[a-zA-Z]*.py"))
+    return {file.stem.lower().replace("_", "-"): file for file in files}
+
+
+def find_plugin(name: str, role: Literal["model", "strategy"], built_in: bool) -> Plugin | None:
+    """The folder is read at each use, so an edit needs no restart."""
+    if (path := plugin_files().get(name)) is None:
+        return None
+    try:
+        plugin = _declared(name, path, path.read_bytes())
+    except OSError as error:
+        raise FedwardError(f"cannot read the plugin {path.name}: {error.strerror}") from None
+    if (plugin.input is None) != (role == "strategy"):
+        return None
+    if built_in:
+        raise FedwardError(f"the plugin {path.name} has the name of a built-in {role}: rename it")
+    return plugin
+
+
+def usable(named: Callable[[str], Named], built_in: dict[str, Named]) -> dict[str, Named]:
+    """The built-in ones, and each plugin that `named` accepts. A broken one fails in use."""
+    found = dict(built_in)
+    for name in plugin_files():
+        with suppress(FedwardError):
+            found[name] = named(name)
+    return found
+
+
+@lru_cache(maxsize=64)
+def _declared(name: str, path: Path, source: bytes) -> Plugin:
+    try:
+        module = ast.parse(source)
+    except SyntaxError as error:
+        raise FedwardError(f"{path.name}, line {error.lineno}: {error.msg}") from None
+    assigned: dict[str, ast.expr] = {}
+    for statement in module.body:
+        match statement:
+            case ast.Assign([ast.Name(key)], value) | ast.AnnAssign(
+                ast.Name(key), _, ast.expr() as value
+            ):
+                assigned[key] = value
+    try:
+        input, defaults = (
+            ast.literal_eval(assigned.get(key, "None")) for key in ("INPUT", "OPTIONS")
+        )
+    except ValueError:
+        raise FedwardError(
+            f"{path.name}: INPUT and OPTIONS must be plain values, not expressions"
+        ) from None
+    builds = any(getattr(statement, "name", "") == "build" for statement in module.body)
+    if "STRATEGY" not in assigned and not (input in INPUTS and (builds or "build" in assigned)):
+        raise FedwardError(
+            f"{path.name} is no plugin. A model has a function `build` and sets INPUT to one of "
+            f"{', '.join(INPUTS)}. A strategy sets STRATEGY to its class."
+        )
+    if not isinstance(defaults := defaults or {}, dict) or not all(map(_is_option, defaults)):
+        raise FedwardError(f"{path.name}: OPTIONS must be a dict of defaults, by lower-case names")
+    summary = (ast.get_docstring(module) or "A plugin").splitlines()[0].rstrip(".")
+    return Plugin(name, path, hashlib.sha256(source).hexdigest(), summary, input, defaults)
+
+
+def _is_option(key: object) -> bool:
+    return isinstance(key, str) and bool(re.fullmatch(r"(?!(name|sha256)$)[a-z][a-z0-9_]*", key))

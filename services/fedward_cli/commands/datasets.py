@@ -1,0 +1,90 @@
+"""`fedward hospitals` and `fedward datasets`: who is there, and what they hold."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from fedward_cli.options import AsJson, HomeDir
+
+app = typer.Typer()
+group = typer.Typer(
+    name="datasets", help="List, show, compare, export and delete loaded data sets."
+)
+app.add_typer(group, no_args_is_help=True)
+
+
+@app.command()
+def hospitals(home: HomeDir = None, as_json: AsJson = False) -> None:
+    """List the hospitals, whether each is online, and what it holds."""
+    from fedward_cli import overview
+    from fedward_cli.display import present
+    from fedward_cli.finding import federation
+
+    with federation(home) as client:
+        found = client.hospitals()
+    present(found, as_json, overview.hospitals(found))
+
+
+@group.command("list")
+def list_datasets(home: HomeDir = None, as_json: AsJson = False) -> None:
+    """Each data set's totals."""
+    from fedward_cli import overview
+    from fedward_cli.display import present
+    from fedward_cli.finding import federation
+
+    with federation(home) as client:
+        found = client.datasets()
+    present(found, as_json, overview.datasets(found))
+
+
+@group.command()
+def show(name: str, home: HomeDir = None, as_json: AsJson = False) -> None:
+    """Each hospital's patients, examples, prevalence and groups."""
+    from fedward_cli import overview
+    from fedward_cli.display import present
+    from fedward_cli.finding import federation
+
+    with federation(home) as client:
+        found = client.dataset(name)
+    present(found, as_json, *overview.holdings(found))
+
+
+@group.command()
+def compare(
+    names: Annotated[list[str], typer.Argument(metavar="NAME...")],
+    home: HomeDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Data sets side by side: their size, their prevalence, and the share of each group."""
+    from fedward_cli import overview
+    from fedward_cli.display import present
+    from fedward_cli.finding import federation
+
+    with federation(home) as client:
+        found = [client.dataset(name) for name in names]
+    present(found, as_json, overview.datasets(found), overview.group_shares(found))
+
+
+@group.command()
+def export(name: str, home: HomeDir = None, as_json: AsJson = False) -> None:
+    """Print a data set's counts by hospital, split and group as CSV. No patient's row leaves."""
+    from fedward_cli.display import print_json
+    from fedward_cli.finding import federation
+
+    with federation(home) as client:
+        found = client.dataset(name)
+        text = client.request("GET", f"/v1/datasets/{found.name}/counts.csv").text
+    print_json(found) if as_json else sys.stdout.write(text)
+
+
+@group.command()
+def delete(name: str, home: HomeDir = None, as_json: AsJson = False) -> None:
+    """Remove a simulated data set from every site. Its runs stay."""
+    from fedward.client import Client, default_home
+    from fedward_cli import delivery
+    from fedward_cli.display import present
+    from fedward_cli.home import Home
+
+    sites = delivery.unload(name, Home(home or default_home()), Client.find(home))
+    present({"deleted": name, "at": sites}, as_json, f'Deleted "{name}" at {", ".join(sites)}.')

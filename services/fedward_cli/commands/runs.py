@@ -1,0 +1,130 @@
+"""`fedward runs`: the runs of a running federation."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fedward_cli.options import AsJson, HomeDir, RunId
+
+app = typer.Typer()
+group = typer.Typer(
+    name="runs", help="List, show, compare, export, extend, cancel and delete runs."
+)
+app.add_typer(group, no_args_is_help=True)
+
+RunIds = Annotated[list[int], typer.Argument(metavar="RUN...", min=1)]
+
+
+@group.command("list")
+def list_runs(home: HomeDir = None, as_json: AsJson = False) -> None:
+    """The newest first."""
+    from fedward_cli import overview
+    from fedward_cli.display import present
+    from fedward_cli.finding import federation
+
+    with federation(home) as client:
+        runs = client.runs()
+    present(runs, as_json, overview.runs(runs))
+
+
+@group.command()
+def show(run: RunId, home: HomeDir = None, as_json: AsJson = False) -> None:
+    """A run's state and its last round. The JSON has every round."""
+    from fedward.api import Round
+    from fedward_cli.display import out, print_json, say, show_results
+    from fedward_cli.finding import federation
+
+    with federation(home) as client:
+        found = client.run(run)
+        if as_json:
+            print_json({"run": found, "rounds": client.rounds(run)})
+            return
+        done, because = found.completed_rounds, f": {found.reason}" if found.reason else ""
+        say(f"Run {run} is {found.status} after {done} of {found.rounds} rounds{because}", out)
+        if done:
+            show_results(found, client.fetch(Round, "GET", f"/v1/runs/{run}/rounds/{done}"))
+
+
+@group.command()
+def compare(runs: RunIds, home: HomeDir = None, as_json: AsJson = False) -> None:
+    """Runs side by side: their last metrics, and the settings in which they differ."""
+    from fedward_cli import overview
+    from fedward_cli.display import present
+    from fedward_cli.finding import federation
+
+    with federation(home) as client:
+        found = [client.run(each) for each in runs]
+    present(
+        {"runs": found, "differences": overview.differences(found)},
+        as_json,
+        overview.comparison(found),
+    )
+
+
+@group.command()
+def export(
+    run: RunId,
+    file: Annotated[Path | None, typer.Argument(metavar="[FILE]")] = None,
+    home: HomeDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a run's rounds as CSV, to FILE or standard output."""
+    from pydantic_core import to_json
+
+    from fedward.files import write_whole
+    from fedward_cli.finding import federation
+
+    with federation(home) as client:
+        if as_json:
+            data = to_json({"run": client.run(run), "rounds": client.rounds(run)})
+        else:
+            data = client.request("GET", f"/v1/runs/{run}/rounds.csv").content
+    write_whole(file, data) if file else sys.stdout.buffer.write(data)
+
+
+@group.command()
+def more(
+    run: RunId,
+    count: Annotated[int, typer.Argument(min=1)] = 1,
+    home: HomeDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add COUNT rounds and follow them. This also resumes a failed or cancelled run."""
+    from fedward.client import Client
+    from fedward_cli import following
+
+    client = Client.find(home)
+    following.conclude(*following.follow(client.add_rounds(run, count), client), as_json)
+
+
+@group.command()
+def cancel(run: RunId, home: HomeDir = None, as_json: AsJson = False) -> None:
+    """Stop a run. Its stored rounds stay."""
+    from fedward_cli.display import present
+    from fedward_cli.finding import federation
+
+    with federation(home) as client:
+        ended = client.cancel(run)
+    present(ended, as_json, f"Run {run} is {ended.status}.")
+
+
+@group.command()
+def delete(runs: RunIds, home: HomeDir = None, as_json: AsJson = False) -> None:
+    """Delete runs that have ended, with their rounds and models. Their ledger entries stay."""
+    from fedward.api import ACTIVE
+    from fedward.errors import FedwardError
+    from fedward_cli.display import present
+    from fedward_cli.finding import federation
+
+    ids = list(dict.fromkeys(runs))
+    with federation(home) as client:
+        for run in map(client.run, ids):
+            if run.status in ACTIVE:
+                raise FedwardError(
+                    f"run {run.id} is {run.status}: cancel it first. None was deleted."
+                )
+        for id in ids:
+            client.delete(id)
+    present({"deleted": ids}, as_json, f"Deleted: run {', '.join(map(str, ids))}.")

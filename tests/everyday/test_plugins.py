@@ -1,0 +1,121 @@
+import hashlib
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fedward.cards import card_named, cards
+from fedward.errors import FedwardError
+from fedward.strategies import strategy_named
+from fedward_cli.embedded import NEURAL
+from tests.fixtures import SMALL_ECG, running_federation
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "plugins"
+LINEAR = """
+import torch
+INPUT = "features"
+OPTIONS = {"scale": 1.0, "max_steps": 5}
+def build(options, shape, classes):
+    return torch.nn.Linear(shape[0], classes)
+"""
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("FEDWARD_PLUGINS", str(tmp_path))
+    return tmp_path
+
+
+def test_a_card_is_read_without_running_the_file(folder):
+    (folder / "My_Net.py").write_text(f'"""Mine."""\nraise SystemExit\n{LINEAR}')
+    card = card_named("my-net")
+    assert (card.summary, card.prepared, card.options().max_steps) == ("Mine", True, 5)
+    with pytest.raises(ValueError, match="scale"):
+        card.options(scale="wide")
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "cause"),
+    [
+        ("mine", "def build(:", "mine.py, line 1"),
+        (
+            "mine",
+            LINEAR.replace('"features"', '"feature"'),
+            "sets INPUT to one of window, features",
+        ),
+        ("mine", LINEAR.replace("1.0", "2 * 3"), "must be plain values"),
+        ("mine", LINEAR.replace("5}", "0}"), "OPTIONS.max_steps: Input should be greater"),
+        ("mlp", LINEAR, "has the name of a built-in model"),
+    ],
+)
+def test_a_broken_plugin_names_its_fault_and_harms_no_other_model(folder, name, source, cause):
+    (folder / f"{name}.py").write_text(source)
+    with pytest.raises(FedwardError, match=cause):
+        card_named(name)
+    assert "mine" not in cards()
+    assert card_named("beat-net").name == "beat-net"
+
+
+def test_a_model_is_no_strategy(folder):
+    (folder / "mine.py").write_text(LINEAR)
+    with pytest.raises(FedwardError, match='unknown strategy "mine"'):
+        strategy_named("mine")
+
+
+@pytest.fixture(scope="module")
+def plugged(tmp_path_factory):
+    """hospital-3 has a plugins folder of its own, which is empty."""
+    root = tmp_path_factory.mktemp("plugged")
+    shutil.copytree(EXAMPLES, root / "plugins")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FEDWARD_PLUGINS", str(root / "plugins"))
+        with running_federation(root / "home", 3, [*NEURAL, "tests.everyday.unplugged"]) as running:
+            running.load(SMALL_ECG)
+            yield running, root / "plugins"
+
+
+TWO = {"train_at": ["hospital-1", "hospital-2"], "evaluate_at": ["hospital-1", "hospital-2"]}
+
+
+@pytest.mark.slow
+def test_the_example_model_learns_and_its_hash_is_recorded(plugged):
+    federation, _ = plugged
+    run, rounds = federation.train(model="tiny-cnn", rounds=8, **TWO)
+    assert rounds[-1].metrics["auroc"] > 0.75
+    assert (
+        run.spec.model.options["sha256"]
+        == hashlib.sha256((EXAMPLES / "tiny_cnn.py").read_bytes()).hexdigest()
+    )
+
+
+@pytest.mark.slow
+def test_the_example_strategy_combines_the_updates(plugged):
+    federation, _ = plugged
+
+    def head(**settings):
+        run, _ = federation.train(rounds=1, model={"max_steps": 3}, **TWO | settings)
+        return federation.client.model(run.id).tensors["head.weight"]
+
+    alone = [head(train_at=[name]) for name in TWO["train_at"]]
+    plain_mean = head(strategy={"name": "tempered", "power": 0})
+    np.testing.assert_allclose(plain_mean, np.mean(alone, axis=0), atol=1e-6)
+    assert not np.allclose(plain_mean, head(), atol=1e-6)
+
+
+@pytest.mark.slow
+def test_a_new_file_is_usable_at_once_and_an_edit_stops_its_run(plugged):
+    federation, folder = plugged
+    (folder / "linear.py").write_text(LINEAR)
+    run, _ = federation.train(model="linear", rounds=1, **TWO)
+    (folder / "linear.py").write_text(LINEAR + "# edited\n")
+    more = federation.client.wait(federation.client.add_rounds(run.id).id)
+    assert "linear.py in the plugins folder is not the file that this run uses" in more.reason
+    federation.train(start_from={"run": run.id}, rounds=1, **TWO)
+
+
+@pytest.mark.slow
+def test_a_hospital_that_lacks_the_plugin_says_so(plugged):
+    reason = plugged[0].failure(model="tiny-cnn", rounds=1)
+    assert reason.startswith('hospital-3: unknown model "tiny-cnn"')
+    assert "missing from this machine's plugins folder" in reason
