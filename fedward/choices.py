@@ -3,10 +3,14 @@
 from fedward.cards import Card, card_named, cards, default_card
 from fedward.dataset import Kind
 from fedward.errors import FedwardError
+from fedward.protections import check_planned, check_protections
 from fedward.spec.base import validated
 from fedward.spec.preparation import Preparation
 from fedward.spec.run import Choice, RunSpec
 from fedward.strategies import strategy_named
+
+PRIVATE_OPTIONS = {"class_weighting": 0, "oversample": 0, "learning_rate_decay": 1}
+"""A network's defaults under `privacy`. Each round costs the same, so each should count as much."""
 
 
 def chosen_model(spec: RunSpec, kind: Kind) -> Card:
@@ -19,7 +23,8 @@ def chosen_model(spec: RunSpec, kind: Kind) -> Card:
 
 def with_choices(spec: RunSpec, card: Card) -> RunSpec:
     strategy = spec.strategy.name or "fedavg"
-    options = validated(card.options, spec.model.options, "model")
+    defaults = PRIVATE_OPTIONS if spec.privacy and card.method == "averaging" else {}
+    options = validated(card.options, defaults | spec.model.options, "model")
     settings = validated(strategy_named(strategy), spec.strategy.options, "strategy")
     if card.method != "averaging":
         averaging = {
@@ -36,9 +41,16 @@ def with_choices(spec: RunSpec, card: Card) -> RunSpec:
             )
     if spec.prepare != Preparation() and not card.prepared:
         raise FedwardError(f'`prepare` is for tabular models, and "{card.name}" is not one')
-    return spec.model_copy(
+    privacy, rounds = spec.privacy, card.rounds if spec.rounds is None else spec.rounds
+    if privacy and not privacy.rounds:
+        privacy = privacy.model_copy(update={"rounds": rounds or card.rounds})
+    spec = spec.model_copy(
         update={
+            "privacy": privacy,
             "model": Choice(name=card.name, **options.model_dump(mode="json")),
             "strategy": Choice(name=strategy, **settings.model_dump(mode="json")),
         }
     )
+    check_protections(spec, card)
+    check_planned(spec, rounds)
+    return spec

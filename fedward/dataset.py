@@ -13,6 +13,8 @@ REFERENCE = "reference"
 """The site that holds a pooled copy of a simulated data set. It is no hospital."""
 UNKNOWN = "unknown"
 """The group of patients who lack an attribute."""
+SMALL_GROUPS = "(small groups)"
+"""Stands for the groups that have too few patients at a site to be named."""
 
 
 class Description(BaseModel, frozen=True):
@@ -57,6 +59,8 @@ class Placement(BaseModel, frozen=True):
     """Those sites, the reference site among them if it has a copy."""
     label: str | None = None
     """What this shard stands for, such as the value of the column that it was split by."""
+    shares_patients: bool = False
+    """Whether a simulation dealt examples of one of its patients to another hospital too."""
 
     @property
     def simulated(self) -> bool:

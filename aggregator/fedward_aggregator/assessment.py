@@ -63,6 +63,8 @@ def assess(federation: Federation, state: State, evaluation: Evaluation) -> byte
         for group, tally in overall.items():
             fine = evaluation.summed["test", *group].histogram
             overall[group] = _ranked(tally, fine, summed if group == EVERY_GROUP else None)
+    for group, tally in overall.items():
+        overall[group] = replace(tally, withheld=bool(evaluation.summed["test", *group].withheld))
 
     assessment = Assessment(
         round=federation.job.round,

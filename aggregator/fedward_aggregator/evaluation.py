@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from fedward import metrics
 from fedward.counts import Counts, edge_of, probability_at, unpack
+from fedward.dataset import SMALL_GROUPS
 from fedward.model import GroupThresholds, ModelInfo
 from fedward.payload import Payload
 from fedward.spec.base import Label
@@ -83,7 +84,8 @@ def evaluate(federation: Federation, state: State) -> Evaluation:
         return _count(federation, state, info.changed(group_thresholds=fitted))
     if edge is None:
         return first
-    if len(info.data.classes) > 2:
+    # A site's own data comes in merged bins, which a new threshold may cut through.
+    if len(info.data.classes) > 2 or not federation.plan.simulated:
         return _count(federation, state, info)
     (positive,) = info.data.positive
     summed = {key: counts.at(edge, positive) for key, counts in first.summed.items()}
@@ -107,6 +109,14 @@ def _count(federation: Federation, state: State, info: ModelInfo) -> Evaluation:
     for reply in replies.values():
         for key, counts in reply.counts.items():
             parts.setdefault(key, []).append(counts)
+    for (split, attribute, group), found in parts.items():
+        # A site that does not name a group may hold it among its small ones.
+        found += [
+            Counts.none(classes, withheld=1)
+            for reply in replies.values()
+            if (split, attribute, SMALL_GROUPS) in reply.counts
+            and (split, attribute, group) not in reply.counts
+        ]
     return Evaluation(
         info,
         {key: Counts.sum(parts[key], classes) for key in sorted(parts)},

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, model_validator
 from fedward.spec.base import MAX_HOSPITALS, Label, Name, Seed, Spec
 from fedward.spec.conditions import Conditions
 from fedward.spec.preparation import Preparation
+from fedward.spec.privacy import Privacy
 
 MAX_ROUNDS = 100_000
 _NO_CONDITIONS = Conditions()
@@ -103,6 +104,10 @@ class RunSpec(Spec):
     groups: Labels | None = None
     """Attributes to report by; `sex+age_band` is a combination. By default the data set's."""
     mitigation: Mitigation = Mitigation()
+
+    secure_aggregation: bool = False
+    """The aggregator learns only the mean of the hospitals' updates."""
+    privacy: Privacy | None = None
 
     min_hospitals: Annotated[int, Field(ge=1, le=MAX_HOSPITALS)] | None = None
     round_timeout: Seconds = 3600

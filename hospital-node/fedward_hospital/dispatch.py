@@ -12,8 +12,8 @@ from fedward.errors import FedwardError
 from fedward.internal import Job
 from fedward.link.envelope import Reply, Request
 from fedward.payload import Payload
-from fedward.spec.conditions import Conditions
 from fedward_db.shard import tables
+from fedward_hospital.admission import check_task
 from fedward_hospital.site import Site, safe_reason
 from fedward_hospital.tasks import Task, task_named
 from fedward_hospital.work import AbandonedError, Work
@@ -51,19 +51,12 @@ class Dispatcher:
         shard = self.site.shards.get(job.dataset)
         if shard is None or shard.placement.sha256 != job.shards.get(self.site.name):
             raise FedwardError(f'its shard of "{job.dataset}" has changed since the run began')
-        work = Work(self.site, job, shard, self.site.policy(shard), abandoned)
-        if not shard.placement.simulated and work.conditions != Conditions():
-            raise FedwardError("simulated conditions are not for a site's own data")
-        return work
+        return Work(self.site, job, shard, self.site.policy(shard), abandoned)
 
     def _run(self, work: Work, request: Request) -> Reply:
         started = time.perf_counter()
         task = task_named(request.task)
-        if refused := [each for each in task.releases if each not in work.policy.releases]:
-            raise FedwardError(
-                f"its policy does not release {refused[0]}. Choose a model that needs none, or "
-                f'ask the site to add "{refused[0]}" to `releases` in its policy file.'
-            )
+        check_task(work, request.task, task)
         work.carry_on()
         reply = task.handler(work, Payload.from_bytes(request.payload)).to_bytes()
         if not work.shard.placement.simulated:

@@ -78,9 +78,10 @@ class Work:
 
     def groups(self, split: SplitName, attribute: str) -> tuple[list[str], Indices]:
         """An attribute's groups at this site, and the group of each example."""
-        known = self.cached("groups", dict[str, tuple[list[str], Indices]])
+        key = ("groups", self.policy.min_patients)
+        known = self.cached(key, dict[str, tuple[list[str], Indices]])
         if attribute not in known:
-            known[attribute] = self.shard.examples.groups(attribute)
+            known[attribute] = self.policy.groups(self.shard, attribute)
         names, codes = known[attribute]
         return names, codes[self.rows(split)]
 

@@ -5,6 +5,7 @@ from fedward.choices import chosen_model, with_choices
 from fedward.dataset import REFERENCE, Description, Holding, hospital_order
 from fedward.errors import FedwardError, unknown
 from fedward.model import ModelInfo
+from fedward.protections import check_trainers
 from fedward.spec.run import Choice, RunSpec
 from fedward_control.directory import LOAD_HINT, Directory
 from fedward_control.errors import ConflictError
@@ -52,13 +53,17 @@ def plan_run(request: RunRequest, directory: Directory, origin: ModelInfo | None
         "groups": _groups(spec, data),
         "threads": spec.threads or 1,
     }
+    spec = spec.model_copy(update=filled)
+    check_trainers(spec)
+    if spec.privacy:
+        data = data.model_copy(update={"notes": [*data.notes, spec.privacy.caveat()]})
     sites = directory.sites()
     return Plan(
         dataset=dataset.name,
         data=data,
         shards={name: holding.sha256 for name, holding in holdings.items()},
         simulated=dataset.simulated,
-        spec=spec.model_copy(update=filled),
+        spec=spec,
         versions={name: sites[name].versions for name in holdings},
     )
 

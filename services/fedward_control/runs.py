@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, Update, case, delete, func, insert, sele
 
 from fedward.api import ACTIVE, Run, RunRequest, Status
 from fedward.model import Model
+from fedward.protections import check_planned
 from fedward.spec.run import MAX_ROUNDS
 from fedward_control.checkpoints import origin_of
 from fedward_control.directory import Directory
@@ -86,6 +87,7 @@ def add_rounds(connection: Connection, id: int, count: int, directory: Directory
     )
     if (run := get_run(connection, id)).rounds > MAX_ROUNDS:
         raise ConflictError(f"a run has at most {MAX_ROUNDS:,} rounds")
+    check_planned(run.spec, run.rounds)
     return run
 
 

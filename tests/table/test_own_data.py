@@ -83,10 +83,11 @@ def test_sites_share_one_encoding_and_a_small_group_is_withheld(federation, two_
     run, rounds = federation.train(two_sites, **LOGISTIC)
     assert rounds[-1].metrics["auroc"] > 0.8
     groups = rounds[-1].by_group["unit"]
-    assert set(groups) == {"burns", "cardiac, step-down", "medical", "surgical"}
+    assert set(groups) == {"(small groups)", "burns", "cardiac, step-down", "medical", "surgical"}
     assert groups["burns"]["withheld"] == 1
     held = federation.client.dataset(two_sites).hospitals["hospital-1"]
-    assert held.by_group["unit"]["burns"].patients is None
+    assert "burns" not in held.by_group["unit"]
+    assert held.by_group["unit"]["(small groups)"].patients is None
 
     model = Model.from_bytes(federation.http.get(f"/v1/runs/{run.id}/model").content)
     assert sorted(filter(None, model.info.preparation["categories"]["stage"])) == ["0", "1", "2"]

@@ -1,17 +1,21 @@
 """Weight averaging: hospitals train the same network, and a strategy combines their results."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, FiniteFloat
+from pydantic import BaseModel, Field
 
 from fedward.api import Plan
 from fedward.errors import FedwardError, unknown
 from fedward.model import Model, in_layers
 from fedward.payload import Payload, Tensors, check_like, nest, unnest
+from fedward.spec.privacy import OUTSIDE_BUDGET, Privacy
 from fedward.strategies import Scaffold, strategy_named
 from fedward_aggregator.adapter import Adapter, weighted_mean
 from fedward_aggregator.federation import Federation
+from fedward_aggregator.secure_mean import secure_mean
 from fedward_aggregator.state import State
 
 
@@ -21,15 +25,12 @@ class _Layout(BaseModel):
     """The other tensors are buffers."""
 
 
-class _Training(BaseModel):
-    loss: FiniteFloat
+class _Spent(BaseModel):
+    """A hospital's epsilon at the run's delta."""
 
-
-@dataclass(frozen=True)
-class _Update:
-    loss: float
-    tensors: Tensors
-    variates: Tensors
+    run: Annotated[float, Field(ge=0, allow_inf_nan=False)]
+    total: Annotated[float, Field(ge=0, allow_inf_nan=False)]
+    """Over all its runs."""
 
 
 def start(federation: Federation, plan: Plan, state: State) -> State:
@@ -56,7 +57,7 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
     return replace(
         state,
         model=Model(state.model.info.changed(shape=layout.shape), tensors),
-        values={"parameters": shared, "strategy": {}},
+        values={"parameters": shared, "strategy": {}, "spent": {}},
         arrays=nest("variates", variates),
     )
 
@@ -69,32 +70,63 @@ def round(federation: Federation, plan: Plan, state: State, n: int) -> State:
     saved = Payload(state.values["strategy"], unnest("strategy", state.arrays))
     adapter = Adapter(federation.job, able, shared, state.values["parameters"], saved)
 
-    def read(reply: Payload) -> _Update:
-        update, changes = unnest("model", reply.arrays), unnest("variates", reply.arrays)
-        check_like(update, shared)
-        check_like(changes, variates)
-        return _Update(_Training.model_validate(reply.values).loss, update, changes)
+    # What an update looks like if it changes nothing. Under `privacy` the loss stays unsaid.
+    blank = nest("model", shared) | nest(
+        "variates", {k: np.zeros_like(v) for k, v in variates.items()}
+    )
+    blank |= {} if spec.privacy else {"loss": np.zeros(())}
+    spent = dict(state.values["spent"])
+
+    def read(reply: Payload, hospital: str) -> Payload:
+        check_like(reply.arrays, {} if spec.secure_aggregation else blank)
+        if spec.privacy:
+            spent[hospital] = _Spent.model_validate(reply.values["spent"]).model_dump()
+        return reply
 
     arrays = nest("model", tensors) | nest("variates", variates)
     request = Payload({"config": adapter.config, "pointers": state.pointers}, arrays)
-    updates = federation.ask("averaging.train", request, adapter.participants, read)
-    examples = {name: state.examples[name] for name in updates}
-    combined, saved = adapter.aggregate({k: each.tensors for k, each in updates.items()}, examples)
+    readers = {name: partial(read, hospital=name) for name in adapter.participants}
+    if spec.secure_aggregation:
+        mean, trained = secure_mean(federation, request, readers, blank, state.examples)
+        # The strategy gets the mean as its only update.
+        updates, counts = {trained[0]: mean}, [sum(state.examples[name] for name in trained)]
+    else:
+        replies = federation.ask("averaging.train", request, adapter.participants, readers)
+        updates = {name: reply.arrays for name, reply in replies.items()}
+        trained, counts = list(updates), [state.examples[name] for name in updates]
+    combined, saved = adapter.aggregate(
+        {name: unnest("model", update) for name, update in updates.items()},
+        dict(zip(updates, counts, strict=True)),
+    )
 
-    counts = list(examples.values())
+    others = [name for name in blank if not name.startswith("model/")]
+    means = weighted_mean([{k: each[k] for k in others} for each in updates.values()], counts)
     # SCAFFOLD, equation 5, with hospitals weighed by their examples as in the mean of the models.
-    share = sum(counts) / sum(state.examples.values())
-    changes = weighted_mean([update.variates for update in updates.values()], counts)
+    share, changes = sum(counts) / sum(state.examples.values()), unnest("variates", means)
     variates = {name: variates[name] + share * changes[name] for name in variates}
-    filed = updates if spec.personal or variates else {}
+    filed = trained if spec.personal or variates else []
     return replace(
         state.with_tensors(tensors | combined),
         pointers=state.pointers | dict.fromkeys(filed, (federation.job.key, n)),
-        values=state.values | {"strategy": saved.values},
+        values=state.values | {"strategy": saved.values, "spent": spent},
         arrays=nest("strategy", saved.arrays) | nest("variates", variates),
-        details={"training_loss": np.average([u.loss for u in updates.values()], weights=counts)},
-        trained_at=list(updates),
+        details=(
+            {"privacy": _account(spec.privacy, spent)}
+            if spec.privacy
+            else {"training_loss": float(means["loss"])}
+        ),
+        trained_at=trained,
     )
+
+
+def _account(privacy: Privacy, spent: dict[str, dict[str, float]]) -> dict[str, Any]:
+    """Each patient is at one hospital, so the run has spent what the most charged one has."""
+    return {
+        "epsilon": max(each["run"] for each in spent.values()),
+        "delta": privacy.delta,
+        "by_hospital": spent,
+        "outside_budget": list(OUTSIDE_BUDGET),
+    }
 
 
 def _check_layers(layers: list[str], tensors: list[str]) -> None:

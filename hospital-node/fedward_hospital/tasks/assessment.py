@@ -48,7 +48,7 @@ def resample(work: Work, request: Payload) -> Payload:
     sums = []
     for attribute in ("", *(work.job.spec.groups or [])):
         names, codes = work.groups("test", attribute) if attribute else ([""], 0 * ones)
-        hidden = np.array(work.policy.withheld(patients, codes, len(names)))
+        hidden = np.array(work.policy.withheld_groups(attribute, patients, codes, len(names)))
         cells, size = codes * width + columns, len(names) * width
         summed = _weighted_sums(work, attribute, cells, amounts * ~hidden[codes], size)
         for code in np.unique(codes) if attribute else [0]:

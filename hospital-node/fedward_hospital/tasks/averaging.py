@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from fedward.errors import FedwardError
 from fedward.model import Model, in_layers
 from fedward.payload import Payload, Tensors, nest, unnest
+from fedward.spec.privacy import Privacy
 from fedward_hospital.neural.fit import Pull, fit
 from fedward_hospital.neural.network import build, load, tensors_of
 from fedward_hospital.shard.memory import recall, remember
@@ -31,6 +32,14 @@ def initial(work: Work, request: Payload) -> Payload:
 
 @task("weights")
 def train(work: Work, request: Payload) -> Payload:
+    return local_update(work, request)
+
+
+def local_update(work: Work, request: Payload) -> Payload:
+    """The shared tensors after a round here. With them go the changes of any control variates
+    and the loss or, under `privacy`, only the epsilon spent."""
+    if privacy := work.job.spec.privacy:
+        return _private_update(work, request, privacy)
     engine, pointer = work.site.engine, work.pointer(request)
     received, variates = unnest("model", request.arrays), unnest("variates", request.arrays)
     own = {name: np.zeros_like(tensor) for name, tensor in variates.items()}
@@ -52,11 +61,30 @@ def train(work: Work, request: Payload) -> Payload:
         remember(engine, PART, work.job, part, pointer)
     if variates:
         remember(engine, VARIATES, work.job, fitted.gradients, pointer)
-    staying = [*personal, *work.job.spec.frozen]
-    update = {name: tensor for name, tensor in trained.items() if not in_layers(name, staying)}
     changes = {name: fitted.gradients[name] - own[name] for name in variates}
-    arrays = nest("model", _poisoned(update, received, work)) | nest("variates", changes)
-    return Payload({"loss": fitted.loss}, arrays)
+    arrays = _shared(trained, received, work) | nest("variates", changes)
+    return Payload({}, arrays | {"loss": np.array(fitted.loss)})
+
+
+def _private_update(work: Work, request: Payload, privacy: Privacy) -> Payload:
+    # Opacus is slow to import, and most runs do without it.
+    from fedward_hospital.privacy.budget import charged
+    from fedward_hospital.privacy.fit import fit_privately
+
+    def noised(noise_multiplier: float) -> Tensors:
+        received = unnest("model", request.arrays)
+        network = load(Model(work.model, received))
+        proximal_mu = float(request.values["config"].get("proximal-mu", 0))
+        fit_privately(network, training_set(work), noise_multiplier, proximal_mu, work)
+        return _shared(tensors_of(network), received, work)
+
+    return charged(work, privacy, noised)
+
+
+def _shared(trained: Tensors, received: Tensors, work: Work) -> Tensors:
+    staying = [*work.model.personal, *work.job.spec.frozen]
+    update = {name: tensor for name, tensor in trained.items() if not in_layers(name, staying)}
+    return nest("model", _poisoned(update, received, work))
 
 
 def _poisoned(update: Tensors, received: Tensors, work: Work) -> Tensors:

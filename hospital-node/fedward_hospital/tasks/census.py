@@ -22,8 +22,12 @@ def count(work: Work, request: Payload) -> Payload:
         return Payload({"examples": len(patients)})
     names, codes = weight_groups(work)
     classes = len(work.model.data.classes)
-    cells, size = (codes * classes + work.labels("train"))[rows], len(names) * classes
-    counts = np.bincount(cells, minlength=size).astype(object)
-    counts[work.policy.withheld(patients, cells, size)] = None
-    by_group = dict(zip(names, counts.reshape(-1, classes).tolist(), strict=True))
+    codes, labels = codes[rows], work.labels("train")[rows]
+    counts = np.bincount(codes * classes + labels, minlength=len(names) * classes)
+    table = counts.astype(object).reshape(-1, classes)
+    if work.job.spec.mitigation.reweigh:
+        table[work.policy.withheld_rows(patients, codes, labels, len(names))] = None
+    else:
+        table[0, work.policy.withheld(patients, labels, classes)] = None
+    by_group = dict(zip(names, table.tolist(), strict=True))
     return Payload({"examples": len(patients), "by_group": by_group})

@@ -1,5 +1,7 @@
 """Judging a model on a hospital's validation and test patients. Only counts leave."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fedward import counts
@@ -33,11 +35,13 @@ def evaluate(work: Work, request: Payload) -> Payload:
         found.append(withheld if work.policy.too_few(patients) else predictions.counts())
         for attribute in attributes:
             names, codes = work.groups(split, attribute)
-            hidden = work.policy.withheld(patients, codes, len(names))
+            hidden = work.policy.withheld_groups(attribute, patients, codes, len(names))
             for code in np.unique(codes):
                 slices.append((split, attribute, names[code]))
                 rows = np.flatnonzero(codes == code)
-                found.append(withheld if hidden[code] else predictions.counts(rows))
+                found.append(
+                    withheld if hidden[code] else _of_group(work, predictions, patients, rows)
+                )
     values = {"slices": slices, "part": tensor_hash(part) if part else "initial"}
     return Payload(values, counts.pack(found))
 
@@ -49,4 +53,11 @@ def judge(work: Work, split: SplitName, predicted: Floats) -> Predictions:
     if fitted := info.group_thresholds:
         names, codes = work.groups(split, fitted.attribute)
         edges = np.array([edge_of(fitted.by_group.get(n, info.threshold)) for n in names])[codes]
-    return Predictions.of(work.labels(split), predicted, info.data.positive, edges)
+    found = Predictions.of(work.labels(split), predicted, info.data.positive, edges)
+    return replace(found, bins=work.policy.pooled_scores(found.bins, work.patients(split)))
+
+
+def _of_group(work: Work, predictions: Predictions, patients: Integers, rows: Integers) -> Counts:
+    bins = predictions.bins.copy()
+    bins[rows] = work.policy.pooled_scores(bins[rows], patients[rows])
+    return replace(predictions, bins=bins).counts(rows)

@@ -35,6 +35,7 @@ class _Part:
     inbox: Path
     examples: Indices
     label: str | None = None
+    shares_patients: bool = False
 
 
 def deal(
@@ -66,10 +67,11 @@ def deal(
     assignment = Assignment(_serve_everyone(cohort, dealt, hospitals), assignment.positions)
 
     labels = dict(enumerate(dealt.labels or []))
-    parts = {
-        name: _Part(inboxes / name, np.flatnonzero(dealt.places == at), labels.get(at))
-        for at, name in enumerate(hospitals)
-    }
+    parts = {}
+    for at, name in enumerate(hospitals):
+        here = dealt.places == at
+        shared = bool(np.isin(census.patients[here], census.patients[~here]).any())
+        parts[name] = _Part(inboxes / name, np.flatnonzero(here), labels.get(at), shared)
     _report(staged, census, assignment, parts)
     if reference:
         parts[REFERENCE] = _Part(inboxes / REFERENCE, np.arange(len(census.labels)))
@@ -174,6 +176,7 @@ def _write(
                 split_id=split_id,
                 sites=list(parts) if split_id else [],
                 label=part.label,
+                shares_patients=part.shares_patients,
             )
             names = (SPLITS[split] for split in splits)
             rows = zip(patients.tolist(), names, positions.tolist(), strict=True)

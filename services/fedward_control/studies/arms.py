@@ -16,7 +16,7 @@ LOCAL: tuple[Arm, ...] = ("alone", "fine-tuned", "left-out")
 """The arms that train a model for each hospital."""
 DERIVED: tuple[Arm, ...] = ("fine-tuned", *MITIGATIONS)
 """The arms that take the federated arm's tuning, so that they differ from it in one thing."""
-BETWEEN_HOSPITALS = ("strategy", "min_hospitals", "conditions")
+BETWEEN_HOSPITALS = ("strategy", "min_hospitals", "conditions", "secure_aggregation")
 """Keys that mean nothing where one site trains."""
 
 

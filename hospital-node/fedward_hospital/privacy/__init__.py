@@ -1,0 +1,1 @@
+"""Differential privacy for each patient: noised training, and what it has cost."""

@@ -1,0 +1,47 @@
+import pytest
+
+from fedward_cli.embedded import NEURAL
+from tests.fixtures import running_federation
+from tests.privacy.sites import LOGISTIC, with_markers
+from tests.table.tables import ward
+from tests.table.test_own_data import load_everywhere
+
+PRELOAD = [
+    *NEURAL,
+    "fedward_hospital.privacy.fit",
+    "fedward_hospital.inputs.features",
+    "tests.privacy.wiretap",
+]
+
+
+@pytest.fixture(scope="session")
+def tapped(tmp_path_factory):
+    """Four hospitals, each with a table of its own named "own". The first holds markers."""
+    with running_federation(tmp_path_factory.mktemp("tapped"), 4, PRELOAD) as federation:
+        tables = {
+            f"hospital-{n}": with_markers(ward(rows, seed=n), n, planted=n == 1)
+            for n, rows in enumerate((1600, 200, 300, 240), 1)
+        }
+        options = {"patient": "mrn", "groups": ["sex", "unit"], "ignore": ["note", "doctor"]}
+        load_everywhere(federation, tmp_path_factory.mktemp("tables"), "own", tables, **options)
+        yield federation
+
+
+@pytest.fixture
+def set_policy(tapped):
+    files = []
+
+    def write(site, text):
+        files.append(tapped.site(site).settings.policy)
+        files[-1].parent.mkdir(exist_ok=True)
+        files[-1].write_text(text)
+
+    yield write
+    for file in files:
+        file.unlink(missing_ok=True)
+
+
+@pytest.fixture(scope="session")
+def plain(tapped):
+    """A run without any protection."""
+    return tapped.train("own", **LOGISTIC)[0]

@@ -1,0 +1,62 @@
+"""Tables with markers in them, and ways to look at a tapped federation."""
+
+from threading import Event
+from uuid import uuid4
+
+from fedward.internal import Job
+from fedward.link.envelope import Request
+from fedward.model import Model
+from fedward.payload import Payload, nest
+from fedward_hospital.dispatch import Dispatcher
+
+LOGISTIC = {"model": "logistic", "rounds": 2}
+WORDS = {"id": "zq7mrn", "text": "xylophonist", "category": "quokka"}
+NUMBERS = (73914.625, -4817.375)
+
+
+def with_markers(frame, site, planted):
+    frame = frame.assign(
+        mrn=[f"{WORDS['id'] if planted else 'p'}{site}x{row}" for row in frame.index],
+        note=f"seen by the {WORDS['text']}" if planted else "none",
+        doctor="Dr A",
+    )
+    if planted:
+        frame.loc[[5, 6, 7], "unit"] = WORDS["category"]
+        frame.loc[[10, 11, 12], "lactate"] = NUMBERS[0]
+        frame.loc[[20, 21, 22], "lactate"] = NUMBERS[1]
+    return frame
+
+
+def wire(federation, pattern="*"):
+    """The copied messages, the oldest first."""
+    return sorted((federation.embedded.home.root / "wire").glob(pattern))
+
+
+def model_of(federation, run):
+    return Model.from_bytes(federation.client.download(run.id))
+
+
+class Asker:
+    """Puts tasks to a freshly opened hospital, as an aggregator that keeps no rules could."""
+
+    def __init__(self, federation, run, site="hospital-2", **changes):
+        self.federation, self.site, self.model = federation, site, model_of(federation, run)
+        spec = type(run.spec).model_validate(run.spec.model_dump() | changes)
+        self.job = Job(
+            run=run.id,
+            key=uuid4().hex,
+            round=1,
+            best_round=None,
+            dataset=run.dataset,
+            shards=run.shards,
+            spec=spec,
+            model=self.model.info,
+            weights={},
+        )
+
+    def __call__(self, task, payload=None, **job):
+        payload = payload or Payload({"config": {}}, nest("model", self.model.tensors))
+        header = self.job.model_copy(update=job).model_dump_json()
+        dispatch = Dispatcher(self.federation.site(self.site))
+        reply = dispatch(Request(task, header, payload.to_bytes()), Event())
+        return Payload.from_bytes(reply.payload)
