@@ -27,7 +27,7 @@ export async function draw(element, lines, { x = "Round", y = "", unit = false }
   const longest = Math.max(0, ...lines.map((line) => line.x.length));
   const traces = lines.map((line, k) => ({
     x: [...line.x], y: [...line.y], name: asText(line.name),
-    mode: longest > 30 || unit ? "lines" : "lines+markers",
+    mode: longest > 15 || unit ? "lines" : "lines+markers",
     marker: { size: 5, symbol: k },
     line: { color: palette[k % palette.length], dash: many ? "solid" : DASHES[k % DASHES.length], width: many ? 1 : 2 },
   }));
@@ -40,7 +40,7 @@ export async function draw(element, lines, { x = "Round", y = "", unit = false }
     showlegend: lines.length > 1 && !many,
     legend: { orientation: "h", y: 1, yanchor: "bottom" },
     xaxis: { ...axis, title: { text: x }, dtick: !unit && longest <= 10 ? 1 : undefined },
-    yaxis: { ...axis, title: { text: y }, hoverformat: ".3f" },
+    yaxis: { ...axis, title: y ? { text: y } : undefined, hoverformat: ".3f" },
   };
   await Plotly.react(element, traces, layout, { displayModeBar: false, responsive: true });
 }

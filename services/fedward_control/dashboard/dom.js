@@ -62,9 +62,8 @@ export function status(name) {
   return h(`span.status.${tone}`, {}, h("span", { "aria-hidden": "true" }, `${sign} `), name);
 }
 
-export function select(choices, attributes = {}) {
-  return h("select", attributes, Object.entries(choices).map(([value, text]) => h("option", { value }, text)));
-}
+export const options = (choices) => Object.entries(choices).map(([value, text]) => h("option", { value }, text));
+export const select = (choices, attributes = {}) => h("select", attributes, options(choices));
 
 export const PAGE_SIZE = 50;
 export function pager(path, page) {

@@ -11,7 +11,7 @@ export function figures(round, assessment) {
   const defined = Object.keys(RATES).filter((name) => round.metrics[name] != null);
   const ranged = defined.some((name) => estimates[name]?.low != null);
   return card(null, h("div.figures", {}, defined.map(figure)),
-    note(`Round ${round.round}, on ${count(round.metrics.examples).numeric} test examples.`, ranged && " Ranges are 95% intervals over patients."));
+    note(`Round ${round.round}, on ${count(round.metrics.examples).numeric} test examples.`, ranged && " Ranges are 95% intervals, where the patients are enough for one."));
 }
 
 export function hospitals(round) {

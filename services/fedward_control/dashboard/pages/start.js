@@ -1,11 +1,11 @@
 import { get, post } from "../api.js";
-import { card, code, datasetName, fill, h, note, select, words } from "../dom.js";
+import { card, code, datasetName, fill, h, note, options, select, words } from "../dom.js";
 
 const field = (text, input, ...after) => h("label", {}, text, input, after);
-const offer = (element, choices) => element.replaceChildren(...select(choices).children);
+const offer = (element, choices) => element.replaceChildren(...options(choices));
 
 /** An input for each option. One that is left empty keeps its default. */
-const optionFields = (options) => Object.entries(options).map(([name, value]) =>
+const optionFields = (defaults) => Object.entries(defaults).map(([name, value]) =>
   field(words(name), h("input", { name, placeholder: value === null ? "automatic" : JSON.stringify(value).replaceAll('"', "") })));
 
 function typed(container) {
