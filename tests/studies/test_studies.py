@@ -199,8 +199,8 @@ def test_a_study_stops_if_its_data_changes(federation, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_study_survives_restarts_and_repeats_nothing(tmp_path):
-    with running_federation(tmp_path / "home", hospitals=3) as federation:
+def test_a_study_survives_restarts_and_repeats_nothing(tmp_path, database_url):
+    with running_federation(tmp_path / "home", 3, database_url=database_url) as federation:
         name = federation.load(dataset("cohort", patients(1500), tmp_path))
         calm = run_study(federation, name, seeds=2)
         id, kills = start_study(federation, name, seeds=2).id, {3: "control", 8: "aggregator"}

@@ -3,11 +3,11 @@
 from fastapi import APIRouter, Response
 
 from fedward.assessment import Assessment
+from fedward.spreadsheets import to_csv
 from fedward_control.assessments import read_predictions, read_record
 from fedward_control.context import Context, Id
 from fedward_control.errors import NotFoundError
 from fedward_control.runs import get_run
-from fedward_control.spreadsheets import to_csv
 
 router = APIRouter(prefix="/v1/runs/{id}", tags=["assessments"])
 

@@ -6,10 +6,10 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 from pydantic_core import from_json
 
+from fedward.spreadsheets import to_csv
 from fedward.tabulation import round_rows
 from fedward_control.context import CSV, Context, Id
 from fedward_control.runs import stream_records
-from fedward_control.spreadsheets import to_csv
 
 router = APIRouter(prefix="/v1/runs/{id}", tags=["rounds"])
 
