@@ -1,4 +1,5 @@
 import { get } from "../api.js";
+import { loadCharts } from "../charts.js";
 import { PAGE_SIZE, card, code, datasetName, fill, h, link, note, pager, rate, status, table, when } from "../dom.js";
 
 export const runName = (run) => (run.name ? `Run ${run.id}: ${run.name}` : `Run ${run.id}`);
@@ -22,6 +23,7 @@ export default function runs({ main, query }) {
     const page = await get(`runs?limit=${PAGE_SIZE}&offset=${Number(query.get("from"))}`);
     // While runs are being ticked, the rows stay where they are.
     if (chosen.size || document.activeElement.type === "checkbox") return;
+    loadCharts(); // while the user picks a run
     compare.hidden = page.total < 2;
     if (!page.total) {
       return fill(list, card("No runs yet", note(link("start", "Start one"), " on the generated data, or load your own with ",

@@ -1,0 +1,56 @@
+"""Every example loads and trains, shortened, and the two headline ones reach their goals."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from fedward.choices import chosen_model
+from fedward.study_client import Studies
+from fedward_cli import delivery
+from tests.checkout import ROOT
+
+pytestmark = [pytest.mark.slow, pytest.mark.real_data]
+
+# tests/test_manual.py runs the example of plugins, which needs a folder of its own.
+EXAMPLES = sorted({*(ROOT / "examples").glob("*.yaml")} - {ROOT / "examples" / "plugins.yaml"})
+SHORTER = {"max_steps": 2, "trees_per_round": 2}
+
+
+@pytest.mark.parametrize("file", EXAMPLES, ids=lambda file: file.stem)
+def test_an_example_loads_and_trains(federation, file):
+    experiment = delivery.read_with_source(file)
+    card = chosen_model(experiment.run, experiment.dataset.source.holds)
+    dataset = experiment.dataset.model_copy(update={"name": f"{experiment.dataset.name}-example"})
+    name = federation.load(dataset, experiment.hospitals and min(experiment.hospitals, 5))
+    try:
+        if experiment.study:
+            design = Studies(federation.client).check(name, experiment.run, experiment.study)
+            assert design.settings
+        settings = experiment.run.model_dump(mode="json", exclude_unset=True)
+        shorter = {key: value for key, value in SHORTER.items() if key in card.options.model_fields}
+        settings |= {"rounds": 1, "model": settings.get("model", {}) | shorter}
+        _, (stored,) = federation.train(name, **settings)
+        assert 0 <= stored.metrics["accuracy"] <= 1
+    finally:
+        delivery.unload(name, federation.embedded.home, federation.client)
+
+
+def simulate(name, home):
+    command = [sys.executable, "-m", "fedward_cli", "simulate", f"examples/{name}.yaml", "--json"]
+    output = subprocess.check_output([*command, "--home", home], cwd=ROOT)
+    return json.loads(output)["rounds"][-1]["metrics"]
+
+
+def test_five_hospitals_detect_arrhythmia_in_all_of_ds4(tmp_path):
+    metrics = simulate("ecg-mitbih", tmp_path)
+    assert metrics["examples"] == 29_359
+    assert metrics["f1"] >= 0.80
+
+
+def test_four_icus_predict_mortality_in_set_b(tmp_path):
+    metrics = simulate("icu-challenge-2012", tmp_path)
+    assert metrics["examples"] == 4000
+    assert metrics["auroc"] >= 0.862
+    assert metrics["auprc"] >= 0.53
