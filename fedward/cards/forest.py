@@ -12,7 +12,7 @@ from fedward.cards.tabular import tabular_card
 from fedward.forest import MAX_DEPTH, MAX_LEAVES
 from fedward.spec.base import MAX_HOSPITALS, Name, Spec
 
-TREES_IN_ALL = 400
+MAX_TREES = 4096
 
 Score = Annotated[float, Field(ge=0, le=1)]
 Size = Annotated[int, Field(ge=1, le=100_000)]
@@ -27,8 +27,10 @@ class Selection(Spec):
 
 
 class ForestOptions(Sized):
-    trees: Annotated[int, Field(ge=1, le=4096)] | None = None
+    trees: Annotated[int, Field(ge=1, le=MAX_TREES)] | None = None
     """That each hospital publishes in a round. This is also its quota."""
+    trees_in_all: Annotated[int, Field(ge=1, le=MAX_TREES)] = 400
+    """Without `trees`, the training hospitals share these out."""
     depth: Annotated[int, Field(ge=1, le=MAX_DEPTH)] = 23
     max_leaves: Annotated[int, Field(ge=2, le=MAX_LEAVES)] = 2048
     min_leaf: Annotated[int, Field(ge=1, le=10**9)] | None = None
@@ -56,7 +58,7 @@ class ForestOptions(Sized):
 
     def trees_at(self, hospitals: int) -> int:
         """How many each of so many hospitals publishes in a round."""
-        return self.trees or ceil(TREES_IN_ALL / hospitals)
+        return self.trees or ceil(self.trees_in_all / hospitals)
 
     def at(self, hospital: str) -> "ForestOptions":
         own = self.by_hospital.get(hospital, Selection())

@@ -1,6 +1,6 @@
 """Ed25519 keys, and their tie to the federation's certificates."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from fedward.errors import FedwardError
 from fedward.ledger.entries import Body, Key, Statement, canonical
 from fedward.link.identity import Identity, name_in
-from fedward.spec.base import validated
+from fedward.spec.base import MAX_HOSPITALS, validated
 
 CONTEXT = b"fedward ledger\n"
 """Comes first in all that is signed, so that no signature is of use elsewhere."""
@@ -52,33 +52,45 @@ def check_signature(statement: Statement, key: str | None) -> None:
     if key is None:
         raise FedwardError(f"{statement.author} has announced no key")
     message = _message(statement.kind, statement.author, statement.body)
+    if not is_signed(message, statement.signature, key):
+        raise FedwardError(f"its signature is not that of {statement.author}")
+
+
+# A hospital meets a round's entries while they are pending, and again once they are stored.
+@lru_cache(maxsize=2048)
+def is_signed(message: bytes, signature: str, key: str) -> bool:
     try:
         public = Ed25519PublicKey.from_public_bytes(bytes.fromhex(key))
-        public.verify(bytes.fromhex(statement.signature), message)
+        public.verify(bytes.fromhex(signature), message)
     except (InvalidSignature, ValueError):
-        raise FedwardError(f"its signature is not that of {statement.author}") from None
+        return False
+    return True
 
 
 def introduced_key(statement: Statement, authority: bytes) -> str:
     """The key that a statement announces, if the authority's certificate vouches for it."""
-    body, author = validated(Key, statement.body, "body"), statement.author
+    body = validated(Key, statement.body, "body")
+    _check_vouched_for(body, statement.author, authority)
+    check_signature(statement, body.key)
+    return body.key
+
+
+@lru_cache(maxsize=2 * MAX_HOSPITALS)
+def _check_vouched_for(body: Key, author: str, authority: bytes) -> None:
+    pem = body.certificate.encode()
     try:
-        certificate = x509.load_pem_x509_certificate(body.certificate.encode())
+        certificate = x509.load_pem_x509_certificate(pem)
         certificate.verify_directly_issued_by(x509.load_pem_x509_certificate(authority))
     except (InvalidSignature, UnsupportedAlgorithm, ValueError, TypeError):
         raise FedwardError("its certificate is not from this federation's authority") from None
     vouching = certificate.public_key()
-    if name_in(body.certificate.encode()) != author or not isinstance(
-        vouching, ec.EllipticCurvePublicKey
-    ):
+    if name_in(pem) != author or not isinstance(vouching, ec.EllipticCurvePublicKey):
         raise FedwardError(f"its certificate is not that of {author}")
     try:
         endorsement = bytes.fromhex(body.endorsement)
         vouching.verify(endorsement, _claim(author, body.key), ec.ECDSA(SHA256()))
     except InvalidSignature:
         raise FedwardError(f"the certificate of {author} does not vouch for this key") from None
-    check_signature(statement, body.key)
-    return body.key
 
 
 def _message(kind: str, author: str, body: object) -> bytes:

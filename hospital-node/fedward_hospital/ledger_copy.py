@@ -29,7 +29,8 @@ class LedgerCopy:
         """Once it has raised an alarm, the copy stays as it is: it is the evidence."""
         with suppress(TamperingError), self._watching() as (held, chain):
             _extend(held, chain, news)
-            _compare(held, chain, news.heads)
+            if chain.length == news.length:
+                _compare(held, chain, news.heads)
         return self.testimony()
 
     @contextmanager

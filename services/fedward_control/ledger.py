@@ -34,6 +34,11 @@ def append_round(connection: Connection, run: int, entries: bytes, published: by
             connection.execute(insert(trees), rows)
 
 
+def has_round(connection: Connection, entries: bytes) -> bool:
+    """Two aggregators, one of them killed, may have signed the same round differently."""
+    return stored(connection).holds(ENTRIES.validate_json(entries)[-1])
+
+
 def bookmark(connection: Connection, run: int) -> Bookmark:
     held = stored(connection)
     return Bookmark(landmarks=parsed(held.landmarks()), of_run=parsed(held.of_run(run)))

@@ -10,7 +10,7 @@ from fedward.internal import Assignment, Progress, StatusChange
 from fedward.metrics import value_of
 from fedward_control.assessments import store_assessment
 from fedward_control.errors import ConflictError
-from fedward_control.ledger import append_round
+from fedward_control.ledger import append_round, has_round
 from fedward_control.runs import changing
 from fedward_db.control.tables import checkpoints, rounds, runs
 
@@ -59,7 +59,7 @@ def commit(connection: Connection, id: int, parts: Mapping[str, bytes]) -> Progr
     run = connection.execute(advance.returning(runs)).first()
     if run is None:
         run = connection.execute(select(runs).filter_by(id=id, completed_rounds=n)).first()
-        if run is None:
+        if run is None or not has_round(connection, parts["entries"]):
             raise ConflictError(f"run {id} does not wait for round {n}")
         return Progress.model_validate(run._asdict())
 

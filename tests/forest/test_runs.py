@@ -1,3 +1,6 @@
+import os
+import signal
+
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -5,11 +8,12 @@ from sklearn.metrics import roc_auc_score
 from fedward.dataset import REFERENCE, hospital_names
 from fedward.forest import Forest, Schema
 from fedward.ledger.entries import Entry
+from fedward.ledger.export import Export, verify
 from fedward.ledger.messages import LedgerStatus
 from fedward.payload import Payload, tensor_hash
 from fedward_hospital.predictors import probabilities
 from fedward_hospital.shard.kept import kept_model
-from tests.fixtures import eventually
+from tests.fixtures import eventually, running_federation
 from tests.tabular import tables
 
 SMALL = {"name": "forest", "trees": 8, "min_leaf": 10}
@@ -140,3 +144,26 @@ def test_entries_outlive_their_run_and_trees_do_not(federation, wards):
     first, *others = entries_of(federation, run, "tree")
     assert len(others) == 4
     assert federation.http.get(first.body["location"]).status_code == 404
+
+
+@pytest.mark.slow
+def test_kills_and_forgetting_change_neither_the_forests_nor_the_ledger(
+    federation, wards, tmp_path
+):
+    settings = {"model": SMALL, "rounds": 6, "conditions": FLIPPED}
+    _, expected = federation.train(wards, **settings)
+    preload = ["fedward_hospital.tasks.forest", "tests.forgetful"]
+    with running_federation(tmp_path / "home", preload=preload) as other:
+        client = other.client
+        run = client.start(tables.load(other, tmp_path, wards, tables.admissions(4000)), **settings)
+        for n, victim in enumerate(("aggregator", "hospitals", "control"), 1):
+            eventually(lambda n=n: client.run(run.id).completed_rounds >= n, seconds=300)
+            os.killpg(other.embedded.services[victim].process.pid, signal.SIGKILL)
+        assert client.wait(run.id).status == "completed"
+        hashes = [
+            [(r.model_sha256, r.parts) for r in rs] for rs in (client.rounds(run.id), expected)
+        ]
+        assert hashes[0] == hashes[1]
+        chain = verify(Export(items=client.list_of(Entry, "/v1/ledger"))).chain
+        assert (chain.book(run.id).rounds, len(chain.book(run.id).trees)) == (6, 8 * (5 + 5 * 4))
+        assert client.fetch(LedgerStatus, "GET", "/v1/ledger/status").ok

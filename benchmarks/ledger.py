@@ -1,0 +1,150 @@
+"""What the ledger costs, on SQLite and in one process: for a tree, for a round, and as it grows."""
+
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+import numpy as np
+from sqlalchemy import func, insert
+
+from fedward.cards.forest import ForestOptions
+from fedward.forest import Forest, Schema
+from fedward.ledger import entries
+from fedward.ledger.chain import Chain
+from fedward.ledger.messages import News
+from fedward.ledger.signing import Signer, is_signed
+from fedward.link.identity import AGGREGATOR, Identity
+from fedward.payload import Payload
+from fedward_control import ledger
+from fedward_db.control.tables import runs
+from fedward_db.engine import open_database
+from fedward_db.ledger import parsed
+from fedward_hospital.forest.growing import Grower
+from fedward_hospital.ledger_copy import LedgerCopy
+from fedward_hospital.training_set import TrainingSet
+
+SCHEMA = Schema(inputs=4, classes=2, digest=bytes(32))
+
+
+@dataclass
+class Parties:
+    """A publisher, the aggregator, control and a reader, which take turns."""
+
+    folder: Path
+    of_run: dict = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        authority = Identity.new_authority()
+        names = (AGGREGATOR, "publisher", "reader")
+        self.aggregator, self.publisher, reader = (Signer(authority.issue(n)) for n in names)
+        self.control = open_database(f"sqlite:///{self.folder}/control", "control")
+        self.copy = LedgerCopy(open_database(f"sqlite:///{self.folder}/shard", "shard"), reader)
+        self.chain, self.copied = Chain(authority.ca), 0
+        self.chain.append(self.aggregator.introduction, self.publisher.introduction)
+
+    def begin(self, quota: int) -> None:
+        run = {"key": "", "dataset": "", "plan": {}, "status": "", "rounds": 1, "attempts": 0}
+        run |= {"completed_rounds": 0, "created_at": func.now(), "updated_at": func.now()}
+        with self.control.begin() as connection:
+            id = connection.scalar(insert(runs).values(run).returning(runs.c.id))
+        self.of_run = {"run": id, "run_key": uuid4().hex}
+        charter = entries.Charter(
+            **self.of_run, dataset="d", shards={}, spec={}, publishers=["publisher"], quota=quota
+        )
+        self.chain.books.clear()
+        self.chain.append(self.aggregator.sign(charter))
+
+    def publish(self, forest: Forest) -> bytes:
+        hashes = [tree.sha256() for tree in forest]
+        for id, sha256 in enumerate(hashes):
+            place = {"sha256": sha256, "location": entries.tree_location(sha256)}
+            publication = entries.Publication(**self.of_run, round=1, id=id, **place)
+            self.chain.append(self.publisher.sign(publication))
+        received = Payload.from_bytes(Payload(arrays=forest.tensors()).to_bytes()).arrays
+        files = {
+            tree.sha256(): np.frombuffer(Payload(arrays=tree.tensors()).to_bytes(), np.uint8)
+            for tree in Forest.checked(received, SCHEMA)
+        }
+        return Payload(arrays=files).to_bytes()
+
+    def seal(self, trees: bytes = b"") -> None:
+        book, five = self.chain.books[self.of_run["run"]], [f"hospital-{k}" for k in range(5)]
+        seal = entries.Seal(
+            **self.of_run,
+            round=book.rounds + 1,
+            follows=self.chain.head,
+            at="",
+            spec_sha256=book.spec_sha256,
+            trained_at=five,
+            evaluated_at=five,
+            model_sha256=entries.ORIGIN,
+            parts={},
+            revoked=[],
+        )
+        self.chain.append(self.aggregator.sign(seal))
+        added = entries.ENTRIES.dump_json(self.chain.added)
+        with self.control.begin() as connection:
+            ledger.append_round(connection, self.of_run["run"], added, trees)
+        self.chain = self.chain.branch()
+
+    def share(self) -> None:
+        is_signed.cache_clear()  # the reader would be another process
+        with self.control.connect() as connection:
+            new = parsed(ledger.stored(connection).stretch(self.copied, 10**6))
+        news = News(length=self.chain.length, head=self.chain.head, entries=new)
+        self.copied = self.copy.follow(news).length
+        assert self.copied == self.chain.length
+
+    def fetch(self, hashes: list[str]) -> None:
+        with self.control.connect() as connection:
+            for sha256 in hashes:
+                arrays = Payload.from_bytes(ledger.read_tree(connection, sha256)).arrays
+                assert Forest.checked(arrays, SCHEMA).sha256() == sha256
+
+
+def grown(trees: int) -> Forest:
+    """Of about 600 nodes each."""
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(size=(2000, SCHEMA.inputs)).astype(np.float32)
+    labels = (inputs[:, 0] + rng.normal(size=len(inputs)) > 0).astype(np.int64)
+    data = TrainingSet(inputs, labels, np.arange(len(labels)), None)
+    grower = Grower(data, SCHEMA, ForestOptions(min_leaf=1, column_share=0.5), 1)
+    return Forest.joined([grower.grow(each) for each in rng.spawn(trees)])
+
+
+def main(parties: Parties) -> None:
+    trees = list(grown(512))
+    for count in (8, 32, 128, 512):
+        forest = Forest.joined(trees[:count])
+        parties.begin(count)
+        started = time.perf_counter()
+        parties.seal(parties.publish(forest))
+        parties.share()
+        published = time.perf_counter()
+        parties.fetch([tree.sha256() for tree in forest])
+        each = [1000 * s / count for s in (published - started, time.perf_counter() - published)]
+        print(f"{count} trees: {each[0]:.2f} ms to publish one, {each[1]:.2f} ms to fetch one")
+
+    sealing, sharing = [], []
+    for run in range(1, 501):
+        parties.begin(0)
+        for _ in range(10):
+            started = time.perf_counter()
+            parties.seal()
+            sealing.append(time.perf_counter() - started)
+        started = time.perf_counter()
+        parties.share()
+        sharing.append(time.perf_counter() - started)
+        if run in (20, 500):
+            print(
+                f"after {run} runs: {1000 * median(sealing[-200:]):.2f} ms to record a round, "
+                f"{1000 * median(sharing[-20:]):.1f} ms for a hospital to copy a run of ten"
+            )
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        main(Parties(Path(folder)))

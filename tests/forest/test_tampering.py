@@ -1,0 +1,141 @@
+"""One real hospital and the aggregator's method, with something changed on the way between."""
+
+from dataclasses import replace
+from threading import Event
+from types import SimpleNamespace
+
+import pytest
+
+from fedward.errors import FedwardError
+from fedward.forest import Forest, Schema
+from fedward.internal import Job
+from fedward.ledger.entries import Publication
+from fedward.model import Model, ModelInfo
+from fedward.payload import Payload
+from fedward.spec.dataset import DatasetSpec
+from fedward.spec.run import RunSpec
+from fedward_aggregator.methods import forest as method
+from fedward_aggregator.state import State
+from fedward_cli.loading.deal import own, stage
+from fedward_hospital.policy import Policy
+from fedward_hospital.site import Site, SiteSettings
+from fedward_hospital.tasks import task_named
+from fedward_hospital.tasks.ledger import copy_at
+from fedward_hospital.work import Work
+from tests.forest.grown import OPTIONS
+from tests.ledger.parties import SIGNERS, Writer
+from tests.tabular import tables
+
+NAME = "hospital-1"
+
+
+@pytest.fixture(scope="module")
+def hospital(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hospital")
+    tables.scores(2, rows=200).to_csv(folder / "d.csv", index=False)
+    source = {"kind": "table", "path": folder / "d.csv", "label": "died"}
+    dataset = DatasetSpec.model_validate({"name": "d", "source": source})
+    own(stage(dataset, folder / "cache"), dataset, folder / "inbox")
+    SIGNERS[NAME].identity.write(folder)
+    url = f"sqlite:///{folder}/shard.sqlite"
+    site = Site(SiteSettings(identity=folder, database_url=url, inbox=folder / "inbox"))
+    site.take_deliveries()
+    shard = site.shards["d"]
+    info = ModelInfo(
+        name="forest",
+        options=OPTIONS,
+        data=shard.description,
+        preparation={"numeric": [*"abcd"]},
+        personal=["trees"],
+    )
+    spec = RunSpec(train_at=[NAME], threads=2)
+    job = Job(
+        run=1,
+        key=f"{1:032x}",
+        round=1,
+        best_round=None,
+        dataset="d",
+        shards={},
+        spec=spec,
+        model=info,
+        weights={},
+    )
+    return Work(site, job, shard, Policy(), Event())
+
+
+@pytest.fixture
+def play(hospital):
+    copy_at(hospital).reset()
+
+    def play(request=lambda task, payload: payload, reply=lambda task, payload: payload):
+        def ask(task, payload, at, readers):
+            answer = task_named(task).handler(hospital, request(task, payload))
+            return {NAME: readers[NAME](reply(task, Payload.from_bytes(answer.to_bytes())))}
+
+        plan = SimpleNamespace(train_at=[NAME])
+        federation = SimpleNamespace(job=hospital.job, plan=plan, ask=ask)
+        state = State(Model(hospital.model, {}), {NAME: 1}, ledger=Writer.begun(quota=2).chain)
+        return method.round(federation, plan, state, 1)
+
+    return play
+
+
+def in_task(wanted, change):
+    return lambda task, payload: change(payload) if task == wanted else payload
+
+
+def with_other_leaves(payload):
+    arrays = payload.arrays | {"trees.shares": payload.arrays["trees.shares"][:, ::-1]}
+    return replace(payload, arrays=arrays)
+
+
+def test_a_repeated_round_gives_the_same_trees(play):
+    first, again = play(), play()
+    assert len(first.published) == 2
+    assert list(first.published) == list(again.published)
+
+
+def test_trees_need_a_sites_consent():
+    assert not {*task_named("forest.publish").releases} <= {*Policy().releases}
+
+
+def test_a_hospital_finds_a_swapped_tree_and_does_no_more_forest_work(play):
+    with pytest.raises(FedwardError, match="tree 0 of hospital-1 has been swapped"):
+        play(request=in_task("forest.select", with_other_leaves))
+    with pytest.raises(FedwardError, match="it does no forest work"):
+        play()
+
+
+def test_a_hospital_finds_a_tree_that_nobody_published(play, hospital):
+    def padded(payload):
+        forest = Forest.checked(payload.arrays, Schema.of(hospital.model))
+        return replace(payload, arrays=Forest.joined([forest, forest]).tensors())
+
+    with pytest.raises(FedwardError, match="sent 4 trees, and not 2"):
+        play(request=in_task("forest.select", padded))
+
+
+def test_the_aggregator_refuses_other_trees_than_were_signed(play):
+    with pytest.raises(FedwardError, match="not those that it signed"):
+        play(reply=in_task("forest.publish", with_other_leaves))
+
+
+def test_the_aggregator_refuses_a_malformed_tree(play):
+    def with_a_loop(payload):
+        payload.arrays["trees.children"][0, 0] = 0
+        return payload
+
+    with pytest.raises(FedwardError, match="cycle"):
+        play(reply=in_task("forest.publish", with_a_loop))
+
+
+def test_the_aggregator_refuses_a_flood(play, hospital):
+    def flood(payload):
+        forest = Forest.checked(payload.arrays, Schema.of(hospital.model))
+        bodies = [each["body"] for each in payload.values["statements"]] * 2
+        signed = [SIGNERS[NAME].sign(Publication(**b | {"id": k})) for k, b in enumerate(bodies)]
+        values = payload.values | {"statements": [each.model_dump() for each in signed]}
+        return Payload(values, Forest.joined([forest, forest]).tensors())
+
+    with pytest.raises(FedwardError, match="over its quota of 2"):
+        play(reply=in_task("forest.publish", flood))
