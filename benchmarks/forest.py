@@ -15,7 +15,7 @@ from fedward_cli import delivery
 from fedward_cli.embedded import embedded
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-OWN_TREES = {"keep": "private", "accept_by": "accuracy", "accept_above": 1}
+OWN_TREES = {"accept_by": "accuracy", "accept_above": 1}
 """No other tree passes, so one run gives every hospital's local forest."""
 
 Train = Callable[..., Round]
@@ -112,7 +112,7 @@ def unseen() -> None:
     with federation(2) as load:
         train = load("unseen-attacks")
         arms = {name: train(train_at=[name]) for name in hospital_names(2)}
-        for arm, last in (arms | {"union": train(), "private": train({"keep": "private"})}).items():
+        for arm, last in (arms | {"federated": train()}).items():
             accuracies = {k: round(each["accuracy"], 4) for k, each in last.by_hospital.items()}
             print(f"{arm}: {accuracies} {last.details}")
 

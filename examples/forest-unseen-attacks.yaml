@@ -12,8 +12,7 @@ dataset:
     features: [Dur, TotPkts, TotBytes, SrcBytes]
   split: {kind: patients, test: 0.3}
 run:
-  # Every tree is kept: a domain's own flows cannot show what a tree knows of another's attack.
-  model: {name: forest, trees: 64, depth: 23, min_leaf: 1, vote: majority, keep: union}
+  model: {name: forest, trees: 64, depth: 23, min_leaf: 1, vote: majority}
 study:
   arms: [alone, federated]
   metric: accuracy
