@@ -1,7 +1,9 @@
 """Certificates. A federation has its own authority, and a party's name is its certificate's."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Self
 
@@ -63,9 +65,11 @@ class Identity:
         """As the authority, bind a name to a key."""
         return _certificate(name, key, self.private_key)
 
-    def issue(self, name: str) -> Self:
+    def issue(self, name: str, hosts: Sequence[str] = ()) -> Self:
+        """`hosts` are further names or addresses at which the aggregator is dialled."""
         key = new_key()
-        return type(self)(self.ca, self.certify(name, key.public_key()), key_pem(key))
+        cert = _certificate(name, key.public_key(), self.private_key, hosts)
+        return type(self)(self.ca, cert, key_pem(key))
 
 
 def new_key() -> ec.EllipticCurvePrivateKey:
@@ -90,8 +94,18 @@ def common_name(subject: x509.Name) -> str:
     return str(subject.get_attributes_for_oid(NameOID.COMMON_NAME)[0].value)
 
 
+def _host(host: str) -> x509.GeneralName:
+    try:
+        return x509.IPAddress(ip_address(host))
+    except ValueError:
+        return x509.DNSName(host)
+
+
 def _certificate(
-    name: str, key: ec.EllipticCurvePublicKey, signer: ec.EllipticCurvePrivateKey
+    name: str,
+    key: ec.EllipticCurvePublicKey,
+    signer: ec.EllipticCurvePrivateKey,
+    hosts: Sequence[str] = (),
 ) -> bytes:
     now = datetime.now(UTC)
     builder = x509.CertificateBuilder(
@@ -103,7 +117,8 @@ def _certificate(
         not_valid_after=now + LIFETIME,
     ).add_extension(x509.BasicConstraints(ca=name == AUTHORITY, path_length=None), critical=True)
     if name == AGGREGATOR:
-        builder = builder.add_extension(x509.SubjectAlternativeName([x509.DNSName(name)]), False)
+        known_as = x509.SubjectAlternativeName(map(_host, (name, *hosts)))
+        builder = builder.add_extension(known_as, critical=False)
     if name != AUTHORITY:
         # A hospital's certificate cannot serve, so no hospital can pose as the aggregator.
         oid = ExtendedKeyUsageOID
