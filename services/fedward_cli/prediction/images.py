@@ -29,7 +29,8 @@ def predict(model: Model, request: Request) -> Result:
         folder.require_images()
         root, names = source, folder.images
 
-    shape, parts, skipped = data.details["shape"], [], {}
+    shape, parts = data.details["shape"], []
+    skipped: dict[str, str] = {}
     images = zip(names, read_images((root / name for name in names), shape), strict=True)
     while some := list(islice(images, IMAGES_AT_ONCE)):
         skipped |= {name: why for name, why in some if isinstance(why, str)}

@@ -66,7 +66,7 @@ def gather(
         if not any(_column(each.grid, name) for each in listings):
             names = dict.fromkeys(column.name for each in listings for column in each.grid.columns)
             raise FedwardError(f"groups: {unknown('column', name, names)}")
-    groups = list(attributes)
+    groups = list(attributes.columns)
     column = dataset.partition.column if isinstance(dataset.partition, ColumnPartition) else None
     if "" not in sites:
         attributes[SITE] = rows["site"]

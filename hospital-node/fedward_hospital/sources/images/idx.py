@@ -20,7 +20,7 @@ from fedward.spec.sources.images import Colour, ImagesSource
 from fedward_db.shard import tables
 from fedward_hospital.shard.writer import ShardWriter
 from fedward_hospital.sources.images.clients import NOBODY, deal_tests, deal_training
-from fedward_hospital.sources.report import LoadReport
+from fedward_hospital.sources.report import Cell, LoadReport
 
 Bytes = NDArray[np.uint8]
 
@@ -133,8 +133,8 @@ def _report_clients(
     report: LoadReport, owners: Integers, tints: Integers, colours: list[Colour]
 ) -> None:
     held = [tints[owners == client] for client in range(owners.max() + 1)]
-    rows = (
-        (client, len(own), *(f"{np.mean(own == at):.1%}" for at in range(len(colours))))
+    rows: list[list[Cell]] = [
+        [client, len(own), *(f"{np.mean(own == at):.1%}" for at in range(len(colours)))]
         for client, own in enumerate(held)
-    )
+    ]
     report.table("Training images by client", [CLIENT, "images", *colours], rows)

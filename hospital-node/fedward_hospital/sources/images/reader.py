@@ -141,7 +141,7 @@ def _write_people(shard: ShardWriter, rows: pd.DataFrame, cohort: Cohort) -> Non
         shard.patient(key, split=None if test is None else "test" if test else "train")
         for key, test in zip(rows["patient"], tests, strict=True)
     ]
-    names, values = list(cohort.attributes), cohort.attributes.loc[rows.index].to_numpy()
+    names, values = list(cohort.attributes.columns), cohort.attributes.loc[rows.index].to_numpy()
     attributes = [dict(zip(names, each, strict=True)) for each in values] if names else None
     shard.examples(patients, rows["label"].tolist(), attributes)
 
@@ -164,7 +164,10 @@ def _report(report: LoadReport, sites: Sites, rows: pd.DataFrame, cohort: Cohort
     report.table(
         "Images left out",
         ["reason", "images", "such as"],
-        [(": ".join(filter(None, why)), len(files), files.iloc[0]) for why, files in left_out],
+        [
+            (": ".join(filter(None, map(str, why))), len(files), files.iloc[0])
+            for why, files in left_out
+        ],
     )
     counts = kept["label"].value_counts()
     report.table(
