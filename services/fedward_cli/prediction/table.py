@@ -1,6 +1,5 @@
 """Classifying the rows of a table, whose cells are read as they were for training."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -13,16 +12,14 @@ from fedward.encoding import Encoding
 from fedward.errors import FedwardError
 from fedward.model import Model
 from fedward.service import one_line
+from fedward.spreadsheets import as_text
 from fedward_cli.prediction import Decisions, Request, Result, decisions
 from fedward_hospital.inputs.features import transform
-from fedward_hospital.sources.table.cells import DIGITS, with_gaps
+from fedward_hospital.sources.table.cells import with_gaps
 from fedward_hospital.sources.table.features import Feature, as_categorical, as_numeric
 from fedward_hospital.sources.table.files import read_grid
 from fedward_hospital.sources.table.grid import Column, Grid, fold, quoted
 from fedward_hospital.sources.table.groups import group, is_age, is_sex
-
-FORMULA = re.compile(rf"(?!{DIGITS}$)[=+\-@]")
-"""How a cell begins that a spreadsheet would run."""
 
 
 def predict(model: Model, request: Request) -> Result:
@@ -75,10 +72,6 @@ def result_columns(data: Description, decided: Decisions) -> dict[str, NDArray[A
         **(flags if data.positive else {}),
         **{f"p_{n}": decided.probabilities[:, k].round(4) for k, n in enumerate(data.classes)},
     }
-
-
-def as_text(cell: str) -> str:
-    return f"'{cell}" if FORMULA.match(cell) else cell
 
 
 def _feature(grid: Grid, model: Model, name: str) -> Feature:

@@ -4,9 +4,9 @@ from fastapi import APIRouter, Response
 
 from fedward.api import Dataset, Hospital, Page
 from fedward.dataset import REFERENCE
+from fedward.spreadsheets import to_csv
 from fedward.tabulation import headcount_rows
 from fedward_control.context import CSV, Context, Paging
-from fedward_control.spreadsheets import to_csv
 
 router = APIRouter(prefix="/v1", tags=["hospitals"])
 
