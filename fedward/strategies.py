@@ -1,10 +1,12 @@
 """Cards of the averaging strategies. An option has the name of its argument in Flower."""
 
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
 from fedward.errors import FedwardError, unknown
+from fedward.plugins import Plugin, find_plugin, plugin_files, usable
 from fedward.spec.base import Share, Spec
 
 Positive = Annotated[float, Field(gt=0, le=100)]
@@ -20,7 +22,7 @@ class StrategyOptions(Spec):
 
     def arguments(self, updates: int) -> dict[str, Any]:
         """For Flower's class, in a round with this many updates."""
-        return self.model_dump(exclude={"fraction"})
+        return self.model_dump(exclude={"fraction", "sha256"})
 
 
 class FedAvgM(StrategyOptions):
@@ -98,7 +100,21 @@ STRATEGIES: dict[str, type[StrategyOptions]] = {
 }
 
 
+def strategies() -> dict[str, type[StrategyOptions]]:
+    """With the plugins."""
+    return usable(strategy_named, STRATEGIES)
+
+
 def strategy_named(name: str) -> type[StrategyOptions]:
+    if plugin := find_plugin(name, "strategy", name in STRATEGIES):
+        return _options_of(plugin)
     if name not in STRATEGIES:
-        raise FedwardError(unknown("strategy", name, STRATEGIES))
+        raise FedwardError(
+            unknown("strategy", name, [*STRATEGIES, *(plugin_files().keys() - {name})])
+        )
     return STRATEGIES[name]
+
+
+@lru_cache(maxsize=64)
+def _options_of(plugin: Plugin) -> type[StrategyOptions]:
+    return plugin.options(StrategyOptions, builder=f"{plugin.path}:STRATEGY")

@@ -66,7 +66,8 @@ def card_named(name: str) -> Card:
     if plugin := find_plugin(name, "model", name in _built_in()):
         return _card_of(plugin)
     if name not in _built_in():
-        raise FedwardError(f"{unknown('model', name, _built_in() | plugin_files())} {PLUGIN_HINT}")
+        known = [*_built_in(), *(plugin_files().keys() - {name})]
+        raise FedwardError(f"{unknown('model', name, known)} {PLUGIN_HINT}")
     return _built_in()[name]
 
 

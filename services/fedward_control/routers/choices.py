@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from fedward.cards import cards
 from fedward.dataset import Kind
-from fedward.strategies import STRATEGIES
+from fedward.strategies import strategies
 
 router = APIRouter(prefix="/v1", tags=["choices"])
 
@@ -46,5 +46,5 @@ def list_choices(request: Request) -> Choices:
         )
         for card in cards().values()
     ]
-    options = {name: each().model_dump(mode="json") for name, each in STRATEGIES.items()}
+    options = {name: each().model_dump(mode="json") for name, each in strategies().items()}
     return Choices(models=models, strategies=options, can_write=request.state.can_write)
