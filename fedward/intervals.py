@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from fedward.bootstrap import REPLICATES, Draws
+from fedward.dataset import UNKNOWN
 
 TAIL = 0.025
 MIN_FOR_INTERVAL = 5
@@ -79,14 +80,19 @@ def difference(draws: Draws, baseline: Draws, lower_is_better: bool) -> Differen
 def gap(models: Sequence[Mapping[str, Draws]], lower_is_better: bool) -> Gap | None:
     """The mean of the models' gaps, each over its rate by group.
 
-    Groups that are too small for an interval are left out, if two others remain.
+    Groups that are too small for an interval are left out, if two others remain. So are a few
+    patients whose attribute is unknown, who would make the gap between the rest inconclusive.
     """
     sizes = {
         name: draws.patients
         for name, draws in models[0].items()
         if all(np.isfinite(model[name].values[0]) for model in models)
     }
-    large = {name: size for name, size in sizes.items() if size >= MIN_FOR_INTERVAL}
+    large = {
+        name: size
+        for name, size in sizes.items()
+        if size >= (MIN_FOR_VERDICT if UNKNOWN in name.split(", ") else MIN_FOR_INTERVAL)
+    }
     sizes = large if len(large) > 1 else sizes
     if len(sizes) < 2:
         return None

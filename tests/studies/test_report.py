@@ -11,6 +11,7 @@ from zipfile import ZipFile
 import pandas as pd
 import pytest
 import yaml
+from markupsafe import escape
 
 from fedward.study_client import Studies
 from fedward_control.report.figures import Axis
@@ -43,7 +44,7 @@ def test_the_page_opens_with_the_answer_and_needs_no_other_file(federation, repo
     study, files = reported
     page = federation.http.get(f"/v1/studies/{study.id}/report").text
     assert page == files["report.html"]
-    parts = [study.results.findings[0], "Who is in", "Learning curves", "own patients</h2>"]
+    parts = [escape(study.results.findings[0]), "Who is in", "Learning curves", "own patients</h2>"]
     parts += ["everyone's patients</h2>", "Groups of patients", "Mitigation</h2>", "Method</h2>"]
     places = [page.index(part) for part in parts]
     assert places == sorted(places)

@@ -42,8 +42,11 @@ def _titles(metrics: list[str]) -> list[str]:
 
 
 def _percent(part: int | None, whole: int | None, decimals: int = 0) -> Cell:
-    known = part is not None and whole
-    return Cell(f"{(part or 0) / (whole or 1):.{decimals}%}" if known else WITHHELD, kind="number")
+    if part is None or not whole:
+        return Cell(WITHHELD, kind="number")
+    share, least = part / whole, 0.01 / 10**decimals
+    text = f"<{least:.{decimals}%}" if 0 < share < least else f"{share:.{decimals}%}"
+    return Cell(text, kind="number")
 
 
 def _hospitals(subject: Subject) -> Table:

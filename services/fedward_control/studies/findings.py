@@ -20,9 +20,9 @@ from fedward_control.studies.wording import (
 
 NAMED_HOSPITALS = 4
 ANSWERS: dict[Verdict, str] = {
-    "better": "Federating helped.",
-    "worse": "Federating did harm.",
-    "unclear": "Federating made no clear difference.",
+    "better": "On the hospitals' own patients, federating helped.",
+    "worse": "On the hospitals' own patients, federating did harm.",
+    "unclear": "On the hospitals' own patients, federating made no clear difference.",
     "inconclusive": "Inconclusive: the test patients are too few to tell if federating helps.",
 }
 AT_HOSPITALS: dict[Verdict, str] = {
@@ -88,7 +88,7 @@ def _federating(design: Design, setting: SettingResult) -> Iterator[Finding]:
     change = federated.own.differences[metric]
     yield ANSWERS[change.verdict]
     yield (
-        f"On each hospital's own test patients, {name} was {point(alone.own.metrics[metric])} "
+        f"Over all hospitals, {name} was {point(alone.own.metrics[metric])} "
         f"alone and {point(federated.own.metrics[metric])} federated, a difference of "
         f"{with_interval(change)}.{_too_few(change)}"
     )
@@ -119,6 +119,9 @@ def _other_arms(design: Design, setting: SettingResult) -> Iterator[Finding]:
             yield _Unjudged(SUBJECTS[arm])
             continue
         other = "training alone" if result.baseline == "alone" else "the federated model"
+        if change.low == change.high == 0:
+            yield f"{SUBJECTS[arm].capitalize()} gave the very same {METRICS[metric]} as {other}."
+            continue
         yield (
             f"On own patients, {SUBJECTS[arm]} {COMPARISONS[change.verdict]} {other}: "
             f"{METRICS[metric]} {point(result.own.metrics[metric])}, a difference of "
