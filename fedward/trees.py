@@ -97,7 +97,7 @@ class Trees:
         values = inputs.take(self.columns.take(flat) + np.arange(0, inputs.size, inputs.shape[1]))
         right = values > self.thresholds.take(flat)
         right |= np.isnan(values) & self.missing_right.take(flat)
-        return 2 * nodes + 1 + right
+        return np.asarray(2 * nodes + 1 + right)
 
     def values_at(self, nodes: Integers) -> Floats:
         """By row and output: the sum of the leaves at which the rows have arrived."""

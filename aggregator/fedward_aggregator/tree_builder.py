@@ -130,7 +130,7 @@ def _score(sums: Floats, rules: Rules) -> Floats:
 
 
 def _over_outputs(values: Floats) -> Floats:
-    return reduce(np.add, values)  # unlike `sum`, it does not copy a single output
+    return np.asarray(reduce(np.add, values))  # unlike `sum`, it does not copy a single output
 
 
 def _set_leaves(trees: Trees, nodes: Integers, level: int, totals: Floats, rules: Rules) -> None:

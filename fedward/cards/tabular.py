@@ -37,12 +37,15 @@ class TabularOptions(NeuralOptions, Sized):
 
 
 class LogisticOptions(TabularOptions):
+    max_steps: Steps | None = 5
+    """Few, in many rounds: hospitals that differ drift apart in a long one."""
+    learning_rate_decay: Decay = 0.94
     optimizer: Optimizer = "sgd"
     """Adam scales each hospital's steps differently, so their mean misses the pooled optimum."""
     learning_rate: Rate | None = None  # type: ignore[assignment]
 
     def for_size(self, rows: int, inputs: int) -> dict[str, Any]:
-        rate = min(1.5 / sqrt(inputs), 0.3) if self.optimizer == "sgd" else 0.02
+        rate = min(3 / sqrt(inputs), 0.4) if self.optimizer == "sgd" else 0.02
         return super().for_size(rows, inputs) | {"learning_rate": round(rate, 3)}
 
 
@@ -76,6 +79,7 @@ CARDS = [
         summary="Logistic regression",
         options=LogisticOptions,
         builder="fedward_hospital.networks.tabular:logistic",
+        rounds=40,
     ),
     tabular_card(
         name="mlp",
