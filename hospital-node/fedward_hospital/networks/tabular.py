@@ -13,8 +13,24 @@ LOGITS_PER_MARGIN = 3.0
 """A margin is no probability. This slope only puts it on a similar scale, and keeps its order."""
 
 
+class Times(nn.Module):
+    def __init__(self, factor: float) -> None:
+        super().__init__()
+        self.factor = factor
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.factor * inputs
+
+
 def logistic(options: LogisticOptions, shape: tuple[int, ...], classes: int) -> nn.Module:
-    return nn.Sequential(OrderedDict(head=_head(shape[0], classes)))
+    """The logit is `weight @ x + gain * bias`.
+
+    Without the gain, many inputs with a mean above 0 take up the intercept before the bias has
+    moved, and the penalty needs hundreds of rounds to hand it back.
+    """
+    gain = min(max(shape[0] ** 0.5 / 4, 1), 6)
+    head = _head(shape[0], classes)
+    return nn.Sequential(OrderedDict(shrink=Times(1 / gain), head=head, stretch=Times(gain)))
 
 
 def mlp(options: MlpOptions, shape: tuple[int, ...], classes: int) -> nn.Module:
