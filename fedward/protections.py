@@ -6,7 +6,7 @@ Control checks this when a run is asked for, and each hospital checks it again f
 from fedward.cards import Card
 from fedward.errors import FedwardError
 from fedward.spec.run import RunSpec
-from fedward.strategies import Scaffold, strategy_named
+from fedward.strategies import STRATEGIES
 
 MIN_SUMMED = 3
 """From a sum of two updates, each of the two hospitals could subtract its own."""
@@ -16,12 +16,16 @@ def check_protections(spec: RunSpec, card: Card) -> None:
     """`spec` has its model and strategy filled in."""
     if not spec.secure_aggregation and not spec.privacy:
         return
-    name, options, prepare = spec.strategy.name, spec.model.options, spec.prepare
-    strategy, trees = strategy_named(str(name)), card.method != "averaging"
+    name, options, prepare = str(spec.strategy.name), spec.model.options, spec.prepare
+    trees = card.method != "averaging"
+    robust = name in STRATEGIES and STRATEGIES[name].robust
     if spec.secure_aggregation:
         unfit: dict[str, object] = {
             f'model "{card.name}", whose trees are not summed. Choose logistic or mlp': trees,
-            f'strategy "{name}", which needs each single update. Choose fedavg': strategy.robust,
+            f'strategy "{name}", which needs each single update. Choose fedavg': robust,
+            f'strategy "{name}", a plugin, which may look at single updates. Choose fedavg': (
+                name not in STRATEGIES
+            ),
         }
         _refuse("secure_aggregation", unfit)
     if spec.privacy:
@@ -29,7 +33,7 @@ def check_protections(spec: RunSpec, card: Card) -> None:
             "`evaluate_only`, which trains nothing. Leave one out": spec.evaluate_only,
             f'model "{card.name}", whose trees get no noise. Choose logistic or mlp': trees,
             'strategy "scaffold", whose variates would be mostly noise. Choose fedavg': (
-                strategy is Scaffold
+                name == "scaffold"
             ),
             "`personal` layers, which may have learnt without noise. Leave them out": spec.personal,
             "`missing`, `undersample` or `smote` in `prepare`, by which one patient changes the "

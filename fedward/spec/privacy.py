@@ -7,6 +7,7 @@ from pydantic import Field
 from fedward.spec.base import Spec
 
 Delta = Annotated[float, Field(ge=1e-12, le=0.01)]
+DELTA = 1e-5
 
 OUTSIDE_BUDGET = (
     "numbers of patients and examples",
@@ -20,15 +21,15 @@ class Privacy(Spec):
     """Differential privacy for each training patient, by DP-SGD (Abadi et al., 2016)."""
 
     epsilon: Annotated[float, Field(ge=0.1, le=100)]
-    delta: Delta = 1e-5
+    delta: Delta = DELTA
     rounds: Annotated[int, Field(ge=1, le=100_000)] | None = None
     """How many rounds share the epsilon. By default the run's."""
-    steps: Annotated[int, Field(ge=1, le=10_000)] = 5
+    steps: Annotated[int, Field(ge=1, le=10_000)] = 2
     """In a round. With `sample_rate`, it replaces `epochs`, `max_steps` and `batch_size`."""
-    sample_rate: Annotated[float, Field(ge=0.0001, le=1)] = 0.25
+    sample_rate: Annotated[float, Field(ge=0.0001, le=1)] = 0.5
     """Each patient's chance of being in a step."""
-    clip: Annotated[float, Field(ge=0.001, le=1000)] = 1.0
-    """The largest norm of one patient's gradient."""
+    clip: Annotated[float, Field(ge=0.001, le=1000)] | None = None
+    """The largest norm of one patient's gradient. By default it depends on the model."""
 
     def caveat(self) -> str:
         return (

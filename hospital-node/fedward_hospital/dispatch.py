@@ -2,20 +2,17 @@
 
 import logging
 import time
-from datetime import UTC, datetime
 from functools import lru_cache
 from threading import Event
-
-from sqlalchemy import insert
 
 from fedward.errors import FedwardError
 from fedward.internal import Job
 from fedward.link.envelope import Reply, Request
 from fedward.payload import Payload
-from fedward_db.shard import tables
 from fedward_hospital.admission import check_task
+from fedward_hospital.shard.releases import log_release
 from fedward_hospital.site import Site, safe_reason
-from fedward_hospital.tasks import Task, task_named
+from fedward_hospital.tasks import task_named
 from fedward_hospital.work import AbandonedError, Work
 
 log = logging.getLogger(__name__)
@@ -60,25 +57,11 @@ class Dispatcher:
         work.carry_on()
         reply = task.handler(work, Payload.from_bytes(request.payload)).to_bytes()
         if not work.shard.placement.simulated:
-            self._record(work, request.task, task, len(reply))
+            log_release(self.site.engine, work.job, request.task, task.releases, len(reply))
         seconds = (time.perf_counter() - started) * work.conditions.slowdown
         _simulate_delay(work, started + seconds, len(request.payload) + len(reply))
         self._log_round(work, request.task, seconds)
         return Reply(reply, seconds)
-
-    def _record(self, work: Work, name: str, task: Task, size: int) -> None:
-        job = work.job
-        entry = insert(tables.releases).values(
-            at=datetime.now(UTC),
-            dataset=job.dataset,
-            run=job.key,
-            round=job.round,
-            task=name,
-            released=task.releases,
-            bytes=size,
-        )
-        with self.site.engine.begin() as connection:
-            connection.execute(entry)
 
     def _log_round(self, work: Work, task: str, seconds: float) -> None:
         """One line a round, at its first evaluation."""

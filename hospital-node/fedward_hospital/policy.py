@@ -12,7 +12,7 @@ from fedward.counts import Integers
 from fedward.dataset import SMALL_GROUPS
 from fedward.errors import FedwardError
 from fedward.spec.base import Name, Spec, validated
-from fedward.spec.privacy import Delta
+from fedward.spec.privacy import DELTA, Delta
 from fedward_hospital.shard.reader import Shard
 
 Release = Literal["weights", "counts", "statistics", "trees", "histograms"]
@@ -20,7 +20,7 @@ Release = Literal["weights", "counts", "statistics", "trees", "histograms"]
 
 class Budget(Spec):
     epsilon: Annotated[float, Field(gt=0)]
-    delta: Delta = 1e-5
+    delta: Delta = DELTA
 
 
 class Policy(Spec):

@@ -22,7 +22,7 @@ def tapped(tmp_path_factory):
             f"hospital-{n}": with_markers(ward(rows, seed=n), n, planted=n == 1)
             for n, rows in enumerate((1600, 200, 300, 240), 1)
         }
-        options = {"patient": "mrn", "groups": ["sex", "unit"], "ignore": ["note", "doctor"]}
+        options = {"patient": "mrn", "groups": ["sex", "unit"], "ignore": ["doctor"]}
         load_everywhere(federation, tmp_path_factory.mktemp("tables"), "own", tables, **options)
         yield federation
 

@@ -17,7 +17,7 @@ NUMBERS = (73914.625, -4817.375)
 def with_markers(frame, site, planted):
     frame = frame.assign(
         mrn=[f"{WORDS['id'] if planted else 'p'}{site}x{row}" for row in frame.index],
-        note=f"seen by the {WORDS['text']}" if planted else "none",
+        note=[WORDS["text"] if planted and row == 3 else "ab"[row % 2] for row in frame.index],
         doctor="Dr A",
     )
     if planted:

@@ -22,7 +22,8 @@ def tapped_answer(self, request, abandoned):
     task = request.task
     if task == "secure.exchange":
         task = flower.record_from_arrays(Payload.from_bytes(request.payload).arrays)["stage"]
-    copy(self.site, f"{task} request", request.job.encode() + request.payload)
+    copy(self.site, f"{task} header", request.job.encode())
+    copy(self.site, f"{task} request", request.payload)
     try:
         if self.site.name == "hospital-2" and f'"name":"fail at {task}"' in request.job:
             raise FedwardError("it was made to fail")

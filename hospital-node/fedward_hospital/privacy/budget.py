@@ -1,19 +1,37 @@
 """A hospital's own account of the privacy that it has spent."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from sqlalchemy import ColumnElement, Engine, insert, select
 
 from fedward.errors import FedwardError
 from fedward.payload import Payload, Tensors
-from fedward.spec.privacy import Privacy
+from fedward.spec.privacy import DELTA, Privacy
 from fedward_db.shard.privacy import charges
+from fedward_hospital.policy import read_policy
 from fedward_hospital.privacy.accounting import Cost, epsilon, round_cost
+from fedward_hospital.site import Site
 from fedward_hospital.work import Work
 
 OWN_DATA = charges.c.simulated.is_(False)
 """One account covers all of it, since the same patients can be loaded under any name."""
+
+
+@dataclass(frozen=True)
+class Statement:
+    epsilon: float
+    delta: float
+    rounds: int
+    limit: float | None
+
+
+def statement(site: Site) -> Statement:
+    """What the site's own data has spent."""
+    limit, past = read_policy(site.settings.policy).privacy_budget, costs(site.engine, OWN_DATA)
+    delta = limit.delta if limit else DELTA
+    return Statement(epsilon(past, delta), delta, len(past), limit.epsilon if limit else None)
 
 
 def charged(work: Work, privacy: Privacy, train: Callable[[float], Tensors]) -> Payload:
@@ -22,6 +40,8 @@ def charged(work: Work, privacy: Privacy, train: Callable[[float], Tensors]) -> 
     A round that is asked for again gets the same update, which tells nothing new and so is free.
     """
     job, engine = work.job, work.site.engine
+    if job.round < 1:
+        raise FedwardError(f"there is no round {job.round} to train in")
     account = charges.c.dataset == job.dataset if work.shard.placement.simulated else OWN_DATA
     this_run = charges.c.run == job.key
     with engine.connect() as connection:
@@ -33,7 +53,7 @@ def charged(work: Work, privacy: Privacy, train: Callable[[float], Tensors]) -> 
         update = Payload.from_bytes(earlier.tensors).arrays
     else:
         cost = round_cost(privacy)
-        _check_limit(work, [cost] * max((privacy.rounds or 1) - job.round + 1, 1))
+        _check_limit(work, [cost] * ((privacy.rounds or 1) - job.round + 1))
         update = train(cost.noise_multiplier)
         _charge(work, cost, update)
     spent = {"run": this_run, "total": account}

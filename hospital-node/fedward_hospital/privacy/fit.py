@@ -4,6 +4,7 @@ A patient's gradient is that of the mean loss of their examples. Opacus clips it
 patient with 3,000 beats moves the model no more than a patient with one row.
 """
 
+import math
 import os
 import secrets
 from collections.abc import Iterator
@@ -18,9 +19,10 @@ from torch.func import functional_call, grad, vmap
 from fedward.cards.neural import NeuralOptions
 from fedward.counts import Floats
 from fedward.errors import FedwardError
-from fedward.model import in_layers
+from fedward.model import ModelInfo, in_layers
 from fedward_hospital.neural.fit import example_losses, optimizer_for, unfreeze
 from fedward_hospital.shard.reader import Indices
+from fedward_hospital.site import safe_reason
 from fedward_hospital.training_set import TrainingSet
 from fedward_hospital.work import Work
 
@@ -67,7 +69,7 @@ def fit_privately(
     optimizer = SecretlyNoised(
         optimizer_for(list(parameters.values()), options, work.job.round),
         noise_multiplier=noise_multiplier,
-        max_grad_norm=spec.privacy.clip,
+        max_grad_norm=spec.privacy.clip or _usual_clip(work.model),
         expected_batch_size=spec.privacy.sample_rate * len(patients),
     )
     anchors = [(each, each.detach().clone()) for each in parameters.values()]
@@ -95,6 +97,13 @@ def fit_privately(
             optimizer.signal_skip_step(bool(piece))
             optimizer.step()
             optimizer.zero_grad(set_to_none=True)
+
+
+def _usual_clip(model: ModelInfo) -> float:
+    """A scaled row has a norm of about the root of its width, and a linear model's gradient is the
+    row times the error. A much smaller clip would silence the rare class, whose errors are large.
+    """
+    return math.sqrt(model.shape[0]) / 2 if model.card.prepared else 1.0
 
 
 def _some(rows: Indices, rng: np.random.Generator) -> Indices:
@@ -126,10 +135,16 @@ def _gradients(
         result: Tensor = functional_call(loss, named, examples)
         return result
 
-    found = vmap(grad(of_patient), (None, 0, 0, 0), randomness="different")(
-        {name: each.detach() for name, each in parameters.items()},
-        *map(torch.from_numpy, (data.inputs[rows], data.labels[rows], shares)),
-    )
+    try:
+        found = vmap(grad(of_patient), (None, 0, 0, 0), randomness="different")(
+            {name: each.detach() for name, each in parameters.items()},
+            *map(torch.from_numpy, (data.inputs[rows], data.labels[rows], shares)),
+        )
+    except RuntimeError as error:
+        raise FedwardError(
+            f"`privacy` takes gradients by torch.func.vmap, under which the model failed "
+            f"({safe_reason(error)}). Choose another model."
+        ) from None
     # NaN would pass the clipping, and so tell that this patient is here.
     return {name: each.nan_to_num(0, 0, 0) for name, each in found.items()}
 
