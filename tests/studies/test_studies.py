@@ -38,6 +38,9 @@ def test_each_arm_trains_where_it_should(federation, study):
     }
     federated = arms_of(study)["federated"].trained[0].runs[0]
     assert {spec.start_from.run for spec in specs["fine-tuned"]} == {federated}
+    options = specs["federated"][0].model.options
+    decayed = options["learning_rate"] * options["learning_rate_decay"] ** 2
+    assert {spec.model.options["learning_rate"] for spec in specs["fine-tuned"]} == {decayed}
     assert study.planned_runs == study.ended_runs == len(study.runs) == 11
 
 

@@ -4,11 +4,11 @@ from copy import deepcopy
 from itertools import product
 from typing import Any
 
-from fedward.choices import chosen_model, with_choices
+from fedward.choices import chosen_model
 from fedward.dataset import REFERENCE
 from fedward.errors import FedwardError
 from fedward.spec.base import validated
-from fedward.spec.run import RunSpec
+from fedward.spec.run import Choice, RunSpec
 from fedward.spec.study import MITIGATIONS, Alternatives, Arm
 from fedward.studies import Changes, Design
 
@@ -63,14 +63,19 @@ def arm_spec(design: Design, changes: Changes, arm: Arm, hospital: str | None) -
 
 
 def _fine_tuning(design: Design, run: dict[str, Any]) -> Changes:
-    """A tenth as many rounds again, at the learning rate that the federation had come to."""
+    """A tenth as many rounds again."""
     spec = validated(RunSpec, run, "run")
     card = chosen_model(spec, design.data.kind)
     if card.method != "averaging":
         raise FedwardError(f'model "{card.name}" is made of trees, which are not fine-tuned')
-    options, rounds = with_choices(spec, card).model.options, spec.rounds or card.rounds
-    changes: Changes = {"rounds": max(rounds // 10, 1)}
-    # A rate that depends on the size of the data is not known yet. Fine-tuning inherits it.
-    if (rate := options.get("learning_rate")) and (decay := options["learning_rate_decay"]) < 1:
-        changes["model.learning_rate"] = max(rate * decay**rounds, 1e-12)
-    return changes
+    return {"rounds": max((spec.rounds or card.rounds) // 10, 1)}
+
+
+def at_decayed_rate(spec: RunSpec, options: dict[str, Any], rounds: int) -> RunSpec:
+    """Fine-tuning goes on at the learning rate that the federation had come to. That is known
+    only from its model's `options`, since it may depend on the size of the data."""
+    if "learning_rate_decay" not in options:
+        return spec
+    rate = max(options["learning_rate"] * options["learning_rate_decay"] ** rounds, 1e-12)
+    model = Choice(name=spec.model.name, **spec.model.options | {"learning_rate": rate})
+    return spec.model_copy(update={"model": model})

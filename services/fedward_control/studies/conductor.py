@@ -14,13 +14,16 @@ from sqlalchemy import Connection, exc, insert, select
 from fedward.api import ACTIVE, Plan, RunRequest
 from fedward.dataset import REFERENCE
 from fedward.errors import FedwardError
+from fedward.model import Model
 from fedward.spec.run import RunSpec
 from fedward.studies import Design
 from fedward_control.changes import happens
+from fedward_control.checkpoints import origin_of
 from fedward_control.context import Control
 from fedward_control.errors import ConflictError
-from fedward_control.runs import create_run
+from fedward_control.runs import create_run, get_run
 from fedward_control.studies.analysis import analyse
+from fedward_control.studies.arms import at_decayed_rate
 from fedward_control.studies.schedule import Outcome, Schedule
 from fedward_control.studies.store import plan_of, while_running
 from fedward_db.control.studies import studies, trials
@@ -87,7 +90,7 @@ def _advance(control: Control, id: int, design: Design) -> None:
         if connection.execute(while_running(id).values(changes)).rowcount and schedule.pending:
             _check_data(control, design)
             for key, spec in islice(schedule.pending.items(), RUNS_AT_ONCE):
-                trial = _start(connection, control, design, spec)
+                trial = _start(connection, control, design, _continued(connection, schedule, spec))
                 connection.execute(insert(trials).values(study=id, key=key, **trial))
 
 
@@ -132,6 +135,16 @@ def _check_data(control: Control, design: Design) -> None:
             f'data set "{design.data.name}" has changed at {", ".join(changed)} since the study '
             "began. Load it as it was and resume the study, or start a new one."
         )
+
+
+def _continued(connection: Connection, schedule: Schedule, spec: RunSpec) -> RunSpec:
+    """Only fine-tuning starts from a run of the study itself."""
+    origin, own = spec.start_from, {outcome.run for outcome in schedule.outcomes.values()}
+    given = "model.learning_rate" in schedule.design.study.fine_tune
+    if given or not (origin and origin.run and origin.run in own):
+        return spec
+    options = Model.from_bytes(origin_of(connection, origin)[0]).info.options
+    return at_decayed_rate(spec, options, get_run(connection, origin.run).completed_rounds)
 
 
 def _start(
