@@ -1,6 +1,7 @@
 """The figures of docs/forest.md. Name the sections to run: `python -m benchmarks.forest icu`."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,11 +9,22 @@ from statistics import mean
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+
 from fedward.api import Round
-from fedward.dataset import REFERENCE, hospital_names
+from fedward.dataset import REFERENCE, SplitName, hospital_names
+from fedward.forest import Forest, Schema
+from fedward.model import Model, ModelInfo
 from fedward.spec.experiment import Experiment
+from fedward.spec.run import Fold
 from fedward_cli import delivery
-from fedward_cli.embedded import embedded
+from fedward_cli.embedded import Embedded, embedded
+from fedward_cli.home import Home
+from fedward_hospital.forest.growing import Grower
+from fedward_hospital.forest.judging import Validation, auroc, chosen, judge
+from fedward_hospital.inputs import features
+from fedward_hospital.site import Site, SiteSettings
+from fedward_hospital.training_set import TrainingSet
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 OWN_TREES = {"accept_by": "accuracy", "accept_above": 1}
@@ -22,7 +34,7 @@ Train = Callable[..., Round]
 
 
 @contextmanager
-def federation(hospitals: int) -> Iterator[Callable[..., Train]]:
+def federation(hospitals: int) -> Iterator[tuple[Callable[..., Train], Embedded]]:
     """Gives a function that loads an example, and gives one that trains it with some changes."""
     with TemporaryDirectory() as home, embedded(Path(home)) as running:
         running.start([*hospital_names(hospitals), REFERENCE], ["fedward_hospital.tasks.forest"])
@@ -44,7 +56,7 @@ def federation(hospitals: int) -> Iterator[Callable[..., Train]]:
 
             return train
 
-        yield load
+        yield load, running
 
 
 def mean_auroc(round: Round, without: str = "") -> float:
@@ -52,25 +64,53 @@ def mean_auroc(round: Round, without: str = "") -> float:
 
 
 def defaults() -> None:
-    """One change at a time, on five folds of Challenge 2012's set A. Set B is not touched."""
-    changes: list[dict[str, Any]] = [
-        {},
-        {"min_leaf": 1},
-        {"min_leaf": 10},
-        {"column_share": 0.15},
-        {"accept_above": 0},
-        {"accept_above": 0.6},
-    ]
-    with federation(4) as load:
-        train = load("icu")
-        for change in changes:
-            folds = [train({"trees": 40} | change, fold={"index": k}, groups=[]) for k in range(5)]
-            revoked = sum(len(each.details["revoked"]) for each in folds)
-            print(f"{change}: mean AUROC {mean(map(mean_auroc, folds)):.4f}, {revoked} revoked")
+    """On five folds of Challenge 2012's set A. The trees are grown once, and then chosen from."""
+    with federation(4) as (load, running):
+        load("icu")({"trees": 1}, fold={"index": 0})
+        info = Model.from_bytes(running.client.download(1)).info
+        compare_choices(running.home, info)
+
+
+def compare_choices(home: Home, info: ModelInfo, trees: int = 100) -> None:
+    changes: dict[str, dict[str, Any]] = {
+        "own trees alone": {"accept_above": 1},
+        "every tree": {"accept_above": 0, "own_votes": 1},
+        **{f"own_votes {n}": {"own_votes": n} for n in (1, 2, 3, 5)},
+        "accept_above 0.6, own_votes 1": {"accept_above": 0.6, "own_votes": 1},
+    }
+    sites = [Site(SiteSettings(**home.site_settings(name))) for name in hospital_names(4)]
+    shards = [site.shards["challenge-2012"] for site in sites]
+    held = [(features.transform(features.extract(each), info), each.examples) for each in shards]
+    publishers, aurocs = np.repeat(hospital_names(4), trees), defaultdict(list)
+    for fold in (Fold(index=k) for k in range(5)):
+
+        def split(at: int, name: SplitName, fold: Fold = fold) -> tuple[Any, Any, Any]:
+            inputs, examples = held[at]
+            rows = examples.rows(name, fold)
+            return inputs[rows], examples.labels[rows], examples.patients[rows]
+
+        rng, schema = np.random.default_rng(fold.index), Schema.of(info)
+        growers = [
+            Grower(TrainingSet(*split(at, "train"), None), schema, info.settings, 1)
+            for at in range(4)
+        ]
+        forest = Forest.joined([each.grow(rng) for each in growers for _ in range(trees)])
+        for at, site in enumerate(sites):
+            validation = Validation(*split(at, "validation"), 2, [1])
+            scores = judge(forest, publishers, validation, info.settings).scores
+            inputs, labels, _ = split(at, "test")
+            risks = forest.shares[np.concatenate(list(forest.leaves(inputs))), 1]
+            for title, change in changes.items():
+                kept = chosen(
+                    scores, publishers == site.name, info.settings.model_copy(update=change)
+                )
+                aurocs[title].append(auroc(risks[kept].mean(0), labels == 1))
+    for title, each in aurocs.items():
+        print(f"{title}: mean AUROC {mean(each):.4f}")
 
 
 def icu() -> None:
-    with federation(5) as load:
+    with federation(5) as (load, _):
         train = load("icu", hospitals=4)
         alone = {name: train(train_at=[name], evaluate_at=[name]) for name in hospital_names(4)}
         arms = {
@@ -95,7 +135,7 @@ def attack(title: str, train: Train, attacker: str) -> None:
 
 
 def domains(counts: tuple[int, ...] = (2, 8, 32, 128)) -> None:
-    with federation(max(counts)) as load:
+    with federation(max(counts)) as (load, _):
         for count in counts:
             train = load("domains", hospitals=count)
             if count == counts[0]:
@@ -109,7 +149,7 @@ def domains(counts: tuple[int, ...] = (2, 8, 32, 128)) -> None:
 
 def unseen() -> None:
     """Accuracy at each domain, of each domain's trees and of both."""
-    with federation(2) as load:
+    with federation(2) as (load, _):
         train = load("unseen-attacks")
         arms = {name: train(train_at=[name]) for name in hospital_names(2)}
         for arm, last in (arms | {"federated": train()}).items():
@@ -119,7 +159,7 @@ def unseen() -> None:
 
 def publishing() -> None:
     """A whole round, with growing, testing and evaluation. benchmarks/ledger.py has the rest."""
-    with federation(2) as load:
+    with federation(2) as (load, _):
         train = load("publishing")
         train({"trees": 1})
         for trees in (16, 32, 64, 128):

@@ -16,7 +16,7 @@ dataset:
   split: {kind: patients, test: 0.3}
   partition: {kind: iid}
 run:
-  model: {name: forest, trees_in_all: 128, depth: 23, min_leaf: 1, vote: majority}
+  model: {name: forest, trees_in_all: 128, depth: 23, min_leaf: 1, vote: majority, own_votes: 1}
 study:
   arms: [alone, federated, pooled]
   metric: f1

@@ -12,7 +12,7 @@ dataset:
   split: {kind: patients, test: 0.3}
   partition: {kind: iid}
 run:
-  model: {name: forest, depth: 23, min_leaf: 1, vote: majority}
+  model: {name: forest, depth: 23, min_leaf: 1, vote: majority, own_votes: 1}
 study:
   arms: [federated]
   metric: f1

@@ -12,7 +12,7 @@ dataset:
     features: [Dur, TotPkts, TotBytes, SrcBytes]
   split: {kind: patients, test: 0.3}
 run:
-  model: {name: forest, trees: 64, depth: 23, min_leaf: 1, vote: majority}
+  model: {name: forest, trees: 64, depth: 23, min_leaf: 1, vote: majority, own_votes: 1}
 study:
   arms: [alone, federated]
   metric: accuracy

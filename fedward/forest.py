@@ -7,7 +7,7 @@ would need 2 ** depth nodes.
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,7 +71,7 @@ class Forest:
         trees, nodes = (np.size(arrays.get(name, ())) for name in ("sizes", "columns"))
         if not 0 < trees <= nodes:
             raise FedwardError("it holds no tree")
-        layout = {
+        layout: dict[str, tuple[Any, int | tuple[int, int]]] = {
             "sizes": (np.int32, trees),
             "columns": (np.int32, nodes),
             "thresholds": (np.float32, nodes),

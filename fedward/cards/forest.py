@@ -16,6 +16,7 @@ MAX_TREES = 4096
 
 Score = Annotated[float, Field(ge=0, le=1)]
 Size = Annotated[int, Field(ge=1, le=100_000)]
+Votes = Annotated[int, Field(ge=1, le=10)]
 
 
 class Selection(Spec):
@@ -24,6 +25,7 @@ class Selection(Spec):
     accept_by: Literal["auroc", "accuracy"] | None = None
     accept_above: Score | None = None
     size: Size | None = None
+    own_votes: Votes | None = None
 
 
 class ForestOptions(Sized):
@@ -47,6 +49,8 @@ class ForestOptions(Sized):
     """What another's tree must beat on a hospital's validation patients."""
     size: Size = 1000
     """The most trees in a private forest. Those with the best scores stay."""
+    own_votes: Votes = 3
+    """How many times a private forest counts each of the hospital's own trees."""
     by_hospital: Annotated[dict[Name, Selection], Field(max_length=MAX_HOSPITALS)] = {}
 
     vote: Literal["mean", "majority"] = "mean"

@@ -48,7 +48,7 @@ class Entry(Statement):
 
     @classmethod
     def of(cls, statement: Statement, index: int, previous: str) -> Self:
-        fields = vars(statement) | {"index": index, "previous": previous}
+        fields: dict[str, Any] = vars(statement) | {"index": index, "previous": previous}
         return cls(**fields, hash=sha256(fields))
 
     @property

@@ -61,7 +61,7 @@ def test_too_little_evidence_condemns_nobody():
 
 def test_own_trees_need_not_pass_and_a_full_forest_keeps_the_best():
     scores, own = np.array([0.4, 0.4, 0.9, 0.6, 0.7]), np.array([1, 0, 0, 0, 0], bool)
-    assert chosen(scores, own, OPTIONS).tolist() == [0, 2, 3, 4]
+    assert chosen(scores, own, OPTIONS).tolist() == [0, 0, 0, 2, 3, 4]
     assert chosen(scores, own, ForestOptions(size=2)).tolist() == [2, 4]
 
 

@@ -100,10 +100,10 @@ def test_a_publisher_of_flipped_trees_is_revoked_for_that_run(federation, wards)
 
 
 def test_a_hospital_has_its_own_test_and_size(federation, wards):
-    own = {"hospital-1": {"accept_above": 1}, "hospital-2": {"size": 5}}
+    own = {"hospital-1": {"accept_above": 1}, "hospital-2": {"size": 5, "own_votes": 1}}
     run, _ = federation.train(wards, model=SMALL | {"by_hospital": own})
     _, strict = forest_at(federation, run, "hospital-1")
-    assert publishers_in(federation, run, strict) == ["hospital-1"] * 8
+    assert publishers_in(federation, run, strict) == ["hospital-1"] * 8 * 3
     assert len(forest_at(federation, run, "hospital-2")[1]) == 5
 
 

@@ -41,7 +41,7 @@ def round(federation: Federation, plan: Plan, state: State, n: int) -> State:
     assert state.ledger
     schema = Schema.of(state.model.info)
     this = _Round(federation, state.ledger, schema)
-    earlier = Forest.checked(state.model.tensors, schema) if state.model.tensors else []
+    earlier = list(Forest.checked(state.model.tensors, schema)) if state.model.tensors else []
     trees = dict(zip((tree.sha256 for _, tree in this.book.standing), earlier, strict=True))
 
     revoked = list(this.book.revoked)

@@ -95,7 +95,7 @@ class Grower:
     def _thresholds(self, columns: Indices, fitted: NDArray[np.float64]) -> NDArray[np.float32]:
         """scikit-learn's are doubles, and infinite where they part missing values from the rest."""
         if self._cuts is not None:
-            return self._cuts[columns, np.minimum(fitted, self._cuts.shape[1] - 1).astype(np.int64)]
+            return np.asarray(self._cuts[columns, np.minimum(fitted, MAX_CUTS).astype(np.int64)])
         nearest = np.minimum(fitted, BEYOND).astype(np.float32)
         return np.where(nearest > fitted, np.nextafter(nearest, -BEYOND), nearest)
 

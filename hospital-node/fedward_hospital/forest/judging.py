@@ -74,11 +74,15 @@ def judge(
 
 
 def chosen(scores: Floats, own: NDArray[np.bool_], options: ForestOptions) -> Indices:
-    """Which trees make a hospital's forest. Its own need not pass, and untested ones do."""
+    """Which trees make a hospital's forest, each once for each vote that it has.
+
+    The hospital's own need not pass, and untested ones do.
+    """
     passing = np.flatnonzero(own | ~(scores <= options.accept_above))
     candidates = passing if len(passing) else np.arange(len(scores))
     best = np.lexsort((~own[candidates], -np.nan_to_num(scores[candidates])))
-    return np.sort(candidates[best[: options.size]])
+    kept = np.sort(candidates[best[: options.size]])
+    return np.repeat(kept, np.where(own[kept], options.own_votes, 1))
 
 
 def auroc(scores: Floats, positive: NDArray[np.bool_]) -> float:

@@ -48,7 +48,8 @@ def verify(
     if trusted is not None:
         export.fingerprint(trusted)
     longest = None
-    for file in files or [None]:
+    sources: list[Path | None] = [*files] if files else [None]
+    for file in sources:
         try:
             found = export.verify(export.Export.read(file) if file else _fetch(home), trusted)
             if longest:
