@@ -6,7 +6,7 @@ the sum, and shares the masks' secrets with others, who stand in for it if it dr
 
 from collections.abc import Mapping
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from flwr.app import ConfigRecord
@@ -15,7 +15,7 @@ from fedward.errors import FedwardError
 from fedward.link import flower
 from fedward.link.flower import SecAggPlusWorkflow, secagg
 from fedward.link.masking import MODULUS, RANGES, flattened, unflattened
-from fedward.payload import Payload, Tensors
+from fedward.payload import Payload, Tensors, check_like
 from fedward.protections import MIN_SUMMED
 from fedward_aggregator.federation import Federation, LostHospitalError, Reader
 
@@ -105,7 +105,7 @@ def _record(reply: Payload, stage: str, size: int) -> ConfigRecord:
     if set(record) != REPLY_KEYS[stage]:
         raise FedwardError(f"it does not answer the stage {stage}")
     if stage == Stage.COLLECT_MASKED_VECTORS:
-        arrays = map(flower.bytes_to_ndarray, cast(list[bytes], record[Key.MASKED_PARAMETERS]))
-        if [(each.shape, each.dtype) for each in arrays] != [((n,), np.int64) for n in (1, size)]:
-            raise FedwardError("its masked update has the wrong shape")
+        weight, change = map(flower.bytes_to_ndarray, cast(Any, record[Key.MASKED_PARAMETERS]))
+        expected = {"weight": np.zeros(1, np.int64), "change": np.zeros(size, np.int64)}
+        check_like({"weight": weight, "change": change}, expected)
     return record

@@ -65,7 +65,7 @@ class Policy(Spec):
             return [False] * n
         width = int(columns.max()) + 1
         sizes = _patients_in(rows * width + columns, patients, n * width).reshape(n, width)
-        hidden = self._small(sizes).any(1)
+        hidden = self._small(sizes).sum(1) > 0
         for column in range(width):
             for row in np.argsort(sizes[:, column], kind="stable"):
                 if not self.too_few(patients[hidden[rows] & (columns == column)]):
