@@ -18,9 +18,10 @@ from typing import IO
 from fedward.client import Client, UnreachableError
 from fedward.errors import FedwardError
 from fedward.link.identity import AGGREGATOR
+from fedward.link.programs import LOOPBACK, host_and_port
+from fedward.runtimes import Runtime
 from fedward_cli.home import Home
 
-LOOPBACK = "127.0.0.1"
 STARTUP_SECONDS = 180
 NEURAL = ("fedward_hospital.tasks.averaging", "torch._dynamo", "scipy.signal")
 """What hospitals need to train a network. Torch's optimisers import the second on first use."""
@@ -54,9 +55,15 @@ class Service:
 
 class Embedded:
     def __init__(
-        self, home: Home, port: int, log: IO[bytes] | None, database_url: str | None
+        self,
+        home: Home,
+        port: int,
+        log: IO[bytes] | None,
+        database_url: str | None,
+        runtime: Runtime,
     ) -> None:
         self.home = home
+        self.runtime = runtime
         self.services: dict[str, Service] = {}
         self.link = f"{LOOPBACK}:{free_port(0)}"
         self._log = log
@@ -84,23 +91,39 @@ class Embedded:
 
     def start(self, sites: Sequence[str], preload: Sequence[str] = NEURAL) -> None:
         """Start every service, without waiting for them."""
-        home = self.home
-        sites = home.prepare(sites)
-        home.database("").parent.mkdir(exist_ok=True)
-        hosted = [home.site_settings(name) for name in sites]
-        hospitals = {
-            "aggregator": self.link,
-            "sites": json.dumps(hosted),
-            "preload": json.dumps(preload),
-        }
-        for name, service in {
-            "hospitals": Service("fedward_hospital.host", hospitals, self._log),
-            "control": Service("fedward_control", self._control, self._log),
-            "aggregator": Service("fedward_aggregator", self._aggregator, self._log),
-        }.items():
+        self._sites = self.home.prepare(sites)
+        self.home.database("").parent.mkdir(exist_ok=True)
+        linked = self._warm(preload) if self.runtime == "warm" else self._superlink()
+        control = Service("fedward_control", self._control, self._log)
+        for name, service in (linked | {"control": control}).items():
             service.start()
             self.services[name] = service
-        self._sites = sites
+
+    def _warm(self, preload: Sequence[str]) -> dict[str, Service]:
+        hospitals = {
+            "aggregator": self.link,
+            "sites": json.dumps([self.home.site_settings(name) for name in self._sites]),
+            "preload": json.dumps(preload),
+        }
+        return {
+            "hospitals": Service("fedward_hospital.host", hospitals, self._log),
+            "aggregator": Service("fedward_aggregator", self._aggregator, self._log),
+        }
+
+    def _superlink(self) -> dict[str, Service]:
+        home, flower = self.home, self.home.root / "flower"
+        # A SuperNode checks the certificate against the host that it dials.
+        hosts = [host_and_port(each)[0] for each in str(self._aggregator["listen"]).split(",")]
+        home.authority().issue(AGGREGATOR, hosts).write(tls := flower / AGGREGATOR / "tls")
+        hub = self._aggregator | {"flower_home": flower / AGGREGATOR, "tls": tls}
+        services = {"aggregator": Service("fedward_aggregator.superlink", hub, self._log)}
+        for name in self._sites:
+            node = home.site_settings(name) | {
+                "aggregator": self.link,
+                "flower_home": flower / name,
+            }
+            services[name] = Service("fedward_hospital.supernode", node, self._log)
+        return services
 
     def start_control(self) -> None:
         """Only control, to read what is stored."""
@@ -151,7 +174,11 @@ class Embedded:
 
 @contextmanager
 def embedded(
-    root: Path, port: int = 0, quiet: bool = True, database_url: str | None = None
+    root: Path,
+    port: int = 0,
+    quiet: bool = True,
+    database_url: str | None = None,
+    runtime: Runtime = "warm",
 ) -> Iterator[Embedded]:
     """A federation in this home, ready to be started. `quiet` sends its log to a file there."""
     home = Home(root.absolute())
@@ -166,7 +193,7 @@ def embedded(
                 "`fedward run`, stop it, or choose another folder with --home."
             ) from None
         log.truncate(0)
-        federation = Embedded(home, port, log if quiet else None, database_url)
+        federation = Embedded(home, port, log if quiet else None, database_url, runtime)
         try:
             yield federation
         finally:

@@ -8,6 +8,7 @@ from fedward.api import ACTIVE
 from fedward.choices import chosen_model, with_choices
 from fedward.client import Client, UnreachableError
 from fedward.dataset import REFERENCE, hospital_names
+from fedward.runtimes import Runtime, check_runtime
 from fedward.spec.experiment import Experiment
 from fedward.study_client import Studies
 from fedward_cli import delivery
@@ -21,13 +22,16 @@ PRELOADS = {"averaging": NEURAL, "forest": ("fedward_hospital.tasks.forest",)}
 
 
 @contextmanager
-def simulated(experiment: Experiment, root: Path, report: bool = True) -> Iterator[Client]:
+def simulated(
+    experiment: Experiment, root: Path, report: bool = True, runtime: Runtime = "warm"
+) -> Iterator[Client]:
     """A federation that holds the experiment's data."""
     card = chosen_model(experiment.run, experiment.dataset.source.holds)
     with_choices(experiment.run, card)
+    check_runtime(card, runtime)
     pooled = REFERENCE in (*(experiment.run.train_at or ()), *(experiment.run.evaluate_at or ()))
     pooled |= bool(experiment.study and "pooled" in experiment.study.chosen_arms)
-    with embedded(root) as federation:
+    with embedded(root, runtime=runtime) as federation:
 
         def start(count: int) -> None:
             sites = [*hospital_names(count), *[REFERENCE] * pooled]

@@ -6,15 +6,24 @@ from typing import Annotated
 
 import typer
 
+from fedward.runtimes import Runtime
 from fedward_cli.commands.study import REPORTS, Reports
 from fedward_cli.options import AsJson, File, HomeDir
 
 app = typer.Typer()
 
+OnRuntime = Annotated[
+    Runtime, typer.Option(help="`superlink` is Flower's own, which takes seconds for each message.")
+]
+
 
 @app.command()
 def simulate(
-    file: File, home: HomeDir = None, reports: Reports = REPORTS, as_json: AsJson = False
+    file: File,
+    home: HomeDir = None,
+    reports: Reports = REPORTS,
+    runtime: OnRuntime = "warm",
+    as_json: AsJson = False,
 ) -> None:
     """Run an experiment on this machine, from its files to its results and its study's report."""
     from fedward.client import default_home
@@ -23,7 +32,7 @@ def simulate(
     from fedward_cli.simulation import simulated
 
     experiment = read_with_source(file)
-    with simulated(experiment, home or default_home()) as client:
+    with simulated(experiment, home or default_home(), runtime=runtime) as client:
         if experiment.study:
             studying.run_and_study(experiment, file, client, reports, as_json)
             return
@@ -42,6 +51,7 @@ def up(
             metavar="HOST:PORT", help="Let hospitals on other machines reach the aggregator here."
         ),
     ] = None,
+    runtime: OnRuntime = "warm",
 ) -> None:
     """Start a federation as local processes, and stay until Ctrl-C."""
     from fedward.client import default_home
@@ -50,7 +60,7 @@ def up(
     from fedward_cli.display import out, say
     from fedward_cli.embedded import embedded
 
-    with embedded(home or default_home(), port, quiet=False) as federation:
+    with embedded(home or default_home(), port, quiet=False, runtime=runtime) as federation:
         if publish:
             federation.publish(publish)
         federation.start([*hospital_names(hospitals), REFERENCE])

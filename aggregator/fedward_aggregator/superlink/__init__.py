@@ -1,0 +1,1 @@
+"""The aggregator on Flower's own SuperLink."""

@@ -1,0 +1,14 @@
+"""The settings of the process that starts the SuperLink. Its ServerApp inherits them."""
+
+from pathlib import Path
+
+from fedward.link.programs import FlowerSettings
+
+
+class Settings(FlowerSettings):
+    control_url: str
+    internal_token: str
+    listen: str
+    identity: Path
+    tls: Path
+    """An identity whose certificate names loopback and each host in `listen`."""

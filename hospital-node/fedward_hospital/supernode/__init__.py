@@ -1,0 +1,1 @@
+"""A hospital on Flower's own SuperNode."""

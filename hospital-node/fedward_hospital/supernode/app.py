@@ -1,0 +1,17 @@
+"""What the SuperNode starts for each message: the hospital's ClientApp."""
+
+from flwr.app import Context, Message
+
+from fedward.link.envelope import Reply
+from fedward.link.programs import ADVERT
+from fedward_hospital.client_app import client_app
+from fedward_hospital.site import Site
+from fedward_hospital.supernode.settings import Settings
+
+settings = Settings()
+app = client_app(Site(settings))
+
+
+@app.query(ADVERT)
+def advert(message: Message, context: Context) -> Message:
+    return Reply(settings.advert_file.read_bytes(), 0.0).to(message)

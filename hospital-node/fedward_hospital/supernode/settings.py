@@ -1,0 +1,14 @@
+"""The settings of the process that starts the SuperNode. Its ClientApps inherit them."""
+
+from pathlib import Path
+
+from fedward.link.programs import FlowerSettings
+from fedward_hospital.site import SiteSettings
+
+
+class Settings(FlowerSettings, SiteSettings):
+    aggregator: str
+
+    @property
+    def advert_file(self) -> Path:
+        return self.flower_home / "advert.json"
