@@ -5,16 +5,12 @@ from typing import Any
 
 import yaml
 
-from fedward.runtimes import Runtime
-
 HOME = "/fedward/home"
 PLUGINS = "/fedward/plugins"
-SUPERLINK_TLS = "superlink"
-"""The folder, in the aggregator's identity, of the certificate that its SuperLink serves."""
 HEADER = "# `make up` writes this file, and replaces any edit.\n"
 
 
-def override(sites: Sequence[str], *, publish: str = "", runtime: Runtime = "warm") -> str:
+def override(sites: Sequence[str], *, publish: str = "") -> str:
     """The text of docker-compose.override.yml. Each site has three volumes of its own."""
     services: dict[str, dict[str, Any]] = {site: _site(site) for site in sites}
     services["certificates"] = {
@@ -25,13 +21,6 @@ def override(sites: Sequence[str], *, publish: str = "", runtime: Runtime = "war
         service = services.setdefault(name, {"volumes": []})
         service["volumes"].append(f"./plugins:{PLUGINS}:ro")
         service["environment"] = {"FEDWARD_PLUGINS": PLUGINS}
-    if runtime == "superlink":
-        for name in (*sites, "aggregator"):
-            services[name]["environment"]["FEDWARD_FLOWER_HOME"] = "/fedward/tmp/flower"
-        for site in sites:
-            services[site]["command"] = ["start-hospital", "fedward_hospital.supernode"]
-        services["aggregator"]["command"] = ["python", "-m", "fedward_aggregator.superlink"]
-        services["aggregator"]["environment"]["FEDWARD_TLS"] = f"/fedward/identity/{SUPERLINK_TLS}"
     if publish:
         services.setdefault("aggregator", {})["ports"] = [f"{publish}:9092"]
     volumes = {f"{site}-{use}": None for site in sites for use in ("db", "identity", "inbox")}

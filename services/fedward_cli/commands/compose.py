@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from fedward.runtimes import Runtime
-
 app = typer.Typer()
 steps = typer.Typer()
 app.add_typer(steps, name="compose", hidden=True)
@@ -21,7 +19,6 @@ def files(
     reference: Count,
     port: Count,
     publish: str = "",
-    runtime: Runtime = "warm",
 ) -> None:
     """Write .env, keeping the secrets already there, and docker-compose.override.yml."""
     from fedward_cli.compose import override
@@ -35,10 +32,9 @@ def files(
         "HOSPITALS": hospitals,
         "REFERENCE": reference,
         "PUBLISH": publish,
-        "RUNTIME": runtime,
     }
     Home.remember(env_file, {name: str(value) for name, value in settings.items()})
-    text = override(_sites(hospitals, reference), publish=publish, runtime=runtime)
+    text = override(_sites(hospitals, reference), publish=publish)
     (folder / "docker-compose.override.yml").write_text(text)
 
 
@@ -47,15 +43,9 @@ def certificates(
     home: Annotated[Path, typer.Option(envvar="FEDWARD_HOME")], hospitals: Count, reference: Count
 ) -> None:
     """Give each site an identity, and admit exactly those sites."""
-    from fedward.link.identity import AGGREGATOR
-    from fedward.link.programs import LOOPBACK
-    from fedward_cli.compose import SUPERLINK_TLS
     from fedward_cli.home import Home
 
-    folders = Home(home)
-    folders.prepare(_sites(hospitals, reference))
-    if not ((tls := folders.identity(AGGREGATOR) / SUPERLINK_TLS) / "cert.pem").exists():
-        folders.authority().issue(AGGREGATOR, [LOOPBACK]).write(tls)
+    Home(home).prepare(_sites(hospitals, reference))
 
 
 @steps.command()
