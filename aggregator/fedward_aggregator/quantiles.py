@@ -28,7 +28,7 @@ def quantiles(
     present = _count_below(federation, keys[:, :1], BEYOND)
     ranks = np.floor(present * levels[:, None])
     for shift in range(32 - BITS, -1, -BITS):
-        digits = np.arange(1, 2**BITS, dtype=np.uint32) << shift
+        digits = (np.arange(1, 2**BITS) << shift).astype(np.uint32)
         keys += (_count_below(federation, keys, digits) <= ranks).sum(2, np.uint32) << shift
     values = np.nan_to_num(from_order_keys(keys)).clip(-LARGEST, LARGEST)
     return values, present.ravel()
@@ -37,13 +37,13 @@ def quantiles(
 def _count_below(
     federation: Federation, prefixes: NDArray[np.uint32], digits: NDArray[np.uint32]
 ) -> Integers:
-    def read(reply: Payload) -> NDArray[np.uint32]:
+    def read(reply: Payload) -> Integers:
         below = reply.arrays["below"]
         if below.dtype != np.uint32 or below.shape != (*prefixes.shape, len(digits)):
             raise FedwardError("its counts do not match the candidates")
         if (below[..., 1:] < below[..., :-1]).any():
             raise FedwardError("its counts fall where they can only rise")
-        return below
+        return below.astype(np.int64)
 
     request = Payload({}, {"prefixes": prefixes, "digits": digits})
     replies = federation.ask(

@@ -41,7 +41,7 @@ def envelope(values: Floats, slope: float) -> Floats:
     ramp = slope * np.arange(len(values))
     from_before = np.maximum.accumulate(values + ramp) - ramp
     from_after = np.maximum.accumulate((values - ramp)[::-1])[::-1] + ramp
-    return np.minimum(from_before, from_after)
+    return np.asarray(np.minimum(from_before, from_after))
 
 
 def even_slices(count: int, longest: int) -> list[slice]:

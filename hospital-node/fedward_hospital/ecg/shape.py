@@ -32,7 +32,7 @@ def shape_features(waves: Waves, dominant: Dominant) -> dict[str, Floats]:
     def unusual(size: Floats) -> Floats:
         """Against the same in normal beats nearby, which noise raises just as much."""
         log_size = np.log(size + 0.005)
-        return log_size - dominant.usual(log_size)
+        return np.asarray(log_size - dominant.usual(log_size))
 
     by_lead = {
         "p_match": 2 * p_match - 1,

@@ -106,7 +106,7 @@ def bridged(lead: Floats) -> Floats:
     if not known.all():
         lead = np.interp(np.arange(len(lead)), np.flatnonzero(known), lead[known])
     lead = lead - lead.mean(dtype=np.float64)
-    return (lead / (lead.std() or 1)).astype(np.float32)
+    return np.asarray(lead / (lead.std() or 1), np.float32)
 
 
 def _windows(leads: Floats, positions: Floats, start: int, stop: int) -> Floats:

@@ -53,7 +53,7 @@ def scaled(values: NDArray[np.float32], scaling: Scaling) -> NDArray[np.float64]
     """
     distances = values - np.array(scaling.medians)
     distances /= np.hypot(distances / BOUND, scaling.spreads)
-    return np.nan_to_num(distances, copy=False)
+    return np.asarray(np.nan_to_num(distances, copy=False))
 
 
 def categories(raw: pd.DataFrame, column: str, encoding: Encoding) -> "pd.Series[str]":

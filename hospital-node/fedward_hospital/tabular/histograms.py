@@ -66,7 +66,7 @@ class BinnedRows:
             cells += self._chosen.take(rows, 0)
             # Which row is in which cell. The product sums all derivatives in one pass, and is
             # exact, since they are whole numbers.
-            ends = np.arange(0, cells.size + 1, columns, np.int32)
+            ends = np.arange(0, cells.size + 1, columns, dtype=np.int32)
             member = csc_array((np.ones(cells.size), cells.ravel(), ends), (len(sums), len(rows)))
             sums += member @ self._derivatives.take(rows, 0, mode="wrap")
         return sums.astype(np.int64).reshape(count, width, -1)

@@ -8,8 +8,9 @@ import pandas as pd
 from fedward.errors import FedwardError
 from fedward.model import Model
 from fedward.service import one_line
+from fedward.spreadsheets import as_text
 from fedward_cli.prediction import Request, Result, decisions
-from fedward_cli.prediction.table import as_text, result_columns
+from fedward_cli.prediction.table import result_columns
 from fedward_hospital.sources.images.folder import Folder
 from fedward_hospital.sources.images.pixels import read_images
 

@@ -64,7 +64,7 @@ def _draw_overview(axes: Axes, flagged: pd.DataFrame, duration: float, starts: l
         axes.plot(seconds / size, np.full(len(seconds), row), "|", color=colour, markersize=14)
     for start in starts:
         axes.axvspan(start / size, (start + STRIP_SECONDS) / size, color="0.85", zorder=0)
-    axes.set_yticks(range(len(by_class)), [f"{k} ({len(v):,})" for k, v in by_class.items()])
+    axes.set_yticks(range(len(by_class)), [f"{k!s} ({len(v):,})" for k, v in by_class.items()])
     axes.set(xlim=(0, duration / size), ylim=(max(len(by_class), 1) - 0.5, -0.5), xlabel=unit)
     axes.set_title("The whole recording. The grey stretches are drawn below.", loc="left")
 
