@@ -1,9 +1,10 @@
 """Evaluating a round: hospitals return counts, which are summed before any metric is derived."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, NonNegativeInt
 
 from fedward import metrics
 from fedward.counts import Counts, edge_of, probability_at, unpack
@@ -23,12 +24,14 @@ TEST: Slice = ("test", "", "")
 
 class _Header(BaseModel):
     slices: Annotated[list[Slice], Field(min_length=1, max_length=10_000)]
+    affected: dict[str, NonNegativeInt]
     part: Label
 
 
 @dataclass(frozen=True)
 class _Reply:
     counts: dict[Slice, Counts]
+    affected: Counter[str]
     part: str
 
 
@@ -39,6 +42,8 @@ class Evaluation:
     summed: dict[Slice, Counts]
     by_hospital: dict[str, Counts]
     parts: dict[str, str]
+    affected: Counter[str]
+    """In each group that is to get a threshold, the validation patients with a positive example."""
 
     def groups(self, split: str, attribute: str) -> dict[str, Counts]:
         return {
@@ -77,7 +82,12 @@ def evaluate(federation: Federation, state: State) -> Evaluation:
     if edge is not None:
         info = info.changed(threshold=float(probability_at(edge)))
     if attribute := spec.mitigation.thresholds:
-        groups = first.groups("validation", attribute)
+        # By patients: a thousand beats of one patient say little about a group.
+        groups = {
+            name: counts
+            for name, counts in first.groups("validation", attribute).items()
+            if first.affected[name] >= thresholds.MIN_GROUP_POSITIVES
+        }
         edges = thresholds.equal_recall(first.summed[VALIDATION], edge_of(info.threshold), groups)
         by_group = {name: float(probability_at(each)) for name, each in edges.items()}
         fitted = GroupThresholds(attribute=attribute, by_group=by_group)
@@ -99,7 +109,9 @@ def _count(federation: Federation, state: State, info: ModelInfo) -> Evaluation:
     def read(reply: Payload) -> _Reply:
         header = _Header.model_validate(reply.values)
         counts = unpack(reply.arrays, len(header.slices), classes, info.data.positive)
-        return _Reply(dict(zip(header.slices, counts, strict=True)), header.part)
+        return _Reply(
+            dict(zip(header.slices, counts, strict=True)), Counter(header.affected), header.part
+        )
 
     if info is not federation.job.model:
         federation.brief(federation.job.model_copy(update={"model": info}))
@@ -122,4 +134,5 @@ def _count(federation: Federation, state: State, info: ModelInfo) -> Evaluation:
         {key: Counts.sum(parts[key], classes) for key in sorted(parts)},
         {name: reply.counts[TEST] for name, reply in replies.items() if TEST in reply.counts},
         {name: reply.part for name, reply in replies.items()},
+        sum((reply.affected for reply in replies.values()), Counter()),
     )

@@ -94,7 +94,9 @@ def test_the_example_strategy_combines_the_updates(plugged):
     federation, _ = plugged
 
     def head(**settings):
-        run, _ = federation.train(rounds=1, model={"max_steps": 3}, **TWO | settings)
+        run, _ = federation.train(
+            rounds=1, model={"max_steps": 3, "class_weighting": 0}, **TWO | settings
+        )
         return federation.client.model(run.id).tensors["head.weight"]
 
     alone = [head(train_at=[name]) for name in TWO["train_at"]]

@@ -73,3 +73,10 @@ def test_a_study_finds_a_planted_bias_and_mitigation_removes_it(federation, tmp_
         assert view.gap_changes["sex"]["recall"].verdict == "better"
         assert view.gaps["sex"]["recall"].value < planted.value / 3
         assert view.differences["precision"].verdict == "worse"
+
+
+def test_many_beats_of_a_few_patients_fit_no_threshold(federation):
+    run, (stored,) = federation.train(rounds=1, mitigation={"thresholds": "sex"})
+    validation = federation.client.dataset(run.dataset).reference.by_split["validation"]
+    assert validation.patients < 5 < stored.validation["tp"] + stored.validation["fn"]
+    assert federation.client.model(run.id).info.group_thresholds.by_group == {}

@@ -27,6 +27,7 @@ def evaluate(work: Work, request: Payload) -> Payload:
 
     slices: list[tuple[str, str, str]] = []
     found: list[Counts] = []
+    affected: dict[str, int] = {}
     for split, attributes in asked.items():
         predictions = judge(work, split, probabilities(model, work.inputs(split)))
         patients = work.patients(split)
@@ -42,7 +43,14 @@ def evaluate(work: Work, request: Payload) -> Payload:
                 found.append(
                     withheld if hidden[code] else _of_group(work, predictions, patients, rows)
                 )
-    values = {"slices": slices, "part": tensor_hash(part) if part else "initial"}
+                if split == "validation" and not hidden[code]:
+                    positives = np.isin(predictions.labels[rows], predictions.positive)
+                    affected[names[code]] = len(np.unique(patients[rows][positives]))
+    values = {
+        "slices": slices,
+        "affected": affected,
+        "part": tensor_hash(part) if part else "initial",
+    }
     return Payload(values, counts.pack(found))
 
 
