@@ -60,7 +60,7 @@ def test_a_run_is_started_watched_cancelled_and_compared(page, federation):
         drawn = eventually(lambda: page.evaluate(POINTS))
         eventually(lambda: page.evaluate(POINTS) > drawn)
         page.get_by_role("button", name="Cancel run").click()
-        expect(page.get_by_text("it was cancelled on request")).to_be_visible()
+        expect(page.get_by_text("It was cancelled on request")).to_be_visible()
     finally:
         stopped = federation.client.cancel(id)
     look(page, "cancelled")

@@ -3,7 +3,7 @@ import { card, code, count, datasetName, fill, h, note, notice, percent, status,
 
 function dataset(data) {
   const shares = (holding, attribute) => Object.entries(holding.by_group[attribute] ?? {})
-    .map(([name, group]) => `${name} ${count(group.patients).numeric}`).join(" · ");
+    .map(([name, group]) => `${name}: ${count(group.patients).numeric}`).join(" · ");
   const groups = data.groups.slice(0, 2);
   const rows = Object.entries(data.hospitals).map(([name, holding]) => [
     holding.label ? `${name} (${holding.label})` : name,

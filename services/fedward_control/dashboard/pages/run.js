@@ -10,7 +10,7 @@ const ADVICE = {
   failed: ["bad", "Mend the cause, then add rounds to go on from the last stored one."],
   cancelled: ["warn", "Add rounds to go on from the last stored one."],
 };
-const sentence = (text) => `${text.replace(/\.$/, "")}. `;
+const sentence = (text) => `${text.replace(/^(?!hospital)./, (first) => first.toUpperCase()).replace(/\.$/, "")}. `;
 
 export default function run({ main, id, choices, act }) {
   loadCharts();
