@@ -87,5 +87,5 @@ def commit(connection: Connection, id: int, parts: Mapping[str, bytes]) -> Progr
             delete(checkpoints).filter_by(run=id).where(checkpoints.c.round.in_(expired))
         )
     shown = (f"{name} {'n/a' if v is None else f'{v:.3f}'}" for name, v in headline.items())
-    log.info("run %d round %d/%d stored: %s", id, n, run.rounds, ", ".join(shown))
+    log.info("run %d round %d/%d: %s", id, n, run.rounds, ", ".join(shown))
     return progress

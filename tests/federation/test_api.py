@@ -106,10 +106,10 @@ def test_hospitals_and_what_they_hold(federation):
 
 
 def test_the_best_and_the_latest_models_are_kept(federation):
-    # A step size this large makes later rounds worse, so that the best is not among the latest.
-    strategy = {"name": "fedavgm", "server_learning_rate": 8, "server_momentum": 0.99}
+    # Reversed updates make later rounds worse, so that the best is not among the latest.
+    reverse = {"all": {"poison": "reverse"}}
     run, rounds = federation.train(
-        rounds=12, model=QUICK, strategy=strategy, best_by="loss", keep_checkpoints=2
+        rounds=12, model=QUICK, conditions=reverse, best_by="loss", keep_checkpoints=2
     )
     best = min(rounds, key=lambda each: each.validation["loss"])
     assert run.best_round == best.round < 11
