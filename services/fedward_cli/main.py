@@ -38,7 +38,8 @@ def root(
 
 def main() -> None:
     """Exits with 0 on success, 1 on a failure, 2 on wrong usage and 130 when interrupted."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for ending in (signal.SIGINT, signal.SIGTERM):  # a shell's background job would ignore SIGINT
+        signal.signal(ending, signal.default_int_handler)
     try:
         app(prog_name="fedward")
     except FedwardError as error:

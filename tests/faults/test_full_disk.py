@@ -15,13 +15,12 @@ pytestmark = [
 def small_disk(tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=3m", "tmpfs", disk], check=True)
     yield disk
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
 def test_a_full_disk_fails_the_run_and_damages_nothing(tmp_path, small_disk):
-    (small_disk / "ballast").write_bytes(bytes(5 * 2**20))
     url = f"sqlite:///{small_disk}/control.sqlite"
     with running_federation(tmp_path / "home", 2, database_url=url) as federation:
         client, settings = federation.client, {"model": {"hidden": 512, "max_steps": 1}}
@@ -29,9 +28,8 @@ def test_a_full_disk_fails_the_run_and_damages_nothing(tmp_path, small_disk):
         assert (run.status, "disk is full" in run.reason) == ("failed", True)
         assert 0 < run.completed_rounds == len(client.rounds(run.id))
 
-        (small_disk / "ballast").unlink()
+        subprocess.run(["mount", "-o", "remount,size=64m", small_disk], check=True)
         run = client.wait(client.add_rounds(run.id).id)
         resumed = client.rounds(run.id)[-1].model_sha256
-        client.delete(run.id)
-        _, calm = federation.train(rounds=run.completed_rounds, keep_checkpoints=1, **settings)
+        _, calm = federation.train(rounds=run.completed_rounds, **settings)
         assert calm[-1].model_sha256 == resumed
