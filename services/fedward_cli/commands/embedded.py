@@ -67,7 +67,9 @@ def up(
         federation.wait_until_online()
         load_defaults(federation.home, federation.client)
         url, env_file = federation.client.url, shlex.quote(str(federation.home.env_file))
-        say(f"Fedward is up at {url}, with its API docs at {url}/docs. Start a run with:", out)
+        token = federation.home.secrets(federation.home.env_file)["FEDWARD_TOKEN"]
+        say(f"Fedward is up at {url}. This link logs in:", out)
+        say(f"  {url}/#token={token}\nOr start a run with:", out)
         say(
             f'  . {env_file}; curl -H "Authorization: Bearer $FEDWARD_TOKEN" '
             f"""--json '{{"dataset": "synthetic-ecg"}}' {url}/v1/runs""",
