@@ -12,8 +12,8 @@ help: ## List the targets
 demo: $(VENV)/.installed ## Train five hospitals on generated ECG and study the gain, without Docker
 	@$(BIN)/fedward demo
 
-test: $(VENV)/.installed-dev ## Run the tests; FEDWARD_TEST_ALL=1 adds the slow ones
-	$(BIN)/python -m pytest
+test: $(VENV)/.installed-dev ## Run the tests [TESTS=FOLDER]; FEDWARD_TEST_ALL=1 adds the slow ones
+	$(BIN)/python -m pytest $(TESTS)
 
 lint: $(VENV)/.installed-dev ## Check style, types and imports
 	$(BIN)/ruff check

@@ -110,7 +110,7 @@ def test_with_its_defaults_each_strategy_ends_near_fedavg(federation, name):
 @pytest.mark.parametrize("poison", ["noise", "reverse"])
 def test_robust_strategies_withstand_a_hospital_that_ruins_fedavg(federation, poison):
     def f1(strategy, **settings):
-        return federation.train(strategy=strategy, rounds=8, **settings)[0].metrics["f1"]
+        return federation.train(strategy=strategy, **settings)[0].metrics["f1"]
 
     clean, conditions = f1("fedavg"), {"hospital-1": {"poison": poison}}
     assert f1("fedavg", conditions=conditions) < clean - 0.3
