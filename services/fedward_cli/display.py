@@ -10,7 +10,6 @@ from rich.console import Console
 from rich.table import Table
 
 from fedward.api import Round, Run
-from fedward.metrics import Metrics
 from fedward.service import one_line
 
 # With markup off, users' text stays text.
@@ -69,12 +68,6 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -
     for row in rows:
         result.add_row(*map(cell, row))
     return result
-
-
-def headline(metrics: Metrics) -> str:
-    return "  ".join(
-        f"{RATES[name]} {cell(metrics.get(name))}" for name in ("recall", "precision", "f1")
-    )
 
 
 def show_results(run: Run, last: Round) -> None:

@@ -2,15 +2,12 @@
 
 from pathlib import Path
 
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-
 from fedward.api import Round, Run
 from fedward.client import Client
 from fedward.errors import FedwardError
-from fedward.service import one_line
 from fedward.spec.experiment import Experiment, locate
 from fedward.spec.run import Origin, RunSpec
-from fedward_cli.display import err, headline, print_json, say, show_results
+from fedward_cli.display import err, print_json, show_results
 
 
 def start(experiment: Experiment, file: Path, client: Client) -> Run:
@@ -27,19 +24,7 @@ def with_uploaded_model(spec: RunSpec, file: Path, client: Client) -> RunSpec:
 
 def follow(run: Run, client: Client) -> tuple[Run, list[Round]]:
     """Show each new round until the run ends, and return the run with those rounds."""
-    say(f"Run {run.id}: {run.spec.model.name} on {run.dataset}")
-    rounds = []
-    columns = TextColumn("round"), MofNCompleteColumn(), BarColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
-        bar = progress.add_task("", total=run.rounds, completed=run.completed_rounds)
-        for event in client.events(run.id, after=run.completed_rounds):
-            if isinstance(event, Round):
-                rounds.append(event)
-                say(f"round {event.round:>3}  {headline(event.metrics)}  {event.seconds:.2f} s")
-                progress.update(bar, completed=event.round)
-            elif (run := event).status == "waiting":
-                say(one_line(run.reason or ""))
-    return run, rounds
+    return client.follow(run, err)
 
 
 def conclude(run: Run, rounds: list[Round], as_json: bool) -> None:

@@ -5,10 +5,9 @@ import itertools
 import zipfile
 from pathlib import Path
 
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-
 from fedward.client import Client
 from fedward.errors import FedwardError
+from fedward.progress import progress_bar
 from fedward.service import one_line
 from fedward.spec.experiment import Experiment
 from fedward.spec.study import StudySpec
@@ -43,9 +42,8 @@ def run_and_study(
 
 def follow(id: int, studies: Studies) -> Study:
     """Show the study's progress until it ends."""
-    columns = TextColumn("run"), MofNCompleteColumn(), BarColumn(), TimeElapsedColumn()
     current = None
-    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
+    with progress_bar("run", err) as progress:
         bar = progress.add_task("")
         for each in studies.progress(id):
             progress.update(bar, completed=each.ended_runs, total=each.planned_runs)

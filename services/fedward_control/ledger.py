@@ -74,7 +74,7 @@ def status(connection: Connection) -> LedgerStatus:
             hash=testimony.head.entry.hash if testimony.head else None,
             agrees=not testimony.head or held.holds(testimony.head.entry),
             alarm=testimony.alarm,
-            heard_at=heard_at.replace(tzinfo=heard_at.tzinfo or UTC),
+            heard_at=heard_at,
         )
         for name, testimony, heard_at in _heard(connection)
     ]

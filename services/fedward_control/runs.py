@@ -109,7 +109,4 @@ def changing(id: int) -> Update:
 
 
 def as_run(row: Row[*tuple[Any, ...]]) -> Run:
-    fields = row._asdict()
-    for moment in ("created_at", "updated_at"):  # SQLite drops the zone
-        fields[moment] = fields[moment].replace(tzinfo=fields[moment].tzinfo or UTC)
-    return Run.model_validate(row.plan | fields)
+    return Run.model_validate(row.plan | row._asdict())

@@ -1,9 +1,10 @@
 """The ledger, the trees that it names, and what hospitals say of their copies."""
 
-from sqlalchemy import Column, DateTime, ForeignKey, LargeBinary, Table, Text
+from sqlalchemy import Column, ForeignKey, LargeBinary, Table, Text
 
 from fedward_db.control.tables import metadata, runs
 from fedward_db.ledger import ledger_table
+from fedward_db.moment import Moment
 
 ledger = ledger_table(metadata)
 
@@ -20,5 +21,5 @@ testimonies = Table(
     metadata,
     Column("hospital", Text, primary_key=True),
     Column("record", Text, nullable=False),  # a fedward.ledger.messages.Testimony, as JSON
-    Column("heard_at", DateTime(timezone=True), nullable=False),
+    Column("heard_at", Moment, nullable=False),
 )

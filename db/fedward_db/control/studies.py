@@ -1,8 +1,9 @@
 """The tables of assessments and studies."""
 
-from sqlalchemy import JSON, Column, DateTime, ForeignKey, Integer, LargeBinary, Table, Text
+from sqlalchemy import JSON, Column, ForeignKey, Integer, LargeBinary, Table, Text
 
 from fedward_db.control.tables import metadata, runs
+from fedward_db.moment import Moment
 
 assessments = Table(
     "assessments",
@@ -24,8 +25,8 @@ studies = Table(
     Column("reason", Text),
     Column("planned_runs", Integer, nullable=False),
     Column("results", Text),  # a fedward.studies.Results, as JSON
-    Column("created_at", DateTime(timezone=True), nullable=False),
-    Column("updated_at", DateTime(timezone=True), nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("updated_at", Moment, nullable=False),
     sqlite_autoincrement=True,
 )
 

@@ -3,7 +3,6 @@
 from sqlalchemy import (
     JSON,
     Column,
-    DateTime,
     Double,
     ForeignKey,
     Integer,
@@ -12,6 +11,8 @@ from sqlalchemy import (
     Table,
     Text,
 )
+
+from fedward_db.moment import Moment
 
 metadata = MetaData()
 
@@ -31,8 +32,8 @@ runs = Table(
     Column("best_score", Double),
     Column("metrics", JSON(none_as_null=True)),  # of the last round
     Column("attempts", Integer, nullable=False),  # times taken up since its last stored round
-    Column("created_at", DateTime(timezone=True), nullable=False),
-    Column("updated_at", DateTime(timezone=True), nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("updated_at", Moment, nullable=False),
     sqlite_autoincrement=True,  # a deleted run's id is never used again
 )
 

@@ -1,8 +1,9 @@
 """A hospital's copy of the ledger."""
 
-from sqlalchemy import Column, DateTime, Integer, Table, Text
+from sqlalchemy import Column, Integer, Table, Text
 
 from fedward_db.ledger import ledger_table
+from fedward_db.moment import Moment
 from fedward_db.shard.tables import metadata
 
 ledger = ledger_table(metadata)
@@ -11,6 +12,6 @@ alarms = Table(
     "alarms",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("at", DateTime(timezone=True), nullable=False),
+    Column("at", Moment, nullable=False),
     Column("reason", Text, nullable=False),  # the tampering that was found
 )

@@ -1,7 +1,8 @@
 """The privacy that a hospital has spent. No row is ever deleted, not even with its data set."""
 
-from sqlalchemy import Boolean, Column, DateTime, Double, Integer, LargeBinary, Table, Text
+from sqlalchemy import Boolean, Column, Double, Integer, LargeBinary, Table, Text
 
+from fedward_db.moment import Moment
 from fedward_db.shard.tables import metadata
 
 charges = Table(
@@ -9,7 +10,7 @@ charges = Table(
     metadata,
     Column("run", Text, primary_key=True),
     Column("round", Integer, primary_key=True, autoincrement=False),
-    Column("at", DateTime(timezone=True), nullable=False),
+    Column("at", Moment, nullable=False),
     Column("dataset", Text, nullable=False),
     Column("simulated", Boolean, nullable=False),
     Column("noise_multiplier", Double, nullable=False),

@@ -9,7 +9,6 @@ from sqlalchemy import (
     JSON,
     BigInteger,
     Column,
-    DateTime,
     Double,
     Index,
     Integer,
@@ -19,6 +18,8 @@ from sqlalchemy import (
     Text,
 )
 from sqlalchemy.types import TypeEngine
+
+from fedward_db.moment import Moment
 
 metadata = MetaData()
 
@@ -162,7 +163,7 @@ releases = Table(
     "releases",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("at", DateTime(timezone=True), nullable=False),
+    Column("at", Moment, nullable=False),
     _value("dataset", Text),
     _value("run", Text),
     _value("round", Integer),

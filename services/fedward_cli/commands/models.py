@@ -5,11 +5,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from fedward_cli.options import AsJson, HomeDir
+from fedward_cli.options import AsJson, HomeDir, RunId
 
 app = typer.Typer()
 
-RunId = Annotated[int, typer.Argument(metavar="RUN", min=1, help="The number of a run.")]
 Round = Annotated[
     str,
     typer.Option(
@@ -24,14 +23,18 @@ def download(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Such as model.safetensors.")],
     round: Round = "last",
     home: HomeDir = None,
+    as_json: AsJson = False,
 ) -> None:
     """Save a run's model, with all that is needed to apply it."""
-    from fedward.client import Client
     from fedward.files import write_whole
+    from fedward_cli.display import present
+    from fedward_cli.finding import federation
 
-    model = Client.find(home).download(run, _checkpoint(round))
+    with federation(home) as client:
+        model = client.download(run, _checkpoint(round))
     file.parent.mkdir(parents=True, exist_ok=True)
     write_whole(file, model)
+    present({"file": file}, as_json, f"Wrote {file}")
 
 
 @app.command()

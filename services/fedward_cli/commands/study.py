@@ -66,11 +66,12 @@ def report(
 
 
 @group.command()
-def cancel(id: StudyId, home: HomeDir = None) -> None:
+def cancel(id: StudyId, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Stop a study and its runs."""
-    from fedward_cli.display import say
+    from fedward_cli.display import present
 
-    say(f"Study {id} is {_find(home).cancel(id).status}.")
+    ended = _find(home).cancel(id)
+    present(ended, as_json, f"Study {id} is {ended.status}.")
 
 
 @group.command()

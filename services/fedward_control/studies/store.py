@@ -68,8 +68,6 @@ def get_summary(connection: Connection, id: int) -> StudySummary:
     active = [each.id for each in found if each.status in ACTIVE]
     waits = (each.reason for each in found if each.status == "waiting")
     fields = row._asdict() | {"reason": next(waits, row.reason)}
-    for moment in ("created_at", "updated_at"):  # SQLite drops the zone
-        fields[moment] = fields[moment].replace(tzinfo=fields[moment].tzinfo or UTC)
     return StudySummary(
         **fields, ended_runs=len(found) - len(active), current_run=next(iter(active), None)
     )
