@@ -15,26 +15,36 @@ pytestmark = [pytest.mark.slow, pytest.mark.real_data]
 
 # tests/test_manual.py runs the example of plugins, which needs a folder of its own.
 EXAMPLES = sorted({*(ROOT / "examples").glob("*.yaml")} - {ROOT / "examples" / "plugins.yaml"})
-SHORTER = {"max_steps": 2, "trees_per_round": 2}
+SHORTER = {"max_steps": 2, "trees_per_round": 2, "trees": 2}
+
+
+@pytest.fixture(scope="module")
+def load(federation):
+    """Examples that split the same data in the same way share one load of it."""
+    names = {}
+
+    def load(experiment):
+        dataset, count = experiment.dataset, experiment.hospitals and min(experiment.hospitals, 5)
+        key = dataset.model_dump_json(exclude={"name"}), count
+        if key not in names:
+            renamed = dataset.model_copy(update={"name": f"{dataset.name}-{len(names)}"})
+            names[key] = federation.load(renamed, count)
+        return names[key]
+
+    return load
 
 
 @pytest.mark.parametrize("file", EXAMPLES, ids=lambda file: file.stem)
-def test_an_example_loads_and_trains(federation, file):
+def test_an_example_loads_and_trains(federation, load, file):
     experiment = delivery.read_with_source(file)
-    card = chosen_model(experiment.run, experiment.dataset.source.holds)
-    dataset = experiment.dataset.model_copy(update={"name": f"{experiment.dataset.name}-example"})
-    name = federation.load(dataset, experiment.hospitals and min(experiment.hospitals, 5))
-    try:
-        if experiment.study:
-            design = Studies(federation.client).check(name, experiment.run, experiment.study)
-            assert design.settings
-        settings = experiment.run.model_dump(mode="json", exclude_unset=True)
-        shorter = {key: value for key, value in SHORTER.items() if key in card.options.model_fields}
-        settings |= {"rounds": 1, "model": settings.get("model", {}) | shorter}
-        _, (stored,) = federation.train(name, **settings)
-        assert 0 <= stored.metrics["accuracy"] <= 1
-    finally:
-        delivery.unload(name, federation.embedded.home, federation.client)
+    card, name = chosen_model(experiment.run, experiment.dataset.source.holds), load(experiment)
+    if experiment.study:
+        assert Studies(federation.client).check(name, experiment.run, experiment.study).settings
+    settings = experiment.run.model_dump(mode="json", exclude_unset=True)
+    shorter = {key: value for key, value in SHORTER.items() if key in card.options.model_fields}
+    settings |= {"rounds": 1, "model": settings.get("model", {}) | shorter}
+    _, (stored,) = federation.train(name, **settings)
+    assert 0 <= stored.metrics["accuracy"] <= 1
 
 
 def simulate(name, home):

@@ -45,8 +45,9 @@ class Site:
         self.name = self.identity.name
         self.engine = open_database(settings.database_url, "shard")
         self._problems: dict[str, str] = {}
-        self._shards: dict[str, Shard] = {}
         self._cache: OrderedDict[Hashable, Any] = OrderedDict()
+        self.shards: dict[str, Shard] = {}
+        self._reopen()
 
     def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """`make()`, kept until it is among the least recently used."""
@@ -61,17 +62,18 @@ class Site:
     def forget(self) -> None:
         """Memory is only a cache: this changes no result."""
         self._cache.clear()
-        self._shards = {}
+        self.shards = {}
+        self._reopen()
 
-    @property
-    def shards(self) -> dict[str, Shard]:
-        if not self._shards:
-            with self.engine.connect() as connection:
-                rows = connection.execute(select(tables.datasets).order_by("name")).all()
-            self._shards = {
-                row.name: Shard(self.engine, row.id, Placement(**row.placement)) for row in rows
-            }
-        return self._shards
+    def _reopen(self) -> None:
+        """A shard that has not changed keeps what was read of it."""
+        with self.engine.connect() as connection:
+            rows = connection.execute(select(tables.datasets).order_by("name")).all()
+        held, self.shards = self.shards, {}
+        for row in rows:
+            shard, old = Shard(self.engine, row.id, Placement(**row.placement)), held.get(row.name)
+            same = old and (old.dataset, old.placement) == (shard.dataset, shard.placement)
+            self.shards[row.name] = old if old and same else shard
 
     def policy(self, shard: Shard) -> Policy:
         return OPEN if shard.placement.simulated else read_policy(self.settings.policy)
@@ -94,13 +96,11 @@ class Site:
             if shard and shard.placement.sha256 == note.read_text():
                 with self.engine.begin() as connection:
                     remove_dataset(connection, note.stem)
-                self.forget()
                 changed = True
                 log.info('%s: removed "%s"', self.name, note.stem)
             note.unlink()
         for bundle in arrivals(self.settings.inbox):
             changed = True
-            self.forget()
             try:
                 placement = import_bundle(self.engine, bundle)
             except Exception as error:
@@ -112,6 +112,9 @@ class Site:
                 log.info('%s: imported "%s" (%.12s)', self.name, placement.name, placement.sha256)
                 bundle.unlink()
                 bundle.with_suffix(".rejected").unlink(missing_ok=True)
+        if changed:
+            self._cache.clear()
+            self._reopen()
         return changed
 
 
