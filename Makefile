@@ -31,7 +31,7 @@ constraints: $(BIN)/uv ## Move constraints.txt to the newest versions that fit
 	{ echo '# The versions that Fedward is tested with. `make constraints` writes this file.'; \
 		grep -vE '^(nvidia-|cuda-|triton)' $(VENV)/resolved.txt; } > constraints.txt
 
-up: ## Start the federation in Docker [HOSPITALS=5 PORT=8000 REFERENCE=1]
+up: ## Start the federation in Docker [HOSPITALS=5 PORT=8000 REFERENCE=1 RUNTIME=warm GPU=0]
 load: ## Split a data set over the hospitals: SPEC=FILE
 unload: ## Remove a simulated data set: DATASET=NAME
 hospital-load: ## Give one hospital its own data: HOSPITAL=NAME SPEC=FILE

@@ -4,7 +4,7 @@ x-tool: &tool {file: docker/templates.yml, service: tool}
 
 services:
   hospital:
-    extends: {file: docker/templates.yml, service: hospital}
+    extends: {file: docker/templates.yml, service: "hospital-${FEDWARD_DEVICE:-cpu}"}
     environment:
       FEDWARD_AGGREGATOR: ${AGGREGATOR:-}
       FEDWARD_PLUGINS: /fedward/plugins

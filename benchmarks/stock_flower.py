@@ -13,7 +13,7 @@ from benchmarks.ecg_arrays import write_arrays
 from benchmarks.stock_apps.timing import JOB, RESULTS
 from fedward.dataset import hospital_names
 from fedward.link.identity import AGGREGATOR, Identity
-from fedward.link.programs import LOOPBACK, Programs, superlink, supernode
+from fedward.link.programs import Programs, superlink, supernode
 from fedward_aggregator.superlink.members import members_by_key
 from fedward_cli.home import Home
 
@@ -37,10 +37,9 @@ def _run(app: str, node_configs: list[str], rounds: int) -> list[tuple[float, fl
         stack.enter_context(patch.dict(os.environ, PYTHONPATH=path))
         home = Home(Path(stack.enter_context(TemporaryDirectory())))
         home.prepare(names)
-        home.authority().issue(AGGREGATOR, [LOOPBACK]).write(tls := home.root / "tls")
         hub = Programs(home.root / AGGREGATOR)
         (hub.home / JOB).write_text(json.dumps({"hospitals": len(names), "rounds": rounds}))
-        link = stack.enter_context(superlink(hub, tls))
+        link = stack.enter_context(superlink(hub, home.certify_gateway([])))
         for key, name in members_by_key(home.identity(AGGREGATOR)).items():
             link.register(name, key)
         for name, config in zip(names, node_configs, strict=True):

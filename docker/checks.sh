@@ -3,6 +3,8 @@
 # MiB for a hospital that trains a network; and for control, its database, the aggregator and the loader.
 SITE_MIB=550
 SERVICES_MIB=1200
+# What Flower's own programs add to each hospital, and to the aggregator.
+FLOWER_MIB=450
 
 fail() {
     printf '%s\n' "$@" >&2
@@ -36,12 +38,14 @@ check_running() {
         || fail "Fedward is not running. Start it with: make $(joined && echo join || echo up)"
 }
 
-# check_memory HOSPITALS REFERENCE
+# check_memory HOSPITALS REFERENCE RUNTIME
 check_memory() {
     local has needs fit advice="Give Docker more memory"
+    local site=$SITE_MIB services=$SERVICES_MIB
+    [ "$3" = warm ] || ((site += FLOWER_MIB, services += FLOWER_MIB))
     has=$(($(docker info --format '{{.MemTotal}}') / 1048576))
-    needs=$((SERVICES_MIB + ($1 + $2) * SITE_MIB))
-    fit=$(((has - SERVICES_MIB) / SITE_MIB - $2))
+    needs=$((services + ($1 + $2) * site))
+    fit=$(((has - services) / site - $2))
     ((needs > has)) || return 0
     ((fit < 1)) || advice="$fit fit: make up HOSPITALS=$fit. Or give Docker more memory"
     fail "HOSPITALS=$1 needs about $needs MiB of memory, and the Docker engine has $has MiB." \

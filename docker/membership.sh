@@ -4,12 +4,18 @@ joined() {
     [ -n "$(saved COMPOSE_FILE)" ]
 }
 
+# remember KEY VALUE: the last line for a key counts.
+remember() {
+    [ "$2" = "$(saved "$1")" ] || echo "$1=$2" >>.env
+}
+
 # At the new hospital.
 request() {
     [[ ${HOSPITAL:-} =~ ^[A-Za-z0-9][A-Za-z0-9_.-]*$ ]] \
         || fail "Name this hospital, in letters, digits and dashes: make request HOSPITAL=st-marys"
     [ ! -f .env ] || [ "$(saved HOSPITAL)" = "$HOSPITAL" ] \
         || fail "This folder already holds a federation or another hospital. Use a second checkout."
+    read_choices
     check_docker
     image=fedward:$(project_name)
     previous_image=$(docker image ls --quiet "$image")
@@ -17,6 +23,8 @@ request() {
     local pem file=docker-compose.hospital.yml
     pem=$(COMPOSE_FILE=$file tool --no-TTY certificates hospital request "$HOSPITAL" </dev/null)
     [ -f .env ] || printf 'COMPOSE_FILE=%s\nHOSPITAL=%s\n' "$file" "$HOSPITAL" >.env
+    remember GPU "$gpu"
+    remember FEDWARD_DEVICE "$( ((gpu)) && echo gpu || echo cpu)"
     echo "$pem" >"$HOSPITAL.request"
     echo "Send $HOSPITAL.request, which holds no secret, to whoever runs the federation."
 }
@@ -40,9 +48,11 @@ join() {
         || fail "Give the aggregator's address: make join INVITATION=FILE AGGREGATOR=host:9092"
     [ -n "$(saved AGGREGATOR)" ] || [ -f "${INVITATION:-}" ] \
         || fail "Name the invitation: make join INVITATION=FILE AGGREGATOR=$AGGREGATOR"
+    read_choices
     check_docker
     [ -z "${INVITATION:-}" ] || tool --no-TTY certificates hospital accept - <"$INVITATION"
-    [ "$AGGREGATOR" = "$(saved AGGREGATOR)" ] || echo "AGGREGATOR=$AGGREGATOR" >>.env
+    remember AGGREGATOR "$AGGREGATOR"
+    remember FEDWARD_RUNTIME "$runtime"
     (umask 022 && mkdir -p plugins "policies/$(saved HOSPITAL)")
     quietly docker compose up --wait || fail "The hospital did not start. See why with: docker compose logs"
     echo "$(saved HOSPITAL) is up. Give it data with: make hospital-load SPEC=FILE"

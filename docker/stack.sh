@@ -8,6 +8,7 @@ cd -P "$(dirname "$0")/.."
 
 # Compose prefers the shell's variables to .env, and these may be set for another federation.
 unset FEDWARD_TOKEN FEDWARD_READ_TOKEN FEDWARD_INTERNAL_TOKEN FEDWARD_PORT
+unset FEDWARD_RUNTIME FEDWARD_DEVICE
 
 me=$(id -u):$(id -g)
 
@@ -23,13 +24,14 @@ project_name() {
 }
 
 build() {
-    local base=${BASE_IMAGE:-debian:trixie-slim} quiet=
+    local base=${BASE_IMAGE:-debian:trixie-slim} quiet= backend=cpu
+    ((!gpu)) || backend= # PyPI's build has CUDA
     check_base_image "$base"
     [ -z "$previous_image" ] || quiet=--quiet
     echo "Building the image (minutes at first, and after a change of libraries)."
     # Attestations would give each build a new id, and Compose would then replace every container.
     BUILDX_NO_DEFAULT_ATTESTATIONS=1 docker build $quiet --tag "$image" \
-        --build-arg "BASE_IMAGE=$base" --build-arg "TORCH_BACKEND=${TORCH_BACKEND-cpu}" . >/dev/null \
+        --build-arg "BASE_IMAGE=$base" --build-arg "TORCH_BACKEND=${TORCH_BACKEND-$backend}" . >/dev/null \
         || fail "The image could not be built; the cause is above." \
             "If download.pytorch.org is out of reach, take torch from PyPI: make up TORCH_BACKEND="
 }
@@ -40,7 +42,8 @@ write_files() {
     trap 'rm -rf "$stage"' EXIT
     [ ! -f .env ] || cp -p .env "$stage"
     docker run --rm --network none --user "$me" --volume "$stage:/stage" "$image" \
-        fedward compose files /stage "${federation[@]}" --port "$port" --publish "$publish"
+        fedward compose files /stage "${federation[@]}" --port "$port" --publish "$publish" \
+        --runtime "$runtime" --gpu "$gpu"
     # Made now, so that a policy or plugin written later applies at once, and so that Docker does not make
     # them as root.
     for folder in plugins $(grep -o 'policies/[^:]*' "$stage/docker-compose.override.yml"); do
@@ -61,21 +64,35 @@ tool() {
     docker compose --progress quiet run --rm --no-deps "$@"
 }
 
+# Sets what a federation and a hospital on another machine both choose.
+read_choices() {
+    runtime=${RUNTIME:-$(saved FEDWARD_RUNTIME warm)}
+    gpu=${GPU:-$(saved GPU 0)}
+    [[ $runtime =~ ^(warm|superlink)$ ]] || fail "RUNTIME=$runtime is not allowed. Give warm or superlink."
+    check_number GPU "$gpu" 0 1
+}
+
 up() {
+    read_choices
     hospitals=${HOSPITALS:-$(saved HOSPITALS 5)}
     reference=${REFERENCE:-$(saved REFERENCE 1)}
     port=${PORT:-$(saved FEDWARD_PORT 8000)}
     publish=${PUBLISH-$(saved PUBLISH)}
+    public_host=${PUBLIC_HOST-$(saved PUBLIC_HOST)}
     ! joined || fail "This folder holds one hospital of a federation elsewhere. Start it with: make join"
     [[ $publish =~ ^([0-9.]+:[0-9]+)?$ ]] \
         || fail "PUBLISH=$publish is not allowed. Give an address and a port, such as 0.0.0.0:9092."
+    [[ $public_host =~ ^[A-Za-z0-9.-]*$ ]] \
+        || fail "PUBLIC_HOST=$public_host is not allowed. Give a name or an address, without a port."
+    [[ $runtime = warm || -z $publish || -n $public_host ]] \
+        || fail "A SuperNode checks the name that it dials. Give it: make up PUBLIC_HOST=fedward.example.org"
     check_number HOSPITALS "$hospitals" 1 50
     check_number REFERENCE "$reference" 0 1
     check_number PORT "$port" 1 65535
     check_docker
-    check_memory "$hospitals" "$reference"
+    check_memory "$hospitals" "$reference" "$runtime"
     check_port "$port"
-    federation=(--hospitals "$hospitals" --reference "$reference")
+    federation=(--hospitals "$hospitals" --reference "$reference" --public-host "$public_host")
 
     image=fedward:$(project_name)
     previous_image=$(docker image ls --quiet "$image")

@@ -123,6 +123,12 @@ class Round(BaseModel):
     """What the method says of the round, such as the training loss."""
 
 
+class Machine(BaseModel, frozen=True):
+    cores: Annotated[int, Field(ge=1, le=4096)] = 1
+    shared: bool = False
+    """Whether it is the federation's own, whose cores its hospitals take turns at."""
+
+
 class Hospital(BaseModel):
     name: str
     online: bool
@@ -130,6 +136,7 @@ class Hospital(BaseModel):
     problems: dict[str, str]
     """Why a data set could not be imported."""
     versions: dict[str, str]
+    machine: Machine
 
 
 class Dataset(Description, frozen=True):

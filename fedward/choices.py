@@ -32,6 +32,7 @@ def with_choices(spec: RunSpec, card: Card) -> RunSpec:
             "a `fraction` of the hospitals": settings.fraction < 1,
             "`personal` layers": spec.personal,
             "`frozen` layers": spec.frozen,
+            "`device: cuda`": spec.device == "cuda",
             "a `poison`ed update": any(each.poison for each in spec.conditions.values()),
         }
         if unfit := [what for what, asked in averaging.items() if asked]:
@@ -39,6 +40,8 @@ def with_choices(spec: RunSpec, card: Card) -> RunSpec:
                 f'model "{card.name}" cannot go with {unfit[0]}: it is made of trees, which are '
                 "not averaged. Leave that out, or choose a model such as mlp."
             )
+    if spec.privacy and spec.device == "cuda":
+        raise FedwardError("`privacy` draws its noise on the processor. Leave out `device: cuda`.")
     if spec.prepare != Preparation() and not card.prepared:
         raise FedwardError(f'`prepare` is for tabular models, and "{card.name}" is not one')
     privacy, rounds = spec.privacy, card.rounds if spec.rounds is None else spec.rounds

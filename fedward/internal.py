@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from fedward.api import Plan
+from fedward.api import Machine, Plan
 from fedward.dataset import Holding
 from fedward.ledger.entries import Entry
 from fedward.model import ModelInfo
@@ -22,6 +22,7 @@ class Advert(BaseModel):
     datasets: Annotated[list[Holding], Field(max_length=1000)] = []
     problems: dict[str, str] = {}
     versions: dict[str, str] = {}
+    machine: Machine = Machine()
 
 
 class Heartbeat(BaseModel):

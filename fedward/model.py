@@ -12,6 +12,7 @@ from fedward.cards import Card, card_named
 from fedward.dataset import Description
 from fedward.payload import Payload, Tensors
 from fedward.spec.base import Spec, validated
+from fedward.spec.run import Device, Threads
 
 Probability = Annotated[float, Field(gt=0, lt=1)]
 
@@ -32,8 +33,8 @@ class ModelInfo(BaseModel, frozen=True):
     """Of one input to a network."""
     preparation: dict[str, Any] = {}
     """What was fitted to summed statistics: scales, categories and the like."""
-    threads: Annotated[int, Field(ge=1, le=256)] = 1
-    """Torch's, on which the last bits of its outputs depend."""
+    threads: Threads = 1
+    """Torch's when it predicts, on which the last bits of its outputs depend."""
     threshold: Probability = 0.5
     group_thresholds: GroupThresholds | None = None
     personal: list[str] = []
@@ -58,6 +59,8 @@ class ModelInfo(BaseModel, frozen=True):
 class Model:
     info: ModelInfo
     tensors: Tensors
+    device: Device = "cpu"
+    """Where to run it. This is no part of its file."""
 
     def changed(self, **info: Any) -> Self:
         return replace(self, info=self.info.changed(**info))

@@ -12,6 +12,7 @@ from flwr.serverapp import Grid
 from pydantic import ValidationError
 
 from fedward.api import Plan
+from fedward.cores import Turns, turns_for
 from fedward.dataset import Holding, hospital_order
 from fedward.errors import FedwardError
 from fedward.internal import Job, StatusChange
@@ -21,6 +22,7 @@ from fedward.payload import Payload
 from fedward.service import one_line
 from fedward.spec.base import explain
 from fedward_aggregator.roster import Roster
+from fedward_aggregator.warm_grid import WarmGrid
 
 Answer = TypeVar("Answer")
 Reader = Callable[[Payload], Answer]
@@ -97,12 +99,14 @@ class Federation:
         at: Sequence[str],
         read: Reader[Answer] | Mapping[str, Reader[Answer]],
         everyone: bool = False,
+        examples: Mapping[str, int] | None = None,
     ) -> dict[str, Answer]:
         """The replies of those in `at` who are present, in hospital order.
 
         `read` checks a reply, and rejects it by raising. A hospital that fails is out for the rest
         of the round. With `everyone`, the round then starts again without it: that is for a method
-        whose exchanges must all cover the same rows.
+        whose exchanges must all cover the same rows. For long work on `examples`, hospitals that
+        share a machine take turns at its cores.
         """
         asked = self.present(at)
         if isinstance(payload, Payload):
@@ -113,7 +117,7 @@ class Federation:
         lost: dict[str, str] = {}
         failed: dict[str, str] = {}
         slowest = 0.0
-        messages, seconds = self._exchange(task, bodies)
+        messages, seconds = self._exchange(task, bodies, examples or {})
         for name, message in messages.items():
             if message is None:
                 failed[name] = f"no reply within {self.plan.spec.round_timeout:g} s (round_timeout)"
@@ -142,14 +146,19 @@ class Federation:
         return answers
 
     def _exchange(
-        self, task: str, bodies: Mapping[str, bytes]
+        self, task: str, bodies: Mapping[str, bytes], examples: Mapping[str, int]
     ) -> tuple[dict[str, Message | None], float]:
         if self.stop.is_set():
             raise StoppedError
         nodes = self._nodes
         started = time.perf_counter()
         messages = [Request(task, self._header, body).to(nodes[n]) for n, body in bodies.items()]
-        replies = self.grid.send_and_receive(messages, timeout=self.plan.spec.round_timeout)
+        turns = self._turns({name: examples[name] for name in examples if name in bodies})
+        timeout = self.plan.spec.round_timeout
+        if turns and isinstance(self.grid, WarmGrid):
+            replies = self.grid.send_in_turns(messages, turns, timeout)
+        else:
+            replies = list(self.grid.send_and_receive(messages, timeout=timeout))
         by_node = {reply.metadata.src_node_id: reply for reply in replies}
         seconds = time.perf_counter() - started
         if self.stop.is_set():
@@ -158,6 +167,22 @@ class Federation:
         self.meter.asking += seconds
         self.meter.bytes_sent += sum(len(self._header) + len(body) for body in bodies.values())
         return {name: by_node.get(nodes[name]) for name in bodies}, seconds
+
+    def _turns(self, examples: Mapping[str, int]) -> Turns[int] | None:
+        spec = self.plan.spec
+        sharing = {
+            name: each
+            for name, each in self.roster.online.items()
+            if name in examples and each.advert.machine.shared
+        }
+        # A hospital that simulates a delay would sleep on its core.
+        if not sharing or spec.conditions:
+            return None
+        return turns_for(
+            max(each.advert.machine.cores for each in sharing.values()),
+            {each.node: examples[name] for name, each in sharing.items()},
+            {each.node: spec.threads_at(name) for name, each in sharing.items()},
+        )
 
     def _quorate(self, without: Sequence[str]) -> bool:
         least = self.plan.spec.min_hospitals

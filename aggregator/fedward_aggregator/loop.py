@@ -97,7 +97,7 @@ class RoundLoop:
         model = state.model.changed(
             data=state.model.info.data.model_copy(update=caveats),
             personal=spec.personal,
-            threads=spec.threads,
+            threads=min(map(spec.threads_at, self._plan.shards)),
             group_thresholds=None,
         )
         return replace(state, model=model)

@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import logging
 import threading
+import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from flwr.app import Error, Message, RecordDict
 from flwr.serverapp import Grid
 from google.protobuf.message import DecodeError
 
+from fedward.cores import Turns
 from fedward.errors import FedwardError
 from fedward.internal import Advert
 from fedward.link import flower, stream
@@ -24,6 +26,8 @@ from fedward_aggregator.roster import Roster
 log = logging.getLogger(__name__)
 
 MEMBERSHIP_SECONDS = 0.25
+LONGEST_HOLD = 0.25
+"""As a share of the deadline."""
 Context = grpc.aio.ServicerContext[bytes, bytes]
 
 
@@ -48,6 +52,7 @@ class WarmGrid(Grid):
         self._replies: dict[str, Message] = {}
         self._changed = threading.Condition()
         self._interrupted = False
+        self._holding = False
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
         self._server = asyncio.run_coroutine_threadsafe(self._listen(address), self._loop).result()
@@ -92,8 +97,10 @@ class WarmGrid(Grid):
     def send_and_receive(
         self, messages: Iterable[Message], *, timeout: float | None = None
     ) -> list[Message]:
+        return self._receive_all(self.push_messages(messages), timeout)
+
+    def _receive_all(self, ids: list[str], timeout: float | None) -> list[Message]:
         """A reply that comes after this returns is dropped, and its hospital told to stop."""
-        ids = self.push_messages(messages)
         with self._changed:
             self._changed.wait_for(
                 lambda: self._interrupted or all(each in self._replies for each in ids), timeout
@@ -105,10 +112,38 @@ class WarmGrid(Grid):
                     self._loop.call_soon_threadsafe(link.outbox.put_nowait, stream.ABANDON)
             return self.pull_messages(ids)
 
+    def send_in_turns(
+        self, messages: Iterable[Message], turns: Turns[int], timeout: float
+    ) -> list[Message]:
+        """As `send_and_receive`, but a message to a node in `turns` is held until it has cores.
+
+        One node that hangs must not cost the others their deadline, so none is held for long.
+        """
+        started = time.monotonic()
+        held = {message.metadata.dst_node_id: message for message in messages}
+        ids = self.push_messages([held.pop(node) for node in held.keys() - turns.waiting.keys()])
+        taken: dict[str, int] = {}
+        with self._changed:
+            self._holding = True
+            while held and not self._interrupted:
+                for node, cores in turns.starting():
+                    ids += self.push_messages([held.pop(node)])
+                    taken[ids[-1]] = cores
+                if held and not self._changed.wait_for(
+                    lambda: self._interrupted or taken.keys() & self._replies.keys(),
+                    started + LONGEST_HOLD * timeout - time.monotonic(),
+                ):
+                    ids += self.push_messages(held.values())
+                    break
+                turns.free += sum(taken.pop(each) for each in taken.keys() & self._replies.keys())
+            self._holding = False
+        return self._receive_all(ids, started + timeout - time.monotonic())
+
     def interrupt(self) -> None:
         """End the current `send_and_receive`, if there is one."""
         with self._changed:
-            self._interrupted = any(link.unanswered for link in self._links.values())
+            unanswered = any(link.unanswered for link in self._links.values())
+            self._interrupted = unanswered or self._holding
             self._changed.notify_all()
 
     async def _listen(self, address: str) -> grpc.aio.Server:
@@ -190,7 +225,7 @@ class WarmGrid(Grid):
         with self._changed:
             if link.unanswered.pop(message_id, None):
                 self._replies[message_id] = reply
-                if not any(each.unanswered for each in self._links.values()):
+                if self._holding or not any(each.unanswered for each in self._links.values()):
                     self._changed.notify_all()
 
     def _drop(self, node: int, link: _Link) -> None:

@@ -38,6 +38,8 @@ class Card:
     """Whether its input is fitted to statistics summed over the training hospitals."""
     binary: bool = False
     """Whether it only tells the positive classes from the rest."""
+    heavy: bool = False
+    """Whether it trains for long enough, and in large enough steps, to gain from more threads."""
 
     def threshold_under(self, options: Mapping[str, Any]) -> float | Literal["validation"]:
         return (self.threshold_for(options) if self.threshold_for else None) or self.threshold
@@ -96,4 +98,5 @@ def _card_of(plugin: Plugin) -> Card:
         input=module,
         builder=f"{plugin.path}:build",
         prepared=plugin.input == "features",
+        heavy=plugin.input != "features",
     )

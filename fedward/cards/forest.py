@@ -81,5 +81,6 @@ CARDS = [
         method="forest",
         rounds=1,
         threshold_for=_threshold,
+        heavy=True,
     )
 ]

@@ -35,6 +35,7 @@ CARDS = [
         input="image",
         builder="fedward_hospital.networks.xray_cnn:build",
         default_for=("images",),
+        heavy=True,
     ),
     Card(
         name="lenet",
@@ -43,5 +44,6 @@ CARDS = [
         kinds=("images",),
         input="image",
         builder="fedward_hospital.networks.lenet:build",
+        heavy=True,
     ),
 ]

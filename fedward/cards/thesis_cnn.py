@@ -29,5 +29,6 @@ CARDS = [
         builder="fedward_hospital.networks.thesis_cnn:build",
         threshold=0.5,
         binary=True,
+        heavy=True,
     )
 ]

@@ -17,6 +17,8 @@ Labels = Annotated[list[Label], Field(max_length=100)]
 Seconds = Annotated[float, Field(gt=0, le=7 * 86_400)]
 RunId = Annotated[int, Field(ge=1, lt=2**31)]
 Checkpoint = Annotated[int, Field(ge=1, le=MAX_ROUNDS)] | Literal["best", "last"]
+Threads = Annotated[int, Field(ge=1, le=256)]
+Device = Literal["cpu", "cuda"]
 Threshold = Annotated[float, Field(gt=0, lt=1)] | Literal["validation"]
 
 
@@ -114,10 +116,16 @@ class RunSpec(Spec):
     """How long a connected hospital may take over one message."""
     wait_timeout: Seconds = 600
     """How long the run waits for hospitals that are offline before it fails."""
-    threads: Annotated[int, Field(ge=1, le=256)] | None = None
-    """Threads at each hospital. The count changes the last bits of a model, so it is recorded."""
+    threads: Threads | Annotated[dict[Name, Threads], Field(max_length=MAX_HOSPITALS)] | None = None
+    """For all hospitals, or by hospital. They change a model's last bits, so they are recorded."""
+    device: Device = "cpu"
+    """Where hospitals run a network."""
     conditions: Annotated[dict[Name, Conditions], Field(max_length=MAX_HOSPITALS)] = {}
     """By hospital. Those under `all` hold for each hospital that is not named."""
+
+    def threads_at(self, hospital: str) -> int:
+        threads = self.threads
+        return (threads.get(hospital) if isinstance(threads, dict) else threads) or 1
 
     def conditions_at(self, hospital: str) -> Conditions:
         return self.conditions.get(hospital) or self.conditions.get("all") or _NO_CONDITIONS

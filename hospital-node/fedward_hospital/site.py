@@ -1,6 +1,7 @@
 """One hospital: its database, its inbox, and the tensors that it keeps warm."""
 
 import logging
+import os
 import platform
 import traceback
 from collections import OrderedDict
@@ -14,6 +15,7 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from fedward import __version__
+from fedward.api import Machine
 from fedward.dataset import Holding, Placement
 from fedward.errors import FedwardError
 from fedward.internal import Advert
@@ -36,6 +38,7 @@ class SiteSettings(BaseModel):
     database_url: str
     inbox: Path
     policy: Path | None = None
+    shares_machine: bool = False
 
 
 class Site:
@@ -86,7 +89,8 @@ class Site:
                 holdings.append(describe(shard, self.policy(shard)))
             except FedwardError as error:
                 problems[name] = str(error)
-        return Advert(datasets=holdings, problems=problems, versions=_versions())
+        machine = Machine(cores=os.cpu_count() or 1, shared=self.settings.shares_machine)
+        return Advert(datasets=holdings, problems=problems, versions=_versions(), machine=machine)
 
     def take_deliveries(self) -> bool:
         """Import what is in the inbox, and say whether there was anything."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fedward.dataset import SplitName
 from fedward.internal import Job
-from fedward.model import ModelInfo
+from fedward.model import Model, ModelInfo
 from fedward.payload import Payload, Tensors
 from fedward.spec.conditions import Conditions
 from fedward_hospital.policy import Policy
@@ -109,6 +109,9 @@ class Work:
         """Where the aggregator last saw this hospital file something."""
         pointer = request.values.get("pointers", {}).get(self.site.name)
         return (str(pointer[0]), int(pointer[1])) if pointer else None
+
+    def runnable(self, tensors: Tensors) -> Model:
+        return Model(self.model, tensors, self.job.spec.device)
 
     def part(self, request: Payload) -> Tensors:
         """The part of the model that stays here. It is empty until this hospital has trained."""

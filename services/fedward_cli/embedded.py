@@ -112,9 +112,8 @@ class Embedded:
 
     def _superlink(self) -> dict[str, Service]:
         home, flower = self.home, self.home.root / "flower"
-        # A SuperNode checks the certificate against the host that it dials.
         hosts = [host_and_port(each)[0] for each in str(self._aggregator["listen"]).split(",")]
-        home.authority().issue(AGGREGATOR, hosts).write(tls := flower / AGGREGATOR / "tls")
+        tls = home.certify_gateway(hosts)
         hub = self._aggregator | {"flower_home": flower / AGGREGATOR, "tls": tls}
         services = {"aggregator": Service("fedward_aggregator.superlink", hub, self._log)}
         for name in self._sites:

@@ -11,6 +11,7 @@ from dotenv import dotenv_values, set_key
 
 from fedward.files import write_whole
 from fedward.link.identity import AGGREGATOR, Identity
+from fedward.link.programs import LOOPBACK
 
 Mark = Literal["invited", "revoked"]
 TOKENS = ("FEDWARD_TOKEN", "FEDWARD_READ_TOKEN", "FEDWARD_INTERNAL_TOKEN")
@@ -52,6 +53,7 @@ class Home:
             "database_url": self.database_url(name),
             "inbox": str(self.inboxes / name),
             "policy": str(self.root / "policies" / f"{name}.yaml"),
+            "shares_machine": "true",
         }
 
     def authority(self) -> Identity:
@@ -88,6 +90,12 @@ class Home:
             if member.stem not in (*admitted, *self.marked("invited")):
                 member.unlink()
         return admitted
+
+    def certify_gateway(self, hosts: Sequence[str]) -> Path:
+        """The SuperLink's identity. A SuperNode checks it against the host that it dials."""
+        folder = self.identity(AGGREGATOR) / "tls"
+        self.authority().issue(AGGREGATOR, [*dict.fromkeys([LOOPBACK, *hosts])]).write(folder)
+        return folder
 
     @staticmethod
     def secrets(env_file: Path) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """From a request to a plan: every default filled in, and everything checked that can be."""
 
-from fedward.api import Dataset, Plan, RunRequest
+from fedward.api import Dataset, Hospital, Plan, RunRequest
 from fedward.choices import chosen_model, with_choices
+from fedward.cores import MAX_THREADS, share
 from fedward.dataset import REFERENCE, Description, Holding, hospital_order
 from fedward.errors import FedwardError, unknown
 from fedward.model import ModelInfo
@@ -36,10 +37,13 @@ def plan_run(request: RunRequest, directory: Directory, origin: ModelInfo | None
         raise FedwardError(f"min_hospitals is {spec.min_hospitals}, but {len(train_at)} train")
     for name in spec.conditions.keys() - {"all", *holdings}:
         raise FedwardError(f"conditions: {unknown('hospital', name, holdings)}")
+    for name in spec.threads.keys() - holdings.keys() if isinstance(spec.threads, dict) else ():
+        raise FedwardError(f"threads: {unknown('hospital', name, holdings)}")
     if spec.keep_predictions and not dataset.simulated:
         raise FedwardError("keep_predictions: predictions never leave a site's own data")
     _check_fit(card.view(data), origin, dataset.name)
 
+    sites = directory.sites()
     filled = {
         "train_at": train_at or None,
         "evaluate_at": evaluate_at,
@@ -51,13 +55,12 @@ def plan_run(request: RunRequest, directory: Directory, origin: ModelInfo | None
             else card.threshold_under(spec.model.options)
         ),
         "groups": _groups(spec, data),
-        "threads": spec.threads or 1,
+        "threads": spec.threads or (_threads(train_at, holdings, sites) if card.heavy else 1),
     }
     spec = spec.model_copy(update=filled)
     check_trainers(spec)
     if spec.privacy:
         data = data.model_copy(update={"notes": [*data.notes, spec.privacy.caveat()]})
-    sites = directory.sites()
     return Plan(
         dataset=dataset.name,
         data=data,
@@ -106,6 +109,18 @@ def _holdings(dataset: Dataset, names: list[str], directory: Directory) -> dict[
             f'data set "{dataset.name}" is not loaded at {", ".join(lacking)}. {LOAD_HINT}'
         )
     return {name: held[name] for name in names}
+
+
+def _threads(
+    train_at: list[str], holdings: dict[str, Holding], sites: dict[str, Hospital]
+) -> dict[str, int]:
+    """A hospital with a machine of its own uses it all."""
+    machines = {name: sites[name].machine for name in train_at}
+    threads = {name: min(machine.cores, MAX_THREADS) for name, machine in machines.items()}
+    if sharing := [name for name, machine in machines.items() if machine.shared]:
+        examples = {name: holdings[name].by_split["train"].examples or 1 for name in sharing}
+        threads |= share(machines[sharing[0]].cores, examples)
+    return threads
 
 
 def _common_description(name: str, holdings: dict[str, Holding]) -> Description:

@@ -13,7 +13,7 @@ from tests.checkout import copy_project
 from tests.fixtures import eventually
 
 # Settings of the caller's own stack and of the `make` that runs the tests.
-INHERITED = ("COMPOSE_", "FEDWARD_", "MAKE", "HOSPITALS", "PORT", "REFERENCE", "SPEC")
+INHERITED = ("COMPOSE_", "FEDWARD_", "MAKE", "HOSPITALS", "PORT", "REFERENCE", "SPEC", "RUNTIME")
 
 
 class Stack:

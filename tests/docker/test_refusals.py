@@ -55,6 +55,12 @@ def test_more_hospitals_than_memory_holds(fresh, docker_answers):
     docker_answers("info", f"echo {8 * 2**30}")
     assert "has 8192 MiB. 11 fit: make up HOSPITALS=11" in fresh.refusal("up", HOSPITALS=12)
     assert "12 fit" in fresh.refusal("up", HOSPITALS=20, REFERENCE=0)
+    assert "5 fit" in fresh.refusal("up", HOSPITALS=6, RUNTIME="superlink")
+
+
+def test_a_runtime_that_does_not_exist_or_lacks_its_public_name(fresh):
+    assert "Give warm or superlink" in fresh.refusal("up", RUNTIME="ray")
+    assert "PUBLIC_HOST=" in fresh.refusal("up", RUNTIME="superlink", PUBLISH="127.0.0.1:9092")
 
 
 def test_a_busy_port(fresh):

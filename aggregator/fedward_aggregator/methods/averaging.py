@@ -91,7 +91,10 @@ def round(federation: Federation, plan: Plan, state: State, n: int) -> State:
         # The strategy gets the mean as its only update.
         updates, counts = {trained[0]: mean}, [sum(state.examples[name] for name in trained)]
     else:
-        replies = federation.ask("averaging.train", request, adapter.participants, readers)
+        work = state.examples if state.model.info.card.heavy else None
+        replies = federation.ask(
+            "averaging.train", request, adapter.participants, readers, examples=work
+        )
         updates = {name: reply.arrays for name, reply in replies.items()}
         trained, counts = list(updates), [state.examples[name] for name in updates]
     combined, saved = adapter.aggregate(

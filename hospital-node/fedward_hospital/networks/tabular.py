@@ -83,7 +83,8 @@ class SupportVectors(nn.Module):
     def loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
         margins = self(inputs) / LOGITS_PER_MARGIN
         outputs = margins.shape[1]
-        sides = 2 * (labels[:, None] == torch.arange(max(outputs, 2))[-outputs:]) - 1
+        classes = torch.arange(max(outputs, 2), device=labels.device)[-outputs:]
+        sides = 2 * (labels[:, None] == classes) - 1
         losses: Tensor = (1 - sides * margins).relu().square().sum(1)
         return losses
 

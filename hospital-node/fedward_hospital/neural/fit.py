@@ -43,32 +43,38 @@ def fit(network: nn.Module, data: TrainingSet, pull: Pull, work: Work) -> Fitted
     optimizer = optimizer_for(list(parameters.values()), options, work.job.round)
     shared = {k: p for k, p in parameters.items() if not in_layers(k, work.model.personal)}
     anchors = [(p, p.detach().clone()) for p in shared.values()] if pull.proximal_mu else []
-    sums = {name: torch.zeros_like(shared[name]) for name in pull.correction}
+    device = work.job.spec.device
+    corrections = {name: torch.from_numpy(c).to(device) for name, c in pull.correction.items()}
+    sums = {name: torch.zeros_like(shared[name]) for name in corrections}
     penalised = [p for p in parameters.values() if p.ndim > 1 and options.l1]
 
     rng = work.rng("batches")
-    torch.default_generator.manual_seed(int(rng.integers(2**63)))
+    seed = int(rng.integers(2**63))
+    torch.default_generator.manual_seed(seed)
+    if device == "cuda":
+        torch.cuda.manual_seed(seed)
     inputs, labels = torch.from_numpy(data.inputs), torch.from_numpy(data.labels)
     weights = None if data.weights is None else torch.from_numpy(data.weights)
     batches = _batches(np.isin(data.labels, work.model.data.positive), options, rng)
     losses = []
     for batch in islice(batches, options.max_steps):
         work.carry_on()
-        each = example_losses(network, inputs.index_select(0, batch), labels[batch], options)
-        loss = (each if weights is None else each * weights[batch]).mean()
+        examples = inputs.index_select(0, batch).to(device), labels[batch].to(device)
+        each = example_losses(network, *examples, options)
+        loss = (each if weights is None else each * weights[batch].to(device)).mean()
         optimizer.zero_grad()
         loss.backward()
         with torch.no_grad():
             for name, total in sums.items():
                 total += _gradient(shared[name])
-                _gradient(shared[name]).add_(torch.from_numpy(pull.correction[name]))
+                _gradient(shared[name]).add_(corrections[name])
             for parameter, anchor in anchors:
                 _gradient(parameter).add_(parameter - anchor, alpha=pull.proximal_mu)
             for parameter in penalised:
                 _gradient(parameter).add_(parameter.sign(), alpha=options.l1)
         optimizer.step()
         losses.append(loss.item())
-    means = {name: (total / len(losses)).numpy() for name, total in sums.items()}
+    means = {name: (total / len(losses)).numpy(force=True) for name, total in sums.items()}
     return Fitted(float(np.mean(losses)), means)
 
 

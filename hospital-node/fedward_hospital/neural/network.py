@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from fedward.discovery import resolve
+from fedward.errors import FedwardError
 from fedward.model import Model, ModelInfo
 from fedward.payload import Tensors, check_like
 
@@ -23,19 +24,33 @@ def load(model: Model) -> nn.Module:
     """A network that holds the model's tensors. The next call may reuse it."""
     info = model.info
     torch.set_num_threads(info.threads)
-    key = json.dumps([info.name, info.settings.model_dump(), info.shape, len(info.data.classes)])
-    if key not in _latest:
+    design = [info.name, info.settings.model_dump(), info.shape, len(info.data.classes)]
+    if (key := json.dumps(design)) not in _latest:
         _latest.clear()
         _latest[key] = build(info)
-    own = {name: tensor.numpy() for name, tensor in _latest[key].state_dict().items()}
+    network = _latest[key]
+    if next(network.parameters()).device.type != "cpu":
+        network.cpu()
+    own = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
     check_like(model.tensors, own)
     for name, tensor in own.items():
         tensor[...] = model.tensors[name]
-    return _latest[key]
+    return network if model.device == "cpu" else network.to(_gpu())
+
+
+def _gpu() -> torch.device:
+    if not torch.cuda.is_available():
+        cause = "torch finds no GPU here" if torch.version.cuda else "its torch is a CPU build"
+        raise FedwardError(
+            f"the run has `device: cuda`, but {cause}. Leave that out or, in Docker, start with "
+            "`make up GPU=1`."
+        )
+    torch.backends.cudnn.deterministic = True
+    return torch.device("cuda")
 
 
 def tensors_of(network: nn.Module) -> Tensors:
-    return {name: tensor.numpy().copy() for name, tensor in network.state_dict().items()}
+    return {name: tensor.numpy(force=True).copy() for name, tensor in network.state_dict().items()}
 
 
 def logits(network: nn.Module, inputs: Tensor) -> Tensor:

@@ -17,4 +17,5 @@ def probabilities(model: Model, inputs: NDArray[Any]) -> Floats:
     network = load(model).eval()
     batches = torch.from_numpy(inputs).split(max(16, BATCH_VALUES // inputs[0].size))
     with torch.inference_mode():
-        return torch.cat([logits(network, batch) for batch in batches]).double().softmax(1).numpy()
+        outputs = [logits(network, batch.to(model.device)) for batch in batches]
+        return torch.cat(outputs).cpu().double().softmax(1).numpy()

@@ -11,7 +11,6 @@ from scipy.sparse import csc_array
 from fedward.bootstrap import EVERY_GROUP, REPLICATES, poisson_weights
 from fedward.counts import Floats, Integers, Predictions, probability_at
 from fedward.errors import FedwardError
-from fedward.model import Model
 from fedward.payload import Payload
 from fedward_db.shard import tables
 from fedward_hospital.predictors import probabilities
@@ -86,7 +85,7 @@ def predictions(work: Work, request: Payload) -> Payload:
 
 
 def _predict(work: Work, request: Payload) -> tuple[Floats, Predictions]:
-    model = Model(work.model, request.arrays | work.part(request))
+    model = work.runnable(request.arrays | work.part(request))
     scores = probabilities(model, work.inputs("test"))
     return scores, judge(work, "test", scores)
 

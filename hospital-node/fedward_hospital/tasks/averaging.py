@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 
 from fedward.errors import FedwardError
-from fedward.model import Model, in_layers
+from fedward.model import in_layers
 from fedward.payload import Payload, Tensors, nest, unnest
 from fedward.spec.privacy import Privacy
 from fedward_hospital.neural.fit import Pull, fit
@@ -50,7 +50,7 @@ def local_update(work: Work, request: Payload) -> Payload:
         {name: variates[name] - own[name] for name in variates},
     )
 
-    network = load(Model(work.model, received | work.part(request)))
+    network = _trainable(work, received | work.part(request))
     fitted = fit(network, training_set(work), pull, work)
     if not np.isfinite(fitted.loss):
         raise FedwardError("its training diverged. Lower the model's `learning_rate`.")
@@ -73,12 +73,18 @@ def _private_update(work: Work, request: Payload, privacy: Privacy) -> Payload:
 
     def noised(noise_multiplier: float) -> Tensors:
         received = unnest("model", request.arrays)
-        network = load(Model(work.model, received))
+        network = _trainable(work, received)
         proximal_mu = float(request.values["config"].get("proximal-mu", 0))
         fit_privately(network, training_set(work), noise_multiplier, proximal_mu, work)
         return _shared(tensors_of(network), received, work)
 
     return charged(work, privacy, noised)
+
+
+def _trainable(work: Work, tensors: Tensors) -> torch.nn.Module:
+    network = load(work.runnable(tensors))
+    torch.set_num_threads(work.job.spec.threads_at(work.site.name))
+    return network
 
 
 def _shared(trained: Tensors, received: Tensors, work: Work) -> Tensors:

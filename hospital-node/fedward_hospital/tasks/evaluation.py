@@ -7,7 +7,6 @@ import numpy as np
 from fedward import counts
 from fedward.counts import Counts, Floats, Integers, Predictions, edge_of
 from fedward.dataset import SplitName
-from fedward.model import Model
 from fedward.payload import Payload, tensor_hash
 from fedward_hospital.predictors import probabilities
 from fedward_hospital.tasks import task
@@ -18,7 +17,7 @@ from fedward_hospital.work import Work
 def evaluate(work: Work, request: Payload) -> Payload:
     """Counts for each split that this site has a part in: overall, then by group."""
     spec, part = work.job.spec, work.part(request)
-    model = Model(work.model, request.arrays | part)
+    model = work.runnable(request.arrays | part)
     asked: dict[SplitName, list[str]] = {}
     if work.site.name in (spec.train_at or []):
         asked["validation"] = [spec.mitigation.thresholds] if spec.mitigation.thresholds else []

@@ -35,7 +35,7 @@ def publish(work: Work, request: Payload) -> Payload:
         work.carry_on()
         return grower.grow(rng)
 
-    with ThreadPoolExecutor(job.spec.threads) as pool:
+    with ThreadPoolExecutor(job.spec.threads_at(work.site.name)) as pool:
         trees = list(pool.map(grow, work.rng("trees").spawn(book.charter.quota)))
     statements = [
         copy.signer.sign(

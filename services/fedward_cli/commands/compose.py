@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from fedward.runtimes import Runtime
+
 app = typer.Typer()
 steps = typer.Typer()
 app.add_typer(steps, name="compose", hidden=True)
@@ -18,7 +20,10 @@ def files(
     hospitals: Count,
     reference: Count,
     port: Count,
+    runtime: Annotated[Runtime, typer.Option()],
+    gpu: Count,
     publish: str = "",
+    public_host: str = "",
 ) -> None:
     """Write .env, keeping the secrets already there, and docker-compose.override.yml."""
     from fedward_cli.compose import override
@@ -32,20 +37,27 @@ def files(
         "HOSPITALS": hospitals,
         "REFERENCE": reference,
         "PUBLISH": publish,
+        "PUBLIC_HOST": public_host,
+        "FEDWARD_RUNTIME": runtime,
+        "GPU": gpu,
     }
     Home.remember(env_file, {name: str(value) for name, value in settings.items()})
-    text = override(_sites(hospitals, reference), publish=publish)
+    text = override(_sites(hospitals, reference), publish=publish, runtime=runtime, gpu=bool(gpu))
     (folder / "docker-compose.override.yml").write_text(text)
 
 
 @steps.command()
 def certificates(
-    home: Annotated[Path, typer.Option(envvar="FEDWARD_HOME")], hospitals: Count, reference: Count
+    home: Annotated[Path, typer.Option(envvar="FEDWARD_HOME")],
+    hospitals: Count,
+    reference: Count,
+    public_host: str = "",
 ) -> None:
     """Give each site an identity, and admit exactly those sites."""
     from fedward_cli.home import Home
 
     Home(home).prepare(_sites(hospitals, reference))
+    Home(home).certify_gateway([public_host] if public_host else [])
 
 
 @steps.command()

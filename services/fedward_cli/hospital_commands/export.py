@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from fedward_cli.commands.models import RunId
 from fedward_cli.hospital_commands import SiteName
-from fedward_cli.options import HomeDir
+from fedward_cli.options import HomeDir, RunId
 
 app = typer.Typer()
 
