@@ -1,43 +1,52 @@
-"""Whole commands, from a cold start and the raw files. Each runs once in an empty home."""
+"""Whole commands, from a cold start and the raw files, each time in an empty home."""
 
 import json
 import subprocess
 import sys
-import time
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import yaml
 
+from benchmarks.meter import Reading, metered
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
+FEDWARD = [sys.executable, "-m", "fedward_cli"]
 
 
-def timed(*words: str | Path) -> tuple[float, str]:
-    with TemporaryDirectory() as folder:
-        started = time.perf_counter()
-        command = [sys.executable, "-m", "fedward_cli", *words]
-        output = subprocess.check_output(command, cwd=folder, text=True, stderr=subprocess.DEVNULL)
-        return time.perf_counter() - started, output
+def timed(*words: str | Path, repeats: int = 3) -> tuple[Reading, str]:
+    """The reading and the output of the median time."""
+    results = []
+    for _ in range(repeats):
+        with TemporaryDirectory() as folder, metered() as reading:
+            options = {"cwd": folder, "text": True, "stderr": subprocess.DEVNULL}
+            results.append((reading, subprocess.check_output([*FEDWARD, *words], **options)))
+    return sorted(results, key=lambda result: result[0].seconds)[repeats // 2]
 
 
-def recipe_round(bfloat16: bool) -> float:
-    """The median round of the published ECG recipe, after the first."""
-    experiment = yaml.safe_load((EXAMPLES / "ecg-thesis-noniid.yaml").read_text())
-    experiment["run"]["rounds"] = 4
-    experiment["run"]["model"]["bfloat16"] = bfloat16
+def example(name: str) -> dict[str, Any]:
+    return yaml.safe_load((EXAMPLES / f"{name}.yaml").read_text())
+
+
+def simulated(experiment: dict[str, Any], repeats: int = 3) -> tuple[Reading, list[dict[str, Any]]]:
     with TemporaryDirectory() as folder:
         (file := Path(folder) / "experiment.yaml").write_text(yaml.safe_dump(experiment))
-        rounds = json.loads(timed("simulate", file, "--json")[1])["rounds"]
-    return median(each["seconds"] for each in rounds[1:])
+        reading, output = timed("simulate", file, "--json", "--home", "home", repeats=repeats)
+    return reading, json.loads(output)["rounds"]
+
+
+def warm_round(experiment: dict[str, Any], **run: Any) -> tuple[float, float]:
+    """The median seconds of five rounds after the first, and the peak gigabytes."""
+    reading, rounds = simulated(experiment | {"run": experiment["run"] | run | {"rounds": 6}}, 1)
+    return median(each["seconds"] for each in rounds[1:]), reading.gigabytes
 
 
 if __name__ == "__main__":
-    print(f"--help: {median(timed('--help')[0] for _ in range(9)):.2f} s")
-    print(f"demo: {timed('demo')[0]:.1f} s")
-    for example in ("ecg-mitbih", "icu-challenge-2012"):
-        seconds, output = timed("simulate", EXAMPLES / f"{example}.yaml", "--json")
-        training = sum(each["seconds"] for each in json.loads(output)["rounds"])
-        print(f"{example}: {seconds:.1f} s, of which rounds take {training:.1f} s")
-    for bfloat16 in (False, True):
-        print(f"a round of the ECG recipe, bfloat16 {bfloat16}: {recipe_round(bfloat16):.2f} s")
+    print(f"--help: {timed('--help', repeats=9)[0].seconds:.2f} s")
+    print(f"demo: {timed('demo', '--home', 'home')[0]}")
+    for name in ("ecg-mitbih", "icu-challenge-2012"):
+        reading, rounds = simulated(example(name))
+        training = sum(each["seconds"] for each in rounds)
+        print(f"{name}: {reading}; its rounds take {training:.1f} s")

@@ -5,13 +5,10 @@ import copy
 import os
 import time
 from pathlib import Path
-from statistics import median
-from tempfile import TemporaryDirectory
 
 import torch
 
 from benchmarks import ecg_recipe as recipe
-from benchmarks.ecg_arrays import write_arrays
 
 
 def ecg_round_seconds(hospitals: list[Path], rounds: int = 5) -> list[tuple[float, float]]:
@@ -33,9 +30,3 @@ def ecg_round_seconds(hospitals: list[Path], rounds: int = 5) -> list[tuple[floa
         f1 = recipe.f1([recipe.confusion(net, *each) for each in testing])
         results.append((time.perf_counter() - started, f1))
     return results
-
-
-if __name__ == "__main__":
-    with TemporaryDirectory() as folder:
-        seconds, scores = zip(*ecg_round_seconds(write_arrays(Path(folder))), strict=True)
-    print(f"a round of the ECG recipe: {median(seconds):.2f} s; last F1 {scores[-1]:.3f}")

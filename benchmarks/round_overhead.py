@@ -1,5 +1,6 @@
 """What a round costs when its model does next to no work, with each round stored in Postgres."""
 
+import os
 import time
 from pathlib import Path
 from statistics import median
@@ -7,6 +8,8 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
+from benchmarks import stock_flower
+from benchmarks.meter import metered
 from benchmarks.postgres import postgres_server
 from fedward.dataset import hospital_names
 from fedward.spec.experiment import Experiment
@@ -14,12 +17,13 @@ from fedward_cli import delivery
 from fedward_cli.embedded import embedded
 
 REPEATS = 5
-TINY, LARGE = 8, 1300
-"""Hidden units of `beat-net`: about 600 parameters, and 100,000."""
+IDLE = {"name": "idle"}
+TINY = {"hidden": 8, "max_steps": 1, "batch_size": 8}
+"""`beat-net` with about 600 parameters."""
 
 
-def seconds_a_round(hospitals: int, widths: list[int], rounds: int) -> tuple[list[float], float]:
-    """For each width, the time from asking for more rounds to seeing the last one stored, over
+def seconds_a_round(hospitals: int, models: list[dict], rounds: int) -> tuple[list[float], float]:
+    """For each model, the time from asking for more rounds to seeing the last one stored, over
     their number. Then the gigabytes that the services hold, with shared pages counted once."""
     source = {"kind": "synthetic-ecg", "patients": 4 * hospitals, "minutes": 1}
     experiment = Experiment.model_validate({"dataset": {"name": "synthetic-ecg", "source": source}})
@@ -40,8 +44,7 @@ def seconds_a_round(hospitals: int, widths: list[int], rounds: int) -> tuple[lis
             return (time.perf_counter() - started) / rounds
 
         medians = []
-        for hidden in widths:
-            model = {"hidden": hidden, "max_steps": 1, "batch_size": 8}
+        for model in models:
             run = client.wait(client.start("synthetic-ecg", model=model, rounds=2).id)
             medians.append(median(timed(run.id) for _ in range(REPEATS)))
         processes = psutil.Process().children(recursive=True)
@@ -49,8 +52,12 @@ def seconds_a_round(hospitals: int, widths: list[int], rounds: int) -> tuple[lis
 
 
 if __name__ == "__main__":
-    (tiny, large), memory = seconds_a_round(5, [TINY, LARGE], rounds=50)
-    print(f"5 hospitals: {tiny * 1000:.1f} ms tiny, {large * 1000:.1f} ms large; {memory:.2f} GB")
+    os.environ["FEDWARD_PLUGINS"] = str(Path(__file__).parent / "plugins")
+    (idle, tiny), memory = seconds_a_round(5, [IDLE, TINY], rounds=50)
+    print(f"5 hospitals: {idle * 1000:.1f} ms idle, {tiny * 1000:.1f} ms tiny; {memory:.2f} GB")
     for count, rounds in ((50, 10), (128, 3)):
         (seconds,), memory = seconds_a_round(count, [TINY], rounds)
         print(f"{count} hospitals: {seconds * 1000:.0f} ms, {seconds / tiny:.1f}×; {memory:.2f} GB")
+    with metered() as reading:
+        stock = stock_flower.idle_run().round_seconds
+    print(f"stock Flower: {stock:.1f} s idle, {stock / idle:.0f}×; {reading.gigabytes:.2f} GB")

@@ -3,13 +3,15 @@ authentication, and otherwise with their defaults. A round is FedAvg's training 
 
 import json
 import os
+import time
 from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from benchmarks.ecg_arrays import write_arrays
 from benchmarks.stock_apps.timing import JOB, RESULTS
 from fedward.dataset import hospital_names
 from fedward.link.identity import AGGREGATOR, Identity
@@ -20,17 +22,29 @@ from fedward_cli.home import Home
 CHECKOUT = Path(__file__).parents[1]
 
 
-def idle_round_seconds(hospitals: int = 5, rounds: int = 5) -> list[float]:
-    return [seconds for seconds, _ in _run("idle", ["threads=1"] * hospitals, rounds)]
+@dataclass(frozen=True)
+class StockRun:
+    moments: list[float]
+    """Seconds from starting the SuperLink to the first round's start, and to each round's end."""
+    scores: list[float]
+
+    @property
+    def round_seconds(self) -> float:
+        return median(end - start for start, end in pairwise(self.moments))
 
 
-def ecg_round_seconds(hospitals: list[Path], rounds: int = 5) -> list[tuple[float, float]]:
-    """Each round's seconds and test F1. `hospitals` is what `write_arrays` returns."""
+def idle_run(hospitals: int = 5, rounds: int = 5) -> StockRun:
+    return _run("idle", ["threads=1"] * hospitals, rounds)
+
+
+def ecg_run(hospitals: list[Path], rounds: int) -> StockRun:
+    """`hospitals` is what `write_arrays` returns. The scores are F1 on test patients."""
     threads = max((os.cpu_count() or 1) // len(hospitals), 1)
     return _run("ecg", [f'threads={threads} data="{each}"' for each in hospitals], rounds)
 
 
-def _run(app: str, node_configs: list[str], rounds: int) -> list[tuple[float, float]]:
+def _run(app: str, node_configs: list[str], rounds: int) -> StockRun:
+    started = time.time()
     names, module = hospital_names(len(node_configs)), f"benchmarks.stock_apps.{app}"
     path = os.pathsep.join(filter(None, [str(CHECKOUT), os.environ.get("PYTHONPATH")]))
     with ExitStack() as stack:
@@ -50,11 +64,5 @@ def _run(app: str, node_configs: list[str], rounds: int) -> list[tuple[float, fl
         stack.enter_context(link.run(f"{module}:server", f"{module}:client")).wait()
         if not (hub.home / RESULTS).exists():
             raise SystemExit("the run on stock Flower failed; its log is above")
-        return [(seconds, score) for seconds, score in json.loads((hub.home / RESULTS).read_text())]
-
-
-if __name__ == "__main__":
-    print(f"a round that does no work: {median(idle_round_seconds()):.1f} s")
-    with TemporaryDirectory() as folder:
-        seconds, scores = zip(*ecg_round_seconds(write_arrays(Path(folder))), strict=True)
-    print(f"a round of the ECG recipe: {median(seconds):.1f} s; last F1 {scores[-1]:.3f}")
+        stamps, scores = json.loads((hub.home / RESULTS).read_text())
+    return StockRun([stamp - started for stamp in stamps], scores)

@@ -4,7 +4,6 @@ import json
 import os
 import time
 from collections.abc import Callable
-from itertools import pairwise
 from pathlib import Path
 
 from flwr.app import ArrayRecord, MetricRecord, RecordDict
@@ -37,9 +36,8 @@ def timed_fedavg(
 
     def stamp(round: int, arrays: ArrayRecord) -> None:
         """Flower calls this before the first round, and after each."""
-        stamps.append(time.perf_counter())
+        stamps.append(time.time())
 
     strategy = FedAvg(train_metrics_aggr_fn=whole, evaluate_metrics_aggr_fn=evaluated)
     strategy.start(grid, initial, job["rounds"], evaluate_fn=stamp)
-    seconds = [end - start for start, end in pairwise(stamps)]
-    (home / RESULTS).write_text(json.dumps(list(zip(seconds, scores, strict=True))))
+    (home / RESULTS).write_text(json.dumps([stamps, scores]))
