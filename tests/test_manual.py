@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -59,11 +58,14 @@ def test_a_model_of_ones_own(tmp_path, environment):
 
 
 @pytest.mark.slow
-def test_make_demo_on_a_fresh_copy_ends_with_a_report(tmp_path, environment):
-    printed = run("make demo", copy_project(tmp_path), environment)
-    assert (tmp_path / re.search(r"Report: (.+)", printed)[1]).is_file()
+def test_make_demo_ends_with_a_study_and_its_report(tmp_path, environment):
+    """In this environment: tests/test_install.py makes new ones."""
+    make = f"make demo VENV='{sys.prefix}' --old-file='{sys.prefix}/.installed'"
+    printed = run(make, copy_project(tmp_path), environment)
+    report = tmp_path / re.search(r"Report: (.+)", printed)[1]
+    assert "This data is generated" in report.read_text()
+    assert "Inconclusive" not in printed
     assert "data fetch mitbih" in printed
-    shutil.rmtree(tmp_path / ".venv")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

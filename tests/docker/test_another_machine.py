@@ -1,3 +1,5 @@
+"""A hospital that joins from a Compose project of its own, on either runtime."""
+
 import shutil
 import socket
 
@@ -10,26 +12,46 @@ pytestmark = pytest.mark.docker
 OWN_DATA = "dataset: {name: synthetic-own, source: {kind: synthetic-ecg, patients: 30, minutes: 1}}"
 
 
-def test_a_hospital_joins_from_its_own_compose_file_and_is_revoked(stack, fresh):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
-    fresh.env["HOSPITAL_NETWORK"] = "host"
-    try:
-        stack.make("up", PUBLISH=address)
-        fresh.make("request", HOSPITAL="st-marys")
-        shutil.copy(fresh.folder / "st-marys.request", stack.folder)
-        stack.make("invite", REQUEST="st-marys.request")
-        fresh.make("join", INVITATION=stack.folder / "st-marys.invitation", AGGREGATOR=address)
-        (fresh.folder / "own.yaml").write_text(OWN_DATA)
-        fresh.make("hospital-load", SPEC="own.yaml")
-        eventually(lambda: "synthetic-own" in [d["name"] for d in stack.api("datasets")["items"]])
+@pytest.fixture
+def join(small, fresh):
+    def join(runtime):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        small.make("up", RUNTIME=runtime, PUBLISH=f"127.0.0.1:{port}", PUBLIC_HOST="localhost")
+        fresh.make("request", HOSPITAL=(name := f"st-marys-{runtime}"))
+        shutil.copy(fresh.folder / f"{name}.request", small.folder)
+        small.make("invite", REQUEST=f"{name}.request")
+        invitation = small.folder / f"{name}.invitation"
+        fresh.make("join", RUNTIME=runtime, INVITATION=invitation, AGGREGATOR=f"localhost:{port}")
+        eventually(lambda: name in small.online(), seconds=300)
+        return name
 
-        run = stack.api("runs", {"dataset": "synthetic-own", "rounds": 1})["id"]
-        assert stack.rounds(run)[0]["trained_at"] == ["st-marys"]
-        stack.make("revoke", HOSPITAL="st-marys")
-        eventually(lambda: "not a member" in fresh.compose("logs"))
-        assert "st-marys" not in stack.online()
-    finally:
-        fresh.remove()
-        stack.make("up", PUBLISH="")
-    assert not stack.containers()["aggregator"]["HostConfig"]["PortBindings"]
+    fresh.env["HOSPITAL_NETWORK"] = "host"
+    yield join
+    fresh.remove()
+    small.make("up", RUNTIME="warm", PUBLISH="")
+    assert not small.containers()["aggregator"]["HostConfig"]["PortBindings"]
+
+
+def test_a_hospital_joins_trains_on_its_own_data_and_is_revoked(small, fresh, join):
+    name = join("warm")
+    (fresh.folder / "own.yaml").write_text(OWN_DATA)
+    fresh.make("hospital-load", SPEC="own.yaml")
+    eventually(lambda: "synthetic-own" in [d["name"] for d in small.api("datasets")["items"]])
+
+    run = small.api("runs", {"dataset": "synthetic-own", "rounds": 1})["id"]
+    assert small.rounds(run)[0]["trained_at"] == [name]
+    small.make("revoke", HOSPITAL=name)
+    eventually(lambda: "not a member" in fresh.compose("logs"))
+    assert name not in small.online()
+
+
+def test_supernodes_answer_through_the_gateway_and_can_reach_no_other_port(small, fresh, join):
+    """A hospital is online only once its ClientApp has answered a message."""
+    assert {"hospital-1", join("superlink")} <= small.online()
+    assert "flower-supernode" in small.compose("top", "hospital-1")
+    assert "flower-supernode" in fresh.compose("top", "hospital")
+
+    sockets = small.inside("aggregator", "cat /proc/net/tcp /proc/net/tcp6").stdout
+    listening = {row[1] for row in map(str.split, sockets.splitlines()) if row[3] == "0A"}
+    assert {each for each in listening if "7F:" not in each} == {f"00000000:{9092:X}"}

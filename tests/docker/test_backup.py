@@ -5,18 +5,18 @@ from tests.test_manual import blocks
 pytestmark = pytest.mark.docker
 
 
-def test_the_manuals_backup_brings_back_a_lost_database(stack):
+def test_the_manuals_backup_brings_back_a_lost_database(small):
     backup, restore = (
-        block.replace("project=fedward", f"project={stack.project}").replace(
-            "fedward:fedward", f"fedward:{stack.project}"
+        block.replace("project=fedward", f"project={small.project}").replace(
+            "fedward:fedward", f"fedward:{small.project}"
         )
         for block in blocks("docs/operations.md", "sh")
     )
-    run = stack.api("runs", {"dataset": "synthetic-icu", "model": "tree"})["id"]
-    before = stack.rounds(run)
-    stack.command("bash", "-euc", backup)
-    stack.command("docker", "volume", "rm", f"{stack.project}_control-db")
-    stack.command("docker", "compose", "create")
-    stack.command("bash", "-euc", restore)
-    assert stack.rounds(run) == before
-    assert stack.api("ledger/status")["ok"]
+    run = small.api("runs", {"dataset": "synthetic-icu", "model": "tree"})["id"]
+    before = small.rounds(run)
+    small.command("bash", "-euc", backup)
+    small.command("docker", "volume", "rm", f"{small.project}_control-db")
+    small.command("docker", "compose", "create")
+    small.command("bash", "-euc", restore)
+    assert small.rounds(run) == before
+    assert small.api("ledger/status")["ok"]

@@ -64,23 +64,23 @@ def test_mitbih_shards_and_rounds_outlive_the_containers(stack, real_data):
     assert len(stack.rounds(run)) == 4
 
 
-def test_another_number_of_hospitals_splits_again_and_keeps_runs(stack):
+def test_another_number_of_hospitals_splits_again_and_keeps_runs(small):
     def one_round():
-        run = stack.api("runs", {"dataset": "synthetic-ecg", "rounds": 1})["id"]
-        return run, stack.rounds(run)[0]
+        run = small.api("runs", {"dataset": "synthetic-icu", "model": "tree"})["id"]
+        return run, small.rounds(run)[0]
 
     def positives(result):
         return result["metrics"]["tp"] + result["metrics"]["fn"]
 
-    run, of_five = one_round()
+    run, of_one = one_round()
     try:
-        stack.make("up", HOSPITALS=3)
-        assert stack.online() == hospitals(3)
-        assert "hospital-4" not in stack.containers()
-        assert stack.rounds(run) == [of_five]
-        _, of_three = one_round()
-        assert set(of_three["by_hospital"]) == hospitals(3)
-        assert positives(of_three) == positives(of_five)
+        small.make("up", HOSPITALS=2)
+        assert small.online() == hospitals(2)
+        assert small.rounds(run) == [of_one]
+        _, of_two = one_round()
+        assert set(of_two["by_hospital"]) == hospitals(2)
+        assert positives(of_two) == positives(of_one)
     finally:
-        stack.make("up", HOSPITALS=5)
-    assert one_round()[1]["model_sha256"] == of_five["model_sha256"]
+        small.make("up", HOSPITALS=1)
+    assert "hospital-2" not in small.containers()
+    assert one_round()[1]["model_sha256"] == of_one["model_sha256"]

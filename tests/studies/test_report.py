@@ -4,7 +4,6 @@ import io
 import json
 import subprocess
 import sys
-from pathlib import Path
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
@@ -130,11 +129,3 @@ def test_simulate_runs_an_empty_study_block_without_repeating_its_run(tmp_path):
     assert list(arms) == ["alone", "federated", "fine-tuned", "pooled"]
     assert arms["federated"]["trained"][0]["runs"] == {"0": printed["run"]["id"]}
     assert len(printed["rounds"]) == 2
-
-
-@pytest.mark.slow
-def test_the_demo_ends_with_a_study_and_its_report(tmp_path):
-    printed = fedward("demo", "--home", "home", cwd=tmp_path)
-    report = Path(printed.partition("Report: ")[2].splitlines()[0])
-    assert "This data is generated" in (tmp_path / report).read_text()
-    assert "Inconclusive" not in printed
