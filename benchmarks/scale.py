@@ -5,6 +5,7 @@
 Five hospitals and the reference site are already running. Memory is what a step adds to theirs.
 """
 
+import os
 import subprocess
 import sys
 from dataclasses import dataclass, field
@@ -31,10 +32,10 @@ class User:
 
     def types(self, title: str, *words: object) -> None:
         with metered() as self.readings[title]:
-            command = [*FEDWARD, *map(str, words)]
-            done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+            options = {"cwd": self.folder, "env": os.environ | {"FEDWARD_HOME": ".fedward"}}
+            done = subprocess.run([*FEDWARD, *map(str, words)], capture_output=True, **options)
         if done.returncode:
-            raise SystemExit(done.stderr)
+            raise SystemExit(done.stderr.decode())
 
     def gets(self, path: str, **ids: int) -> None:
         with metered() as self.readings[f"`GET /v1/{path}`"]:

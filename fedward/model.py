@@ -40,7 +40,7 @@ class ModelInfo(BaseModel, frozen=True):
     personal: list[str] = []
     """The layers that each hospital keeps. The shared tensors hold only their initial values."""
 
-    @property
+    @cached_property
     def card(self) -> Card:
         return card_named(self.name)
 
