@@ -3,8 +3,9 @@
 import csv
 import io
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Connection, Engine, LargeBinary, Table, delete, insert, select
@@ -14,6 +15,9 @@ from fedward.errors import FedwardError
 from fedward.files import write_whole
 from fedward_db.shard import tables
 from fedward_hospital.shard.writer import BUNDLE_FORMAT
+
+Copy = Callable[[Table, int], None]
+"""Copies a table of the bundle, under the id of a data set."""
 
 
 def arrivals(inbox: Path) -> Iterator[Path]:
@@ -36,8 +40,14 @@ def import_bundle(engine: Engine, path: Path) -> Placement:
             raise FedwardError(f"the bundle has format {found}, and not {BUNDLE_FORMAT}")
         (text,) = bundle.execute("SELECT placement FROM datasets").fetchone()
         placement = Placement.model_validate_json(text)
-        with engine.begin() as connection:
-            _replace(connection, bundle, placement)
+        with engine.connect() as connection:
+            copy: Copy = partial(_copy_to_postgres, connection, bundle)
+            if connection.dialect.name == "sqlite":
+                connection.detach()  # from the pool, so that the bundle is closed with it
+                connection.exec_driver_sql("ATTACH ? AS bundle", (str(path),))
+                copy = partial(_copy_to_sqlite, connection)
+            _replace(connection, placement, copy)
+            connection.commit()
     return placement
 
 
@@ -49,7 +59,7 @@ def remove_dataset(connection: Connection, name: str) -> None:
         connection.execute(delete(datasets).where(datasets.c.id == dataset))
 
 
-def _replace(connection: Connection, bundle: sqlite3.Connection, placement: Placement) -> None:
+def _replace(connection: Connection, placement: Placement, copy: Copy) -> None:
     datasets, values = tables.datasets, placement.model_dump(mode="json")
     named = datasets.c.name == placement.name
     held = connection.scalar(select(datasets.c.placement).where(named))
@@ -64,16 +74,15 @@ def _replace(connection: Connection, bundle: sqlite3.Connection, placement: Plac
     remove_dataset(connection, placement.name)
     added = insert(datasets).values(name=placement.name, placement=values).returning(datasets.c.id)
     dataset = connection.execute(added).scalar_one()
-    copy = _copy_to_postgres if connection.dialect.name == "postgresql" else _copy_to_sqlite
     for table in tables.DATA_TABLES:
-        copy(connection, bundle, table, dataset)
+        copy(table, dataset)
 
 
-def _copy_to_sqlite(to: Connection, bundle: sqlite3.Connection, table: Table, dataset: int) -> None:
-    names = table.columns.keys()
-    rows = bundle.execute(f"SELECT {dataset}, {', '.join(names[1:])} FROM {table.name}")
-    marks = ", ".join("?" * len(names))
-    to.connection.cursor().executemany(f"INSERT INTO {table.name} VALUES ({marks})", rows)  # type: ignore[arg-type]
+def _copy_to_sqlite(to: Connection, table: Table, dataset: int) -> None:
+    fields = ", ".join(table.columns.keys()[1:])
+    to.exec_driver_sql(
+        f"INSERT INTO main.{table.name} SELECT {dataset}, {fields} FROM bundle.{table.name}"
+    )
 
 
 def _copy_to_postgres(

@@ -5,7 +5,7 @@ import json
 import marshal
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -75,13 +75,14 @@ class ShardWriter:
 
     def rows(self, table: Table, rows: Iterable[Sequence[Any]]) -> None:
         """Stream rows of Python values: all columns but `dataset`, and JSON as text."""
-        marks = ", ?" * (len(table.columns) - 1)
-        insert = f"INSERT INTO {table.name} VALUES ({BUNDLE_DATASET}{marks})"
+        marks = f"({BUNDLE_DATASET}{', ?' * (len(table.columns) - 1)})"
         remaining = iter(rows)
         while batch := list(islice(remaining, BATCH)):
-            self._connection.executemany(insert, batch)
+            # One statement for many rows takes half the time of `executemany`.
+            insert = f"INSERT INTO {table.name} VALUES {','.join([marks] * len(batch))}"
+            self._connection.execute(insert, tuple(chain.from_iterable(batch)))
             # Unlike later versions, 2 gives equal bytes for equal values. They are only hashed.
-            self._content.update(marshal.dumps((insert, batch), 2))
+            self._content.update(marshal.dumps((table.name.encode(), batch), 2))
 
     def close(self) -> None:
         self._connection.commit()
