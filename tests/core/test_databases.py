@@ -5,6 +5,7 @@ from importlib import import_module
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy.exc import OperationalError
 
 from fedward.discovery import collect
 from fedward.errors import FedwardError
@@ -58,7 +59,7 @@ def test_a_broken_bundle_leaves_the_shard_as_it_was(shard_engine, bundles, tmp_p
     broken.write_bytes(bundles["b"].read_bytes())
     with closing(sqlite3.connect(broken)) as bundle:
         bundle.execute("DROP TABLE beats")
-    with pytest.raises(sqlite3.OperationalError):
+    with pytest.raises((sqlite3.OperationalError, OperationalError), match="no such table"):
         import_bundle(shard_engine, broken)
     assert signals_in(shard_engine) == signals_in(bundles["a"])
 
