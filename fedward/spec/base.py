@@ -1,7 +1,8 @@
 """What all specs share: unknown keys are errors, and errors read as sentences."""
 
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, TypeVar
+from collections.abc import Container, Iterable, Mapping
+from functools import lru_cache
+from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -32,6 +33,32 @@ class Spec(BaseModel):
                 raise ValueError(" ".join(unknown("key", k, cls.model_fields) for k in strange[:5]))
         return data
 
+    @model_validator(mode="before")
+    @classmethod
+    def _take_words_in_any_case(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        words = _words_by_key(cls)
+        return data | {key: _as_word(data[key], words[key]) for key in words.keys() & data.keys()}
+
+
+@lru_cache(maxsize=256)
+def _words_by_key(spec: type[Spec]) -> dict[str, set[str]]:
+    """The fixed words among which each key chooses, such as `adam` and `sgd`."""
+
+    def words(kind: Any) -> set[str]:
+        return {kind} if isinstance(kind, str) else set().union(*map(words, get_args(kind)))
+
+    found = {key: words(field.annotation) for key, field in spec.model_fields.items()}
+    return {key: each for key, each in found.items() if each}
+
+
+def _as_word(value: Any, words: Container[str]) -> Any:
+    def one(item: Any) -> Any:
+        return item.lower() if isinstance(item, str) and item.lower() in words else item
+
+    return [one(item) for item in value] if isinstance(value, list) else one(value)
+
 
 S = TypeVar("S", bound=BaseModel)
 
@@ -45,9 +72,9 @@ def variant(what: str, data: Any, variants: Iterable[type[S]], tag: str = "kind"
         data = {tag: data}
     if not isinstance(data, dict) or not isinstance(data.get(tag), str):
         raise ValueError(f"a {what} needs a `{tag}`, one of: {', '.join(by_tag)}")
-    if data[tag] not in by_tag:
-        raise ValueError(unknown(what, data[tag], by_tag))
-    return by_tag[data[tag]].model_validate(data)
+    if (chosen := _as_word(data[tag], by_tag)) not in by_tag:
+        raise ValueError(unknown(what, chosen, by_tag))
+    return by_tag[chosen].model_validate(data)
 
 
 def explain(problems: Iterable[Mapping[str, Any]], within: str = "") -> str:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from fedward.spec.base import MAX_HOSPITALS, Label, Name, Seed, Spec
 from fedward.spec.conditions import Conditions
@@ -27,7 +27,7 @@ class Choice(Spec):
 
     model_config = ConfigDict(extra="allow")
 
-    name: Name | None = None
+    name: Annotated[Name, AfterValidator(str.lower)] | None = None
 
     @model_validator(mode="before")
     @classmethod

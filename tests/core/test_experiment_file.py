@@ -51,6 +51,17 @@ def test_a_file_saved_on_windows_reads_the_same(write, encoding):
     )
 
 
+def test_a_choice_may_be_typed_in_any_case_and_other_text_keeps_its_own(write):
+    text = (
+        "dataset: {{name: Ward, source: {{kind: {}, path: Ward}}, partition: {}}}\n"
+        "run: {{name: AUROC, strategy: {}, best_by: {}}}\nstudy: {{arms: [{}]}}"
+    )
+    words = ["WFDB", "IID", "FedAvg", "AUROC", "Alone"]
+    typed = read_experiment(write(text.format(*words)))
+    assert typed == read_experiment(write(text.format(*map(str.lower, words))))
+    assert (typed.dataset.name, typed.run.name, typed.run.best_by) == ("Ward", "AUROC", "auroc")
+
+
 def test_words_and_numbers_stay_as_typed(write):
     text = (
         "dataset: {name: a, source: {kind: wfdb, path: a}, partition: {kind: explicit, patients: "
