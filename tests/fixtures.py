@@ -67,10 +67,11 @@ def running_federation(root, hospitals=5, preload=NEURAL, database_url=None):
 
 def eventually(check, seconds=60):
     """The first true result of `check`. The limit only ends a test that would hang."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (result := check()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        waited = time.monotonic() - started
+        assert waited < seconds, "it never happened"
+        time.sleep(min(0.02 + waited / 50, 0.5))  # or polling would slow what it waits for
     return result
 
 

@@ -77,6 +77,7 @@ class Stack:
             f"{self.settings['FEDWARD_URL']}/v1/{path}",
             headers={"Authorization": f"Bearer {self.settings['FEDWARD_TOKEN']}"},
             timeout=30,
+            verify=False,  # it is plain HTTP, and loading the authorities for each call is slow
             **options,
         )
         assert reply.is_success, reply.text

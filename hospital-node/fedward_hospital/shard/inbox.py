@@ -20,6 +20,10 @@ Copy = Callable[[Table, int], None]
 """Copies a table of the bundle, under the id of a data set."""
 
 
+def has_deliveries(inbox: Path) -> bool:
+    return any(file.suffix in (".bundle", ".importing", ".remove") for file in inbox.glob("*"))
+
+
 def arrivals(inbox: Path) -> Iterator[Path]:
     """The bundles to import. Each is renamed first, so that a newer one is not lost with it."""
     yield from sorted(inbox.glob("*.importing"))

@@ -6,11 +6,11 @@ aggregator, which sees the node sign in again, knows when to ask what it holds.
 
 import logging
 import time
-from pathlib import Path
 
 from fedward.files import write_whole
 from fedward.link.programs import Programs, end_with_children, listening, supernode
 from fedward.service import run_service
+from fedward_hospital.shard.inbox import has_deliveries
 from fedward_hospital.site import Site
 from fedward_hospital.supernode.settings import Settings
 
@@ -31,7 +31,7 @@ def serve(settings: Settings) -> None:
         write_whole(settings.advert_file, site.advert().model_dump_json().encode())
         site.forget()
         with supernode(programs, site.identity, settings.aggregator) as node:
-            while node.poll() is None and not _has_deliveries(settings.inbox):
+            while node.poll() is None and not has_deliveries(settings.inbox):
                 time.sleep(WATCH_SECONDS)
             if node.returncode is not None:
                 log.warning("%s: its SuperNode has ended, and starts again", site.name)
@@ -47,10 +47,6 @@ def _await_aggregator(site: Site, address: str) -> None:
             line = "%s: no link to the aggregator at %s (FEDWARD_AGGREGATOR), retrying"
             log.warning(line, site.name, address)
         time.sleep(WATCH_SECONDS)
-
-
-def _has_deliveries(inbox: Path) -> bool:
-    return any(file.suffix in (".bundle", ".remove") for file in inbox.glob("*"))
 
 
 run_service(Settings, serve)
