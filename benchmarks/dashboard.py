@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from playwright.sync_api import Browser
 from sqlalchemy import insert, select
 
 from benchmarks.browser import chromium, login_link
@@ -37,6 +38,20 @@ def lengthen(url: str, run: int) -> None:
         connection.execute(runs.update().values(rounds=ROUNDS, completed_rounds=ROUNDS))
 
 
+def opening(browser: Browser, link: str, run: int, ready: bool) -> float:
+    """From a click in the list of runs, with an empty cache, to all three charts drawn."""
+    with browser.new_page() as page:
+        page.goto(link)
+        page.wait_for_load_state("networkidle")
+        while ready and not page.evaluate("() => 'Plotly' in window"):
+            time.sleep(0.01)
+        started = time.perf_counter()
+        page.get_by_role("link", name=f"Run {run}", exact=True).click()
+        while not page.evaluate(DRAWN):
+            time.sleep(0.01)
+        return time.perf_counter() - started
+
+
 def main() -> None:
     source = {"kind": "synthetic-ecg", "patients": 4 * HOSPITALS, "minutes": 1}
     with (
@@ -54,18 +69,9 @@ def main() -> None:
             client.start("synthetic-ecg", model={"max_steps": 1}, rounds=REAL_ROUNDS).id
         )
         lengthen(url, run.id)
-        times = []
-        for _ in range(REPEATS):
-            page = browser.new_page()  # with an empty cache
-            page.goto(login_link(client))
-            page.wait_for_load_state("networkidle")
-            started = time.perf_counter()
-            page.get_by_role("link", name=f"Run {run.id}", exact=True).click()
-            while not page.evaluate(DRAWN):
-                time.sleep(0.01)
-            times.append(time.perf_counter() - started)
-            page.close()
-    print(f"from the click in the list of runs to all three charts drawn: {median(times):.2f} s")
+        for ready in (False, True):
+            times = [opening(browser, login_link(client), run.id, ready) for _ in range(REPEATS)]
+            print(f"charts' library ready before the click, {ready}: {median(times):.2f} s")
 
 
 if __name__ == "__main__":

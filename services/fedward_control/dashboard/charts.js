@@ -1,4 +1,4 @@
-// Line charts. Plotly is large, so it is fetched only by a page that draws.
+// Line charts. Plotly is large, so no page waits for it unless it draws.
 
 import { h } from "./dom.js";
 

@@ -1,10 +1,11 @@
 """A run's rounds as columns: for charts, and for spreadsheets."""
 
+from functools import cache, partial
 from typing import Annotated, Any, Literal, get_args
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
-from pydantic_core import from_json
+from pydantic_core import SchemaValidator, core_schema, from_json
 
 from fedward.spreadsheets import to_csv
 from fedward.tabulation import round_rows
@@ -40,7 +41,7 @@ def get_series(
             validation={name: [] for name in get_args(Charted)},
             by_hospital={name: [] for name in run.evaluate_at if by_hospital},
         )
-        for record in map(from_json, records):
+        for record in map(_charted_part(by_hospital).validate_json, records):
             series.round.append(record["round"])
             for name in series.test:
                 series.test[name].append(_short(record["metrics"], name))
@@ -58,6 +59,19 @@ def export_rounds(id: Id, control: Context) -> Response:
         text = to_csv(round_rows(run, map(from_json, records)))
     disposition = f'attachment; filename="run-{id}-rounds.csv"'
     return Response(text, media_type="text/csv", headers={"Content-Disposition": disposition})
+
+
+@cache
+def _charted_part(metric: Charted | None) -> SchemaValidator:
+    """Reads a record without making objects of the rest, which at 50 hospitals is nearly all."""
+
+    def only(**fields: core_schema.CoreSchema) -> core_schema.CoreSchema:
+        optional = partial(core_schema.typed_dict_field, required=False)
+        return core_schema.typed_dict_schema({name: optional(fields[name]) for name in fields})
+
+    whole = core_schema.any_schema()
+    sites = core_schema.dict_schema(values_schema=only(**{str(metric): whole}))
+    return SchemaValidator(only(round=whole, metrics=whole, validation=whole, by_hospital=sites))
 
 
 def _short(metrics: dict[str, Any], name: str | None) -> float | None:
