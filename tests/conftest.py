@@ -15,6 +15,8 @@ settings.load_profile("seeded")
 pytest_plugins = ["tests.fixtures"]
 
 RUN_ALL = os.environ.get("FEDWARD_TEST_ALL") == "1"
+EXTRA_FEDERATIONS = {"clocked", "forgetful_federation", "fragile", "plugged", "tapped"}
+"""Each takes many seconds to start, so a test that needs one counts as slow."""
 
 
 def reasons_to_skip():
@@ -35,6 +37,9 @@ def reasons_to_skip():
 
 
 def pytest_collection_modifyitems(items):
+    for item in items:
+        if EXTRA_FEDERATIONS.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
     for marker, reason in reasons_to_skip().items():
         for item in items:
             if item.get_closest_marker(marker):

@@ -83,9 +83,8 @@ def test_load_and_run_reach_a_running_federation(fedward, federation):
     assert "another federation is running" in fedward("simulate", "experiment.yaml", *home).stderr
 
 
-@pytest.mark.parametrize(
-    "how", [signal.SIGINT, pytest.param(signal.SIGKILL, marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_no_process_outlives_up(tmp_path, how):
     command = [*FEDWARD, "up", "--hospitals", "2", "--port", "0", "--home", tmp_path]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as up:

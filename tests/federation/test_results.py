@@ -59,6 +59,7 @@ def test_a_hospitals_memory_is_only_a_cache(federation, forgetful_federation, se
     assert (warm[-1].metrics, warm[-1].parts) == (cold[-1].metrics, cold[-1].parts)
 
 
+@pytest.mark.slow
 @pytest.mark.postgres
 def test_control_on_postgres_stores_the_same_rounds(federation, postgres, tmp_path):
     with running_federation(tmp_path, database_url=postgres.new_database()) as other:
