@@ -72,7 +72,7 @@ def ecg(user: User) -> None:
 def icu(user: User) -> None:
     user.loads("2,000 patients in MIMIC-IV's layout", inputs.stays)
     user.trains("boosting", " on them")
-    user.loads("4,000 stays of Challenge 2012", inputs.challenge, split={"kind": "patients"})
+    user.loads("2,000 stays of Challenge 2012", inputs.challenge, split={"kind": "patients"})
     user.trains("logistic", " on them")
 
 

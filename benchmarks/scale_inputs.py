@@ -1,5 +1,6 @@
 """Sources for benchmarks/scale.py, each at some multiple of its usual size."""
 
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -31,11 +32,11 @@ def stays(folder: Path, times: int) -> Source:
 
 
 def challenge(folder: Path, times: int) -> Source:
-    """Copies of set A under new numbers."""
+    """Copies of half of set A under new numbers. Ten of the whole are past the limit for a set."""
     public = data_dir() / "challenge-2012"
     outcomes, copies = pd.read_csv(public / "Outcomes-a.txt"), range(1, times + 1)
     (folder / "set-a").mkdir()
-    for name, content in record_files(find_set(public, "a")):
+    for name, content in islice(record_files(find_set(public, "a")), 2000):
         for copy in copies:
             renumbered = content.replace(b"RecordID,", b"RecordID,%d" % copy)
             (folder / "set-a" / f"{copy}{name}").write_bytes(renumbered)
