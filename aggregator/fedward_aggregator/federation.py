@@ -2,7 +2,7 @@
 of replies, their checks and the byte counts."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Event
 from typing import TypeVar
@@ -117,7 +117,7 @@ class Federation:
         lost: dict[str, str] = {}
         failed: dict[str, str] = {}
         slowest = 0.0
-        messages, seconds = self._exchange(task, bodies, examples or {})
+        messages, seconds = self._exchange(task, bodies, examples)
         for name, message in messages.items():
             if message is None:
                 failed[name] = f"no reply within {self.plan.spec.round_timeout:g} s (round_timeout)"
@@ -146,14 +146,14 @@ class Federation:
         return answers
 
     def _exchange(
-        self, task: str, bodies: Mapping[str, bytes], examples: Mapping[str, int]
+        self, task: str, bodies: Mapping[str, bytes], examples: Mapping[str, int] | None
     ) -> tuple[dict[str, Message | None], float]:
         if self.stop.is_set():
             raise StoppedError
         nodes = self._nodes
         started = time.perf_counter()
         messages = [Request(task, self._header, body).to(nodes[n]) for n, body in bodies.items()]
-        turns = self._turns({name: examples[name] for name in examples if name in bodies})
+        turns = self._turns(bodies, examples) if examples else None
         timeout = self.plan.spec.round_timeout
         if turns and isinstance(self.grid, WarmGrid):
             replies = self.grid.send_in_turns(messages, turns, timeout)
@@ -168,12 +168,12 @@ class Federation:
         self.meter.bytes_sent += sum(len(self._header) + len(body) for body in bodies.values())
         return {name: by_node.get(nodes[name]) for name in bodies}, seconds
 
-    def _turns(self, examples: Mapping[str, int]) -> Turns[int] | None:
+    def _turns(self, asked: Container[str], examples: Mapping[str, int]) -> Turns[int] | None:
         spec = self.plan.spec
         sharing = {
             name: each
             for name, each in self.roster.online.items()
-            if name in examples and each.advert.machine.shared
+            if name in asked and name in examples and each.advert.machine.shared
         }
         # A hospital that simulates a delay would sleep on its core.
         if not sharing or spec.conditions:

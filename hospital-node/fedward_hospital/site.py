@@ -24,7 +24,7 @@ from fedward_db.engine import disk_is_full, open_database
 from fedward_db.shard import tables
 from fedward_hospital.policy import OPEN, Policy, read_policy
 from fedward_hospital.shard.holding import describe
-from fedward_hospital.shard.inbox import arrivals, import_bundle, remove_dataset
+from fedward_hospital.shard.inbox import arrivals, has_deliveries, import_bundle, remove_dataset
 from fedward_hospital.shard.reader import Shard
 
 log = logging.getLogger(__name__)
@@ -94,6 +94,8 @@ class Site:
 
     def take_deliveries(self) -> bool:
         """Import what is in the inbox, and say whether there was anything."""
+        if not has_deliveries(self.settings.inbox):
+            return False
         changed = False
         for note in self.settings.inbox.glob("*.remove"):
             shard = self.shards.get(note.stem)

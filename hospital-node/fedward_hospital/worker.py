@@ -7,7 +7,6 @@ from queue import Empty, SimpleQueue
 from typing import NoReturn
 
 from fedward.link.flower import act_as_flower_process
-from fedward_hospital.shard.inbox import has_deliveries
 from fedward_hospital.site import Site, SiteSettings
 from fedward_hospital.uplink import Uplink
 
@@ -21,7 +20,7 @@ def serve(sites: Sequence[SiteSettings], aggregator: str) -> NoReturn:
     while True:
         # Imports share the tasks' thread, so no task sees its shard change.
         for uplink in uplinks:
-            if has_deliveries(uplink.site.settings.inbox) and uplink.site.take_deliveries():
+            if uplink.site.take_deliveries():
                 uplink.advertise()
         until = time.monotonic() + INBOX_SECONDS
         with suppress(Empty):
