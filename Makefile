@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help demo test lint bench constraints up load unload hospital-load run study down erase
+.PHONY: help demo test test-full lint bench constraints up load unload hospital-load run study down erase
 .PHONY: request invite join revoke
 
 PYTHON ?= python3
@@ -12,8 +12,11 @@ help: ## List the targets
 demo: $(VENV)/.installed ## Train five hospitals on generated ECG and study the gain, without Docker
 	@$(BIN)/fedward demo
 
-test: $(VENV)/.installed-dev ## Run the tests [TESTS=FOLDER]; FEDWARD_TEST_ALL=1 adds the slow ones
+test: $(VENV)/.installed-dev ## Run the quick tests [TESTS=FOLDER]; FEDWARD_TEST_ALL=1 adds the slow ones
 	$(BIN)/python -m pytest $(TESTS)
+
+test-full: $(VENV)/.installed-dev ## Run every test, with result goals and the heaviest variants [TESTS=FOLDER]
+	FEDWARD_TEST_ALL=1 $(BIN)/python -m pytest --full $(TESTS)
 
 lint: $(VENV)/.installed-dev ## Check style, types and imports
 	$(BIN)/ruff check

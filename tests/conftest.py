@@ -36,7 +36,15 @@ def reasons_to_skip():
     return reasons
 
 
-def pytest_collection_modifyitems(items):
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="add the tests that are marked `full`")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("full"):
+        left_out = [item for item in items if item.get_closest_marker("full")]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]
     for item in items:
         if EXTRA_FEDERATIONS.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
