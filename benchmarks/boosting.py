@@ -10,12 +10,12 @@ import xgboost
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from fedward.dataset import REFERENCE, hospital_names
-from fedward.model import Model
+from fedward.models.model import Model
 from fedward.spec.experiment import Experiment, data_dir
-from fedward_cli import delivery
-from fedward_cli.embedded import embedded
-from fedward_hospital.inputs import features
-from fedward_hospital.site import Site, SiteSettings
+from fedward_cli.launch import delivery
+from fedward_cli.launch.embedded import embedded
+from fedward_data.inputs import features
+from fedward_hospital.node.site import Site, SiteSettings
 
 REPEATS = 5
 GOAL_FACTOR, GOAL_PER_EXCHANGE = 5, 0.004

@@ -13,11 +13,11 @@ from sqlalchemy import insert, select
 
 from benchmarks.browser import chromium, login_link
 from benchmarks.postgres import postgres_server
-from fedward.api import Round
+from fedward.api.runs import Round
 from fedward.dataset import hospital_names
 from fedward.spec.experiment import Experiment
-from fedward_cli import delivery
-from fedward_cli.embedded import embedded
+from fedward_cli.launch import delivery
+from fedward_cli.launch.embedded import embedded
 from fedward_db.control.tables import rounds, runs
 from fedward_db.engine import open_database
 

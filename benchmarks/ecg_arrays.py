@@ -6,11 +6,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from fedward.dataset import hospital_names
-from fedward_cli.delivery import read_with_source
-from fedward_cli.home import Home
-from fedward_cli.loading.deal import deal, stage
-from fedward_hospital.inputs import beat_windows
-from fedward_hospital.site import Site, SiteSettings
+from fedward_cli.launch.delivery import read_with_source
+from fedward_cli.launch.home import Home
+from fedward_data.inputs import beat_windows
+from fedward_data.splitting.distribution import distribute
+from fedward_data.splitting.staging import stage
+from fedward_hospital.node.site import Site, SiteSettings
 
 EXPERIMENT = Path(__file__).parents[1] / "examples" / "ecg-thesis-noniid.yaml"
 
@@ -23,7 +24,7 @@ def write_arrays(folder: Path, file: Path = EXPERIMENT) -> list[Path]:
         home = Home(Path(root))
         home.prepare(names)
         home.database("").parent.mkdir()
-        deal(stage(dataset, home.cache), dataset, names, home.inboxes, reference=False)
+        distribute(stage(dataset, home.cache), dataset, names, home.inboxes, reference=False)
         for name in names:
             site = Site(SiteSettings.model_validate(home.site_settings(name)))
             site.take_deliveries()

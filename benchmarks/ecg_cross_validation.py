@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from fedward.client import Client
-from fedward_cli.delivery import read_with_source
-from fedward_cli.simulation import simulated
+from fedward_cli.launch.delivery import read_with_source
+from fedward_cli.launch.simulation import simulated
 
 EXPERIMENT = Path(__file__).parents[1] / "examples" / "ecg-mitbih.yaml"
 FOLDS = 5

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 from wfdb.processing import compare_annotations
 
-from fedward.api import Run
+from fedward.api.runs import Run
 from fedward.client import Client, default_home
 from fedward.errors import FedwardError
-from fedward.model import Model
+from fedward.models.model import Model
+from fedward.models.strategies import STRATEGIES
 from fedward.spec.experiment import data_dir
-from fedward.strategies import STRATEGIES
-from fedward_cli import delivery
-from fedward_cli.home import Home
+from fedward_cli.launch import delivery
+from fedward_cli.launch.home import Home
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 SEEDS = (0, 1, 2)
@@ -79,10 +79,10 @@ def by_record(client: Client, runs: list[Run], records: list[str]) -> np.ndarray
     a flagged spurious one a false positive; the same with every spurious beat a false positive;
     and the detector by itself.
     """
-    from fedward_cli.prediction.beats import classify
-    from fedward_hospital.ecg.detection import detect_beats
-    from fedward_hospital.ecg.records import read_beats, read_recording
-    from fedward_hospital.sources.wfdb.reader import whole_windows
+    from fedward_data.ecg.detection import detect_beats
+    from fedward_data.ecg.records import read_beats, read_recording
+    from fedward_data.sources.wfdb.reader import whole_windows
+    from fedward_hospital.inference.beats import classify
 
     def counts(abnormal: np.ndarray, flagged: np.ndarray, spurious: int = 0) -> list[int]:
         return [
@@ -131,13 +131,13 @@ def show_records(counts: np.ndarray, records: list[str]) -> None:
 
 
 def ds4(client: Client) -> None:
-    from fedward_hospital.sources.wfdb.mitbih import DS4
+    from fedward_data.sources.wfdb.mitbih import DS4
 
     show_records(by_record(client, over_seeds(client, "ecg-mitbih"), DS4.split()), DS4.split())
 
 
 def ds2(client: Client) -> None:
-    from fedward_hospital.sources.wfdb.mitbih import DS2
+    from fedward_data.sources.wfdb.mitbih import DS2
 
     unseen = [name for name in DS2.split() if name != "202"]
     runs = over_seeds(client, "ecg-ds1-ds2")

@@ -18,12 +18,12 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from benchmarks.postgres import Postgres, postgres_server
-from fedward.api import ACTIVE, Run
+from fedward.api.runs import ACTIVE, Run
 from fedward.client import Client, UnreachableError
 from fedward.dataset import hospital_names
 from fedward.spec.experiment import Experiment
-from fedward_cli import delivery
-from fedward_cli.embedded import Embedded, embedded
+from fedward_cli.launch import delivery
+from fedward_cli.launch.embedded import Embedded, embedded
 
 DATASETS = [
     {"name": "synthetic-ecg", "source": {"kind": "synthetic-ecg", "patients": 15, "minutes": 1}},

@@ -11,20 +11,20 @@ from typing import Any
 
 import numpy as np
 
-from fedward.api import Round
+from fedward.api.runs import Round
 from fedward.dataset import REFERENCE, SplitName, hospital_names
-from fedward.forest import Forest, Schema
-from fedward.model import Model, ModelInfo
+from fedward.models.forest import Forest, Schema
+from fedward.models.model import Model, ModelInfo
 from fedward.spec.experiment import Experiment
 from fedward.spec.run import Fold
-from fedward_cli import delivery
-from fedward_cli.embedded import Embedded, embedded
-from fedward_cli.home import Home
-from fedward_hospital.forest.growing import Grower
-from fedward_hospital.forest.judging import Validation, auroc, chosen, judge
-from fedward_hospital.inputs import features
-from fedward_hospital.site import Site, SiteSettings
-from fedward_hospital.training_set import TrainingSet
+from fedward_cli.launch import delivery
+from fedward_cli.launch.embedded import Embedded, embedded
+from fedward_cli.launch.home import Home
+from fedward_data.inputs import features
+from fedward_hospital.methods.forest.growing import Grower
+from fedward_hospital.methods.forest.judging import Validation, auroc, chosen, judge
+from fedward_hospital.methods.training_set import TrainingSet
+from fedward_hospital.node.site import Site, SiteSettings
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 OWN_TREES = {"accept_by": "accuracy", "accept_above": 1}

@@ -10,21 +10,21 @@ from uuid import uuid4
 import numpy as np
 from sqlalchemy import func, insert
 
-from fedward.cards.forest import ForestOptions
-from fedward.forest import Forest, Schema
 from fedward.ledger import entries
 from fedward.ledger.chain import Chain
-from fedward.ledger.messages import News
+from fedward.ledger.messages import LedgerUpdate
 from fedward.ledger.signing import Signer, is_signed
 from fedward.link.identity import AGGREGATOR, Identity
+from fedward.models.cards.forest import ForestOptions
+from fedward.models.forest import Forest, Schema
 from fedward.payload import Payload
-from fedward_control import ledger
+from fedward_control.runs import ledger
 from fedward_db.control.tables import runs
 from fedward_db.engine import open_database
 from fedward_db.ledger import parsed
-from fedward_hospital.forest.growing import Grower
-from fedward_hospital.ledger_copy import LedgerCopy
-from fedward_hospital.training_set import TrainingSet
+from fedward_hospital.methods.forest.growing import Grower
+from fedward_hospital.methods.training_set import TrainingSet
+from fedward_hospital.store.ledger_copy import LedgerCopy
 
 SCHEMA = Schema(inputs=4, classes=2, digest=bytes(32))
 
@@ -94,7 +94,7 @@ class Parties:
         is_signed.cache_clear()  # the reader would be another process
         with self.control.connect() as connection:
             new = parsed(ledger.stored(connection).stretch(self.copied, 10**6))
-        news = News(length=self.chain.length, head=self.chain.head, entries=new)
+        news = LedgerUpdate(length=self.chain.length, head=self.chain.head, entries=new)
         self.copied = self.copy.follow(news).length
         assert self.copied == self.chain.length
 

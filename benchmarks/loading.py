@@ -12,7 +12,8 @@ from fedward.dataset import hospital_names
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.experiment import data_dir
 from fedward.spec.sources.synthetic_ecg import SyntheticEcgSource
-from fedward_cli.loading.deal import deal, stage
+from fedward_data.splitting.distribution import distribute
+from fedward_data.splitting.staging import stage
 
 MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
@@ -23,7 +24,7 @@ def measure(dataset: DatasetSpec, hospitals: int) -> str:
         for _ in ("read", "cached"):
             staged = stage(dataset, Path(folder, "cache"))
             marks.append(time.perf_counter())
-        deal(staged, dataset, hospital_names(hospitals), Path(folder), reference=False)
+        distribute(staged, dataset, hospital_names(hospitals), Path(folder), reference=False)
         marks.append(time.perf_counter())
     seconds = " | ".join(f"{marks[step + 1] - marks[step]:.2f} s" for step in range(3))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * MAXRSS_BYTES
@@ -31,7 +32,7 @@ def measure(dataset: DatasetSpec, hospitals: int) -> str:
 
 
 def generate(folder: Path, patients: int, minutes: float) -> None:
-    from fedward_hospital.sources.synthetic_ecg import write_records
+    from fedward_data.sources.synthetic_ecg import write_records
 
     write_records(folder, SyntheticEcgSource(patients=patients, minutes=minutes))
 

@@ -25,11 +25,12 @@ from benchmarks.postgres import postgres_server
 from fedward.dataset import hospital_names
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.sources.synthetic_icu import SyntheticIcuSource
-from fedward_cli.loading.deal import deal, stage
+from fedward_data.shard.inbox import arrivals, import_bundle
+from fedward_data.sources.synthetic_icu.database import generate, in_layout
+from fedward_data.splitting.distribution import distribute
+from fedward_data.splitting.staging import stage
 from fedward_db.engine import open_database
 from fedward_db.shard import tables
-from fedward_hospital.shard.inbox import arrivals, import_bundle
-from fedward_hospital.sources.synthetic_icu.database import generate, in_layout
 
 HOSPITALS = 5
 ROWS_FOR_A_PATIENT = 1400
@@ -86,7 +87,7 @@ def measure(folder: Path, urls: list[str]) -> str:
     marks = [time.perf_counter()]
     staged = stage(dataset, folder / "cache")
     marks.append(time.perf_counter())
-    deal(staged, dataset, list(engines), folder, reference=False)
+    distribute(staged, dataset, list(engines), folder, reference=False)
     marks.append(time.perf_counter())
     for name, engine in engines.items():
         for bundle in arrivals(folder / name):

@@ -9,8 +9,8 @@ import psutil
 
 from fedward.dataset import hospital_names
 from fedward.spec.experiment import Experiment
-from fedward_cli import delivery
-from fedward_cli.embedded import embedded
+from fedward_cli.launch import delivery
+from fedward_cli.launch.embedded import embedded
 
 
 def seconds_until(check: Callable[[], object]) -> float:

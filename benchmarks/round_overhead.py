@@ -13,8 +13,8 @@ from benchmarks.meter import metered
 from benchmarks.postgres import postgres_server
 from fedward.dataset import hospital_names
 from fedward.spec.experiment import Experiment
-from fedward_cli import delivery
-from fedward_cli.embedded import embedded
+from fedward_cli.launch import delivery
+from fedward_cli.launch.embedded import embedded
 
 REPEATS = 5
 IDLE = {"name": "idle"}

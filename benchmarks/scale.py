@@ -20,7 +20,7 @@ from benchmarks.commands import FEDWARD
 from benchmarks.meter import Reading, metered
 from fedward.client import Client
 from fedward.dataset import REFERENCE, hospital_names
-from fedward_cli.embedded import embedded
+from fedward_cli.launch.embedded import embedded
 
 
 @dataclass

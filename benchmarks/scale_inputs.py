@@ -11,8 +11,8 @@ from sklearn.datasets import make_classification
 
 from fedward.spec.experiment import data_dir
 from fedward.spec.sources.synthetic_ecg import SyntheticEcgSource
-from fedward_hospital.sources.challenge_2012.files import find_set, record_files
-from fedward_hospital.sources.synthetic_ecg import write_records
+from fedward_data.sources.challenge_2012.files import find_set, record_files
+from fedward_data.sources.synthetic_ecg import write_records
 
 Source = dict[str, Any]
 

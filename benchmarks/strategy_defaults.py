@@ -9,7 +9,7 @@ from argparse import ArgumentParser
 
 from benchmarks.ecg_results import f1, loaded, row, trained
 from fedward.client import Client
-from fedward.strategies import STRATEGIES
+from fedward.models.strategies import STRATEGIES
 
 FOLDS = 3
 CASES = {

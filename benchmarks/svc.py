@@ -11,12 +11,12 @@ from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
 from fedward.dataset import REFERENCE, hospital_names
-from fedward.model import Model
+from fedward.models.model import Model
 from fedward.spec.experiment import Experiment
-from fedward_cli import delivery
-from fedward_cli.embedded import embedded
-from fedward_hospital.inputs import features
-from fedward_hospital.site import Site, SiteSettings
+from fedward_cli.launch import delivery
+from fedward_cli.launch.embedded import embedded
+from fedward_data.inputs import features
+from fedward_hospital.node.site import Site, SiteSettings
 
 TRAINING_ROWS, TEST_ROWS, COLUMNS = 35_000, 15_000, 40
 REPEATS = 3

@@ -21,11 +21,12 @@ import pyarrow.csv
 
 from fedward.dataset import Placement
 from fedward.spec.dataset import DatasetSpec
-from fedward_cli.loading.deal import own, stage
+from fedward_data.shard.inbox import import_bundle
+from fedward_data.shard.reader import Shard
+from fedward_data.shard.table_rows import table_frame
+from fedward_data.splitting.distribution import split_own
+from fedward_data.splitting.staging import stage
 from fedward_db.engine import open_database
-from fedward_hospital.shard.inbox import import_bundle
-from fedward_hospital.shard.reader import Shard
-from fedward_hospital.tabular.rows import table_frame
 
 
 def generate(folder: Path, rows: int, columns: int) -> None:
@@ -56,7 +57,7 @@ def read_and_check(folder: Path) -> None:
 
 
 def split_and_import(folder: Path) -> None:
-    own(stage(_dataset(folder), folder / "cache"), _dataset(folder), folder)
+    split_own(stage(_dataset(folder), folder / "cache"), _dataset(folder), folder)
     engine = open_database(f"sqlite:///{folder}/shard.sqlite", "shard")
     (folder / "placement").write_text(
         import_bundle(engine, folder / "table.bundle").model_dump_json()

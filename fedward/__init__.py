@@ -1,6 +1,9 @@
-"""What every Fedward service shares: specs, counts, model cards, the link and the client."""
+"""Fedward's Python API. The packages below it hold what every service shares."""
 
 import os
+from typing import Any
+
+from fedward.system.discovery import resolve
 
 __version__ = "0.1.0"
 
@@ -12,3 +15,21 @@ os.environ.update(
 )
 # gRPC's C core would otherwise log every refused handshake and lost connection.
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+
+# Each is imported on first use: the command starts without them, and the last two lie in packages
+# above this one.
+_PUBLIC = {
+    "Client": "fedward.client",
+    "FedwardError": "fedward.errors",
+    "Model": "fedward.models.model",
+    "Studies": "fedward.study_client",
+    "load_network": "fedward_hospital.methods.neural.network",
+    "named_features": "fedward_data.ecg.features",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'fedward' has no attribute {name!r}")
+    return resolve(f"{_PUBLIC[name]}:{name}")

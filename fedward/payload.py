@@ -1,18 +1,14 @@
 """The one format on the wire and on disk: safetensors, with plain values in its metadata."""
 
-import hashlib
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
-from numpy.typing import NDArray
 
+from fedward.arrays import Tensors
 from fedward.errors import FedwardError
-
-Tensors = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -40,37 +36,3 @@ class Payload:
 
 def _not_finite(constant: str) -> float:
     raise ValueError(f"it holds {constant}")
-
-
-def tensor_hash(tensors: Mapping[str, NDArray[Any]]) -> str:
-    """SHA-256 over the tensors in the order of their names, whatever file they came from."""
-    digest = hashlib.sha256()
-    for name, tensor in sorted(tensors.items()):
-        digest.update(json.dumps([name, tensor.dtype.str, tensor.shape]).encode())
-        digest.update(tensor.tobytes())
-    return digest.hexdigest()
-
-
-def nest(prefix: str, tensors: Tensors) -> Tensors:
-    return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
-
-
-def unnest(prefix: str, tensors: Tensors) -> Tensors:
-    """The tensors that `nest` put under a prefix."""
-    start = f"{prefix}/"
-    return {k.removeprefix(start): tensor for k, tensor in tensors.items() if k.startswith(start)}
-
-
-def check_like(tensors: Tensors, expected: Tensors) -> None:
-    """Refuse tensors that differ in name, shape or dtype from those expected, or are not finite."""
-    if odd := sorted(tensors.keys() ^ expected.keys()):
-        state = "missing" if odd[0] in expected else "unexpected"
-        raise FedwardError(f"tensor {odd[0][:80]!r} is {state}")
-    for name, tensor in tensors.items():
-        if (tensor.shape, tensor.dtype) != (expected[name].shape, expected[name].dtype):
-            raise FedwardError(
-                f"tensor {name!r} is {tensor.dtype}{list(tensor.shape)} instead of "
-                f"{expected[name].dtype}{list(expected[name].shape)}"
-            )
-        if not np.isfinite(tensor).all():
-            raise FedwardError(f"tensor {name!r} holds NaN or infinity")

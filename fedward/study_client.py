@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fedward.assessment import Assessment
+from fedward.api.assessment import Assessment
+from fedward.api.studies import Design, Study, StudyRequest, StudySummary
 from fedward.client import RECONNECT_SECONDS, Client, UnreachableError
 from fedward.spec.run import RunSpec
 from fedward.spec.study import StudySpec
-from fedward.studies import Design, Study, StudyRequest, StudySummary
 
 POLL_SECONDS = 0.2
 

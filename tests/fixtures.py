@@ -9,10 +9,10 @@ import pytest
 from benchmarks.postgres import postgres_server
 from fedward.dataset import REFERENCE, hospital_names
 from fedward.spec.experiment import Experiment, data_dir
-from fedward_cli import delivery
-from fedward_cli.embedded import NEURAL, Embedded, embedded
+from fedward_cli.launch import delivery
+from fedward_cli.launch.embedded import NEURAL, Embedded, embedded
 from fedward_db.engine import open_database
-from fedward_hospital.site import Site, SiteSettings
+from fedward_hospital.node.site import Site, SiteSettings
 
 SMALL_ECG = {
     "name": "synthetic-ecg",

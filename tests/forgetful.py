@@ -1,7 +1,7 @@
 """Preloaded into hospitals, this makes them clear their caches before every message."""
 
-from fedward_hospital.dispatch import Dispatcher
-from fedward_hospital.neural import network
+from fedward_hospital.methods.neural import network
+from fedward_hospital.node.dispatch import Dispatcher
 
 answer = Dispatcher.__call__
 

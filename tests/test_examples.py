@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from fedward.choices import chosen_model
+from fedward.models.choices import chosen_model
 from fedward.study_client import Studies
-from fedward_cli import delivery
+from fedward_cli.launch import delivery
 from tests.checkout import ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.real_data]

@@ -5,11 +5,11 @@ from pathlib import Path
 from flwr.app import Context, RecordDict
 
 from fedward.link.identity import Identity
-from fedward.service import ServiceSettings, end_after, run_service
-from fedward_aggregator.control_client import ControlClient
-from fedward_aggregator.roster import Roster
-from fedward_aggregator.server_app import Aggregator
-from fedward_aggregator.warm_grid import WarmGrid
+from fedward.system.service import ServiceSettings, end_after, run_service
+from fedward_aggregator.service.control_client import ControlClient
+from fedward_aggregator.service.server_app import Aggregator
+from fedward_aggregator.transport.roster import Roster
+from fedward_aggregator.transport.warm_grid import WarmGrid
 
 
 class Settings(ServiceSettings):

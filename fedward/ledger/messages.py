@@ -9,7 +9,7 @@ from fedward.ledger.entries import Entry, Hash, Number, Statement
 from fedward.ledger.heads import Head
 
 
-class News(BaseModel):
+class LedgerUpdate(BaseModel):
     """From the aggregator to a hospital."""
 
     length: Number
@@ -20,7 +20,7 @@ class News(BaseModel):
     """Of other hospitals."""
 
 
-class Testimony(BaseModel):
+class CopyStatus(BaseModel):
     """A hospital's answer."""
 
     head: Head | None

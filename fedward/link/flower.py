@@ -36,9 +36,8 @@ from flwr.supercore.run import Run
 from flwr.supercore.task_identity import TaskIdentity
 from google.protobuf.message import DecodeError
 
-from fedward.counts import Floats
+from fedward.arrays import Floats, Tensors
 from fedward.link.masking import masks
-from fedward.payload import Tensors
 
 __all__ = ["ErrorCode", "Run", "SecAggPlusWorkflow", "bytes_to_ndarray", "secagg"]
 

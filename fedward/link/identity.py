@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from fedward.errors import FedwardError
-from fedward.files import write_whole
+from fedward.system.files import write_whole
 
 AGGREGATOR = "aggregator"
 AUTHORITY = "Fedward federation authority"

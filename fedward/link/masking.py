@@ -6,8 +6,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from fedward.counts import Floats
-from fedward.payload import Tensors
+from fedward.arrays import Floats, Tensors
 
 MODULUS = 2**32
 RANGES = (1.0, 16.0, 256.0, 4096.0)

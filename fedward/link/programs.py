@@ -21,9 +21,9 @@ from cryptography.hazmat.primitives.serialization import (
 )
 
 from fedward.errors import FedwardError
-from fedward.files import write_whole
 from fedward.link.identity import Identity
-from fedward.service import ServiceSettings, end_after
+from fedward.system.files import write_whole
+from fedward.system.service import ServiceSettings, end_after
 
 LOOPBACK = "127.0.0.1"
 ADVERT = "advert"

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
-from fedward.discovery import collect
 from fedward.spec.base import Name, Seed, Share, Spec, variant
 from fedward.spec.sources import Source
+from fedward.system.discovery import collect
 
 
 class Split(Spec):

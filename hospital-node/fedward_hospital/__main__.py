@@ -1,8 +1,8 @@
 """`python -m fedward_hospital` serves one hospital."""
 
-from fedward.service import ServiceSettings, run_service
-from fedward_hospital.site import SiteSettings
-from fedward_hospital.worker import serve
+from fedward.system.service import ServiceSettings, run_service
+from fedward_hospital.node.site import SiteSettings
+from fedward_hospital.node.worker import serve
 
 
 class Settings(ServiceSettings, SiteSettings):

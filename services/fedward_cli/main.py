@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from fedward import __version__
-from fedward.discovery import collect
 from fedward.errors import FedwardError
+from fedward.system.discovery import collect
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -2,8 +2,8 @@
 
 import uvicorn
 
-from fedward.service import end_after, run_service
-from fedward_control.app import create_app
+from fedward.system.service import end_after, run_service
+from fedward_control.http.app import create_app
 from fedward_control.settings import Settings
 
 

@@ -5,11 +5,11 @@ from threading import Lock
 
 from sqlalchemy import Engine, delete, insert, select
 
-from fedward.api import Dataset, Hospital
+from fedward.api.hospitals import Advert, Dataset, Hospital
 from fedward.dataset import REFERENCE, Headcount, Holding, hospital_order
 from fedward.errors import unknown
-from fedward.internal import Advert, Heartbeat
-from fedward.metrics import ratio
+from fedward.protocol.control import Heartbeat
+from fedward.stats.metrics import ratio
 from fedward_control.errors import NotFoundError
 from fedward_db.control.tables import hospitals
 

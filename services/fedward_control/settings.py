@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from fedward.service import ServiceSettings
+from fedward.system.service import ServiceSettings
 
 Token = Annotated[str, Field(min_length=16)]
 

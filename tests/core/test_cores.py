@@ -2,7 +2,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from fedward.cores import MAX_THREADS, share, turns_for
+from fedward.system.cores import MAX_THREADS, share, turns_for
 
 
 @pytest.mark.parametrize(

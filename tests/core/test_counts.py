@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from scipy.special import expit, softmax
 from sklearn import metrics as sklearn
 
-from fedward.counts import Counts, Predictions, edge_of, pack, probability_at, unpack
 from fedward.errors import FedwardError
-from fedward.metrics import by_class, gaps, metrics
-from fedward_aggregator.thresholds import best_f1
+from fedward.stats.metrics import by_class, gaps, metrics
+from fedward.stats.thresholds import best_f1
+from fedward.targets.counts import Counts, Predictions, edge_of, pack, probability_at, unpack
 
 
 def predictions(labels, scores, threshold=0.5):

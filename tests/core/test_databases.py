@@ -7,12 +7,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy.exc import OperationalError
 
-from fedward.discovery import collect
 from fedward.errors import FedwardError
 from fedward.spec.dataset import DatasetSpec
-from fedward_cli.loading.deal import deal, own, stage
+from fedward.system.discovery import collect
+from fedward_data.shard.inbox import import_bundle
+from fedward_data.splitting.distribution import distribute, split_own
+from fedward_data.splitting.staging import stage
 from fedward_db.engine import open_database
-from fedward_hospital.shard.inbox import import_bundle
 from tests.fixtures import SMALL_ECG
 
 
@@ -33,8 +34,8 @@ def bundles(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bundles")
     dataset = DatasetSpec.model_validate(SMALL_ECG)
     staged = stage(dataset, folder / "cache")
-    deal(staged, dataset, ["a", "b"], folder, reference=False)
-    own(staged, dataset, folder / "own")
+    distribute(staged, dataset, ["a", "b"], folder, reference=False)
+    split_own(staged, dataset, folder / "own")
     return {name: folder / name / "synthetic-ecg.bundle" for name in ("a", "b", "own")}
 
 

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
+from fedward.arrays import check_like, tensor_hash
 from fedward.errors import FedwardError
-from fedward.model import in_layers
-from fedward.payload import Payload, check_like, tensor_hash
+from fedward.models.model import in_layers
+from fedward.payload import Payload
 
 dtypes = st.sampled_from([np.float32, np.float64, np.int64, np.uint8])
 tensors = st.dictionaries(

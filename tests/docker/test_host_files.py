@@ -5,7 +5,7 @@ import os
 import pytest
 
 from fedward.spec.sources.synthetic_ecg import SyntheticEcgSource
-from fedward_hospital.sources.synthetic_ecg import write_records
+from fedward_data.sources.synthetic_ecg import write_records
 from tests.fixtures import eventually
 
 pytestmark = pytest.mark.docker

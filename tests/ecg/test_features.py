@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.signal import butter, sosfilt
 
-from fedward_hospital.ecg.features import BLOCK, LIMIT, WIDTH, beat_features, named_features
+from fedward_data.ecg.features import BLOCK, LIMIT, WIDTH, beat_features, named_features
 
 # (seconds from the R peak, width in seconds, height in each lead)
 QRS_AND_T = [(0, 0.012, (1.2, -0.7)), (0.03, 0.012, (-0.3, 0.2)), (0.25, 0.05, (0.3, 0.15))]

@@ -4,9 +4,9 @@ import torch
 from scipy.signal import lfilter
 from torch.nn import functional
 
-from fedward.cards.thesis_cnn import ThesisCnnOptions
-from fedward_hospital.inputs.beat_windows import of_recording
-from fedward_hospital.networks.thesis_cnn import build, dropped
+from fedward.models.cards.thesis_cnn import ThesisCnnOptions
+from fedward_data.inputs.beat_windows import of_recording
+from fedward_hospital.methods.neural.networks.thesis_cnn import build, dropped
 
 
 def textbook(network, windows):

@@ -8,10 +8,10 @@ from sqlalchemy import create_engine
 from fedward.errors import FedwardError
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.experiment import data_dir, located, read_experiment
-from fedward_cli.loading.deal import stage
-from fedward_hospital.ecg import store
-from fedward_hospital.shard.reader import Shard
-from fedward_hospital.sources.wfdb.patient_map import read_patient_map
+from fedward_data.ecg import store
+from fedward_data.shard.reader import Shard
+from fedward_data.sources.wfdb.patient_map import read_patient_map
+from fedward_data.splitting.staging import stage
 from tests.loading.sources import dealt, query, write_record
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fedward.cards import card_named, cards
 from fedward.errors import FedwardError
-from fedward.strategies import strategy_named
-from fedward_cli.embedded import NEURAL
+from fedward.models.cards import card_named, cards
+from fedward.models.strategies import strategy_named
+from fedward_cli.launch.embedded import NEURAL
 from tests.fixtures import SMALL_ECG, running_federation
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "plugins"

@@ -2,7 +2,7 @@
 
 import os
 
-from fedward_hospital.site import Site
+from fedward_hospital.node.site import Site
 
 opened = Site.__init__
 

@@ -1,6 +1,6 @@
 import pytest
 
-from fedward_cli.embedded import NEURAL
+from fedward_cli.launch.embedded import NEURAL
 from tests.fixtures import SMALL_ECG, eventually, running_federation
 
 

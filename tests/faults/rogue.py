@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from fedward.payload import Payload
-from fedward_hospital.dispatch import Dispatcher
+from fedward_hospital.node.dispatch import Dispatcher
 
 SPOILS = {
     "wrong shape": lambda reply: replace(
@@ -27,7 +27,7 @@ def misbehave(self, work, request):
     reply = honest(self, work, request)
     if self.site.name != "hospital-2":
         return reply
-    if fault == "absurd count" and task == "census.count":
+    if fault == "absurd count" and task == "examples.count":
         return replace(reply, payload=Payload({"examples": 10**8}).to_bytes())
     if task != "averaging.train":
         return reply

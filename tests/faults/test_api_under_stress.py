@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from fedward.api import ACTIVE
+from fedward.api.runs import ACTIVE
 from tests.fixtures import SMALL_ECG, running_federation
 
 pytestmark = pytest.mark.slow

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fedward.model import Model
+from fedward.models.model import Model
 
 QUICK = {"rounds": 1, "model": {"max_steps": 2}}
 HONEST = ["hospital-1", "hospital-3"]

@@ -3,8 +3,8 @@ import pytest
 
 from fedward.errors import FedwardError
 from fedward.link import stream
-from fedward_cli import membership
-from fedward_cli.home import Home
+from fedward_cli.launch import membership
+from fedward_cli.launch.home import Home
 from tests.federation.test_link import frames_for
 from tests.fixtures import eventually
 

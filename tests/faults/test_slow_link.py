@@ -7,7 +7,7 @@ from threading import Thread
 
 import pytest
 
-from fedward_cli.embedded import Service, embedded
+from fedward_cli.launch.embedded import Service, embedded
 from tests.fixtures import SMALL_ECG, Federation, eventually
 
 BYTES_A_SECOND = 1e6 / 8

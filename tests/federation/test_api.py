@@ -1,9 +1,9 @@
 import httpx
 import pytest
 
+from fedward.arrays import tensor_hash
 from fedward.errors import FedwardError
-from fedward.model import Model
-from fedward.payload import tensor_hash
+from fedward.models.model import Model
 from tests.fixtures import SMALL_ECG, eventually
 
 QUICK = {"max_steps": 2}

@@ -107,7 +107,12 @@ def test_no_process_outlives_up(tmp_path, how):
 
 
 @pytest.mark.parametrize(
-    "module", ["fedward_cli.simulation", "fedward_control.app", "fedward_aggregator.server_app"]
+    "module",
+    [
+        "fedward_cli.launch.simulation",
+        "fedward_control.http.app",
+        "fedward_aggregator.service.server_app",
+    ],
 )
 def test_only_hospitals_import_torch(module):
     check = f"import sys, {module}; sys.exit('torch' in sys.modules)"

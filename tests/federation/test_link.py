@@ -5,7 +5,7 @@ from dataclasses import replace
 import grpc
 import pytest
 
-from fedward.internal import Advert
+from fedward.api.hospitals import Advert
 from fedward.link import stream
 from fedward.link.identity import AGGREGATOR, Identity
 from tests.fixtures import eventually

@@ -3,9 +3,9 @@ import pytest
 from sklearn import metrics as sklearn
 
 from fedward.dataset import REFERENCE
-from fedward.model import Model
-from fedward_hospital.inputs import beat_features
-from fedward_hospital.predictors import probabilities
+from fedward.models.model import Model
+from fedward_data.inputs import beat_features
+from fedward_hospital.inference.probabilities import probabilities
 from tests.fixtures import SMALL_ECG, running_federation
 
 

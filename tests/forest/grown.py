@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fedward.cards.forest import ForestOptions
 from fedward.dataset import Description
-from fedward.forest import Forest, Schema
-from fedward.model import ModelInfo
-from fedward_hospital.forest.growing import Grower
-from fedward_hospital.training_set import TrainingSet
+from fedward.models.cards.forest import ForestOptions
+from fedward.models.forest import Forest, Schema
+from fedward.models.model import ModelInfo
+from fedward_hospital.methods.forest.growing import Grower
+from fedward_hospital.methods.training_set import TrainingSet
 
 OPTIONS = {"min_leaf": 1, "column_share": 0.5}
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from fedward.cards.forest import ForestOptions
-from fedward.counts import Predictions, edge_of
-from fedward.forest import Forest
-from fedward.model import Model
-from fedward_hospital.forest.judging import Validation, chosen, judge
-from fedward_hospital.predictors import probabilities
+from fedward.models.cards.forest import ForestOptions
+from fedward.models.forest import Forest
+from fedward.models.model import Model
+from fedward.targets.counts import Predictions, edge_of
+from fedward_hospital.inference.probabilities import probabilities
+from fedward_hospital.methods.forest.judging import Validation, chosen, judge
 from tests.forest.grown import grow, info, rows
 
 INFO, DATA, HELD_OUT = info(min_leaf=5), rows(), rows(seed=1)

@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 from fedward.errors import FedwardError
 from fedward_cli.main import app
-from fedward_cli.prediction import read_model
-from fedward_hospital.predictors import probabilities
+from fedward_hospital.inference import read_model
+from fedward_hospital.inference.probabilities import probabilities
 from tests.tabular import tables
 
 
@@ -51,9 +51,8 @@ def test_a_run_without_an_own_model_says_so(federation, tmp_path):
 
 
 def test_the_forest_needs_no_torch():
-    tasks = ("forest", "ledger", "keeping", "evaluation", "assessment", "preparation")
+    tasks = ("forest", "ledger", "personal", "evaluation", "assessment", "preparation")
     modules = ", ".join(f"fedward_hospital.tasks.{name}" for name in tasks)
-    code = (
-        f"import sys, {modules}, fedward_hospital.predictors.forest; print('torch' in sys.modules)"
-    )
+    modules += ", fedward_hospital.methods.forest.predict"
+    code = f"import sys, {modules}; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -5,14 +5,15 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from fedward.arrays import tensor_hash
 from fedward.dataset import REFERENCE, hospital_names
-from fedward.forest import Forest, Schema
 from fedward.ledger.entries import Entry
 from fedward.ledger.export import Export, verify
 from fedward.ledger.messages import LedgerStatus
-from fedward.payload import Payload, tensor_hash
-from fedward_hospital.predictors import probabilities
-from fedward_hospital.shard.kept import kept_model
+from fedward.models.forest import Forest, Schema
+from fedward.payload import Payload
+from fedward_hospital.inference.probabilities import probabilities
+from fedward_hospital.store.models import stored_model
 from tests.fixtures import eventually, running_federation
 from tests.tabular import tables
 
@@ -25,7 +26,7 @@ def entries_of(federation, run, kind):
 
 
 def forest_at(federation, run, hospital):
-    model, _ = kept_model(federation.site(hospital).engine, run.id)
+    model, _ = stored_model(federation.site(hospital).engine, run.id)
     return model, Forest.checked(model.tensors, Schema.of(model.info))
 
 

@@ -7,21 +7,22 @@ from types import SimpleNamespace
 import pytest
 
 from fedward.errors import FedwardError
-from fedward.forest import Forest, Schema
-from fedward.internal import Job
 from fedward.ledger.entries import Publication
-from fedward.model import Model, ModelInfo
+from fedward.models.forest import Forest, Schema
+from fedward.models.model import Model, ModelInfo
 from fedward.payload import Payload
+from fedward.protocol.job import Job
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.run import RunSpec
 from fedward_aggregator.methods import forest as method
-from fedward_aggregator.state import State
-from fedward_cli.loading.deal import own, stage
-from fedward_hospital.policy import Policy
-from fedward_hospital.site import Site, SiteSettings
+from fedward_aggregator.training.state import State
+from fedward_data.splitting.distribution import split_own
+from fedward_data.splitting.staging import stage
+from fedward_hospital.node.site import Site, SiteSettings
+from fedward_hospital.node.work import Work
+from fedward_hospital.release.policy import Policy
 from fedward_hospital.tasks import task_named
 from fedward_hospital.tasks.ledger import copy_at
-from fedward_hospital.work import Work
 from tests.forest.grown import OPTIONS
 from tests.ledger.parties import SIGNERS, Writer
 from tests.tabular import tables
@@ -35,7 +36,7 @@ def hospital(tmp_path_factory):
     tables.scores(2, rows=200).to_csv(folder / "d.csv", index=False)
     source = {"kind": "table", "path": folder / "d.csv", "label": "died"}
     dataset = DatasetSpec.model_validate({"name": "d", "source": source})
-    own(stage(dataset, folder / "cache"), dataset, folder / "inbox")
+    split_own(stage(dataset, folder / "cache"), dataset, folder / "inbox")
     SIGNERS[NAME].identity.write(folder)
     url = f"sqlite:///{folder}/shard.sqlite"
     site = Site(SiteSettings(identity=folder, database_url=url, inbox=folder / "inbox"))

@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 
-from fedward import forest as arrays
 from fedward.errors import FedwardError
-from fedward.forest import Forest, Schema
-from fedward.model import Model
-from fedward.trees import BEYOND
-from fedward_hospital.forest import growing
-from fedward_hospital.predictors import probabilities
+from fedward.models import forest as arrays
+from fedward.models.forest import Forest, Schema
+from fedward.models.model import Model
+from fedward.models.trees import BEYOND
+from fedward_hospital.inference.probabilities import probabilities
+from fedward_hospital.methods.forest import growing
 from tests.forest.grown import grow, info, leaves, rows
 
 INFO = info()

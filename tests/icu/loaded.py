@@ -8,12 +8,13 @@ import pandas as pd
 
 from fedward.dataset import SPLITS
 from fedward.spec.dataset import DatasetSpec
-from fedward_cli.loading.deal import own, stage
+from fedward_data.icu.features import stay_features
+from fedward_data.shard.inbox import import_bundle
+from fedward_data.shard.reader import Shard
+from fedward_data.splitting.distribution import split_own
+from fedward_data.splitting.staging import stage
 from fedward_db.engine import open_database
 from fedward_db.shard import tables
-from fedward_hospital.icu.features import stay_features
-from fedward_hospital.shard.inbox import import_bundle
-from fedward_hospital.shard.reader import Shard
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Loaded:
     @cached_property
     def stays(self):
         """Features, then `died`, `split` and the attributes as `@name`, by the stay's own id."""
-        own(self.staged, self.dataset, self.folder)
+        split_own(self.staged, self.dataset, self.folder)
         engine = open_database(self.url or f"sqlite:///{self.folder}/shard.sqlite", "shard")
         shard = Shard(engine, 1, import_bundle(engine, self.folder / "synthetic-test.bundle"))
         features, examples = stay_features(shard), shard.examples

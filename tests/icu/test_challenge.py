@@ -9,7 +9,7 @@ import pytest
 from pydantic import ValidationError
 
 from fedward.errors import FedwardError
-from fedward_hospital.sources.challenge_2012 import files
+from fedward_data.sources.challenge_2012 import files
 from tests.icu.loaded import load, spec
 
 OUTCOMES = "RecordID,SAPS-I,SOFA,Length_of_stay,Survival,In-hospital_death\n"

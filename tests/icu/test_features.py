@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fedward_hospital.icu import features
-from fedward_hospital.icu.statistics import summarise
+from fedward_data.icu import features
+from fedward_data.icu.statistics import summarise
 from tests.icu import mimic as items
 from tests.icu.loaded import load
 

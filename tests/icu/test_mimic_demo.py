@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from fedward.errors import FedwardError
-from fedward_hospital.sources.mimic_iv.reader import ITEMS
+from fedward_data.sources.mimic_iv.reader import ITEMS
 from tests.icu.loaded import load
 from tests.loading.sources import dealt
 

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from fedward.errors import FedwardError
-from fedward_hospital.sources.mimic_iv import tables
+from fedward_data.sources.mimic_iv import tables
 from tests.icu.mimic import HEART_RATE, LACTATE
 
 

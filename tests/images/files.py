@@ -10,7 +10,7 @@ import pandas as pd
 from PIL import Image
 
 from fedward.spec.dataset import DatasetSpec
-from fedward_cli.loading.deal import stage
+from fedward_data.splitting.staging import stage
 from tests.loading.sources import query
 
 

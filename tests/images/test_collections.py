@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from fedward.errors import FedwardError
-from fedward_hospital.sources.images.chest import LATERAL, UNCERTAIN
+from fedward_data.sources.images.chest import LATERAL, UNCERTAIN
 from tests.images import files
 from tests.images.files import examples, left_out, staged
 from tests.loading.sources import dealt

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from fedward.errors import FedwardError
 from fedward.spec.experiment import located, read_experiment
-from fedward_cli.loading.deal import stage
-from fedward_hospital.sources.images.clients import fitted
+from fedward_data.sources.images.clients import fitted
+from fedward_data.splitting.staging import stage
 from tests.images.files import examples, staged, write_idx
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "fairness-mnist.yaml"

@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 from fedward.errors import FedwardError
-from fedward_hospital.sources.images.pixels import DAMAGED
-from fedward_hospital.sources.images.reader import COPY, NO_PATIENTS
+from fedward_data.sources.images.pixels import DAMAGED
+from fedward_data.sources.images.reader import COPY, NO_PATIENTS
 from tests.images.files import examples, left_out, staged, write_image, write_own
 
 

@@ -7,15 +7,15 @@ import torch
 from torch import nn
 from typer.testing import CliRunner
 
-from fedward.cards.images import LenetOptions, XrayCnnOptions
 from fedward.errors import FedwardError
-from fedward.model import GroupThresholds, Model
+from fedward.models.cards.images import LenetOptions, XrayCnnOptions
+from fedward.models.model import GroupThresholds, Model
 from fedward.spec.experiment import located, read_experiment
-from fedward_cli import prediction
-from fedward_cli.drafting import write_experiment
-from fedward_cli.loading.deal import stage
 from fedward_cli.main import app
-from fedward_hospital.networks import lenet, xray_cnn
+from fedward_data.drafting import write_experiment
+from fedward_data.splitting.staging import stage
+from fedward_hospital import inference
+from fedward_hospital.methods.neural.networks import lenet, xray_cnn
 from tests.images import files
 
 
@@ -76,12 +76,15 @@ def test_the_default_model_learns_and_predicts_from_files(federation, trained, f
 
 def test_predict_refuses_what_it_cannot_judge(federation, trained, folder):
     model = Model.from_bytes(federation.client.download(trained[0].id))
-    assert prediction.predict(model, prediction.Request(folder / "000.png")).summary["images"] == 1
+    assert (
+        inference.predict(model, inference.PredictionRequest(folder / "000.png")).summary["images"]
+        == 1
+    )
     with pytest.raises(FedwardError, match="no image"):
-        prediction.predict(model, prediction.Request(folder / "labels.csv"))
+        inference.predict(model, inference.PredictionRequest(folder / "labels.csv"))
     by_sex = model.changed(group_thresholds=GroupThresholds(attribute="sex", by_group={}))
     with pytest.raises(FedwardError, match='threshold for each "sex"'):
-        prediction.predict(by_sex, prediction.Request(folder))
+        inference.predict(by_sex, inference.PredictionRequest(folder))
 
 
 def two_collections(folder):

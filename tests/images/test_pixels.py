@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
-from fedward_hospital.sources.images.pixels import DAMAGED, TOO_LARGE, read_image, read_images
+from fedward_data.sources.images.pixels import DAMAGED, TOO_LARGE, read_image, read_images
 
 RAMP = np.tile(np.linspace(0, 1, 320), (200, 1))
 GREY = Image.fromarray((255 * RAMP).round().astype(np.uint8))

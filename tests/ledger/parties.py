@@ -15,7 +15,7 @@ from fedward.ledger.entries import (
     sha256,
     tree_location,
 )
-from fedward.ledger.messages import News
+from fedward.ledger.messages import LedgerUpdate
 from fedward.ledger.signing import Signer
 from fedward.link.identity import AGGREGATOR, Identity
 
@@ -112,4 +112,6 @@ def rechained(entries):
 
 
 def news(entries, start=0, heads=()):
-    return News(length=len(entries), head=entries[-1].hash, entries=entries[start:], heads=heads)
+    return LedgerUpdate(
+        length=len(entries), head=entries[-1].hash, entries=entries[start:], heads=heads
+    )

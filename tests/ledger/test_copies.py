@@ -2,9 +2,9 @@ import pytest
 
 from fedward.errors import FedwardError
 from fedward.ledger.heads import Head
-from fedward.ledger.messages import News
+from fedward.ledger.messages import LedgerUpdate
 from fedward_db.engine import open_database
-from fedward_hospital.ledger_copy import LedgerCopy
+from fedward_hospital.store.ledger_copy import LedgerCopy
 from tests.ledger.parties import SIGNERS, Writer, forked, honest, news, rechained
 
 ENTRIES = honest(3)
@@ -61,9 +61,9 @@ def test_two_histories_shown_to_two_hospitals_alarm_both(tmp_path):
         for name in ("hospital-1", "hospital-2")
     ]
     shown = list(zip(copies, forked(), strict=True))
-    testimonies = [copy.follow(news(history)) for copy, history in shown]
-    assert [each.alarm for each in testimonies] == [None, None]
-    heads = [each.head for each in testimonies]
+    statuses = [copy.follow(news(history)) for copy, history in shown]
+    assert [each.alarm for each in statuses] == [None, None]
+    heads = [each.head for each in statuses]
     assert [copy.follow(news(history, 20, heads)).alarm for copy, history in shown] == [
         "the ledger has forked: hospital-2 holds another entry 19",
         "the ledger has forked: hospital-1 holds another entry 19",
@@ -83,9 +83,9 @@ def test_a_rounds_pending_entries_are_checked_and_not_kept(copy):
     copy.follow(news(ENTRIES[:14]))
     with copy.trying(ENTRIES[14:19]) as chain:
         assert len(chain.book(1).trees) == 10
-    assert copy.follow(News(length=14, head=ENTRIES[13].hash)).length == 14
+    assert copy.follow(LedgerUpdate(length=14, head=ENTRIES[13].hash)).length == 14
     forged = ENTRIES[14].model_copy(update={"signature": ENTRIES[15].signature})
     pending = rechained([*ENTRIES[:14], forged])[14:]
     with pytest.raises(FedwardError, match="entry 14 is bad"), copy.trying(pending):
         pass
-    assert copy.testimony().alarm
+    assert copy.status().alarm

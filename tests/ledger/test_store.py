@@ -2,11 +2,11 @@ import pytest
 from sqlalchemy import event, func, insert, select
 
 from fedward.ledger.entries import ENTRIES
-from fedward_control import ledger, queue
 from fedward_control.errors import ConflictError
+from fedward_control.runs import ledger, queue
 from fedward_db.control.tables import rounds, runs
 from fedward_db.engine import open_database
-from fedward_hospital.ledger_copy import LedgerCopy
+from fedward_hospital.store.ledger_copy import LedgerCopy
 from tests.ledger.parties import SIGNERS, Writer, honest, news
 
 HISTORY = honest()
@@ -54,10 +54,10 @@ def test_a_round_and_its_entries_are_stored_together_and_once(control, record):
     assert counts(control) == (1, 14)
     commit(control, record, 2, BY_ROUND[2])
     with control.connect() as connection:
-        bookmark = ledger.bookmark(connection, 1)
+        resume_point = ledger.resume_point(connection, 1)
         assert len(ledger.stored(connection).stretch(0, 3)) == 14
-    assert bookmark.landmarks == [*HISTORY[:7], HISTORY[-1]]
-    assert bookmark.of_run == [*HISTORY[7:13], *HISTORY[14:]]
+    assert resume_point.landmarks == [*HISTORY[:7], HISTORY[-1]]
+    assert resume_point.of_run == [*HISTORY[7:13], *HISTORY[14:]]
 
 
 def test_following_a_run_takes_the_same_work_however_long_the_ledger_is(tmp_path):

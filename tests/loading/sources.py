@@ -1,4 +1,4 @@
-"""Small sources to split and deal, and a plain view of the bundles that come out."""
+"""Small sources to split and distribute, and a plain view of the bundles that come out."""
 
 import json
 import sqlite3
@@ -12,7 +12,8 @@ import wfdb
 from fedward.dataset import Description, hospital_names
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.sources import Source
-from fedward_cli.loading.deal import deal, stage
+from fedward_data.splitting.distribution import distribute
+from fedward_data.splitting.staging import stage
 from fedward_db.shard import tables
 
 
@@ -62,11 +63,11 @@ def examples_in(bundle):
     return frame.assign(attributes=frame.attributes.map(json.loads))
 
 
-def dealt(dataset, count, folder):
+def distributed(dataset, count, folder):
     """Every example with its hospital's number, and the placements."""
     names = hospital_names(count)
     staged = stage(dataset, folder / "cache")
-    placements = deal(staged, dataset, names, folder / "inboxes", reference=False)
+    placements = distribute(staged, dataset, names, folder / "inboxes", reference=False)
     frames = [
         examples_in(folder / "inboxes" / name / f"{dataset.name}.bundle").assign(hospital=number)
         for number, name in enumerate(names, 1)

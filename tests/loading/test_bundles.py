@@ -9,10 +9,11 @@ import pytest
 from fedward.dataset import REFERENCE, Placement, hospital_names
 from fedward.errors import FedwardError
 from fedward.spec.dataset import DatasetSpec
-from fedward_cli.loading import staging
-from fedward_cli.loading.deal import deal, stage
-from fedward_hospital.sources.wfdb import reader
-from tests.loading.sources import cohort, dealt, examples_in, listed, query, write_record
+from fedward_data.sources.wfdb import reader
+from fedward_data.splitting import staging
+from fedward_data.splitting.distribution import distribute
+from fedward_data.splitting.staging import stage
+from tests.loading.sources import cohort, distributed, examples_in, listed, query, write_record
 
 
 def hashes(placements):
@@ -20,21 +21,21 @@ def hashes(placements):
 
 
 def test_loading_again_gives_the_same_hashes_and_any_change_gives_others(tmp_path):
-    _, first = dealt(listed(cohort()), 3, tmp_path / "first")
-    assert dealt(listed(cohort()), 3, tmp_path / "again")[1] == first
+    _, first = distributed(listed(cohort()), 3, tmp_path / "first")
+    assert distributed(listed(cohort()), 3, tmp_path / "again")[1] == first
     assert len(set(hashes(first))) == 3
     assert len({placement.split_id for placement in first.values()}) == 1
     for changed in (listed(cohort(), seed=1), listed([*cohort()[:-1], ("p199", 0, "Z")])):
-        _, other = dealt(changed, 3, tmp_path / "first")
+        _, other = distributed(changed, 3, tmp_path / "first")
         assert not set(hashes(other)) & set(hashes(first))
         assert other["hospital-1"].split_id != first["hospital-1"].split_id
 
 
 def test_the_reference_site_gets_everything_and_changes_nothing_else(tmp_path):
     dataset = listed(cohort())
-    examples, without = dealt(dataset, 3, tmp_path)
+    examples, without = distributed(dataset, 3, tmp_path)
     staged = stage(dataset, tmp_path / "cache")
-    placements = deal(staged, dataset, hospital_names(3), tmp_path, reference=True)
+    placements = distribute(staged, dataset, hospital_names(3), tmp_path, reference=True)
     assert hashes(placements)[:3] == hashes(without)
     assert placements[REFERENCE].split_id == without["hospital-1"].split_id
     assert placements["hospital-1"].sites == [*hospital_names(3), REFERENCE]
@@ -49,7 +50,7 @@ def test_no_site_gets_a_bundle_unless_all_do(tmp_path):
     (tmp_path / "inboxes").mkdir()
     (tmp_path / "inboxes" / "hospital-3").touch()
     with pytest.raises(FedwardError, match=r"cannot write to .*hospital-3"):
-        dealt(listed(cohort()), 3, tmp_path)
+        distributed(listed(cohort()), 3, tmp_path)
     assert not list((tmp_path / "inboxes").glob("*/*"))
 
 
@@ -84,7 +85,7 @@ def test_the_cache_keeps_the_latest_files_within_its_bounds(tmp_path, monkeypatc
 
 
 def test_loading_does_not_import_torch():
-    modules = "fedward_cli.loading.deal, fedward_hospital.sources.synthetic_ecg"
+    modules = "fedward_data.splitting.distribution, fedward_data.sources.synthetic_ecg"
     subprocess.run(
         [sys.executable, "-c", f"import sys, {modules}; sys.exit('torch' in sys.modules)"],
         check=True,

@@ -11,9 +11,9 @@ from typer.testing import CliRunner
 
 from fedward.errors import FedwardError
 from fedward.spec.experiment import data_dir
-from fedward_cli import fetch as fetching
 from fedward_cli.commands.data import app
-from fedward_cli.fetch import fetch, public_data
+from fedward_data import downloads as fetching
+from fedward_data.downloads import fetch, public_data
 
 MITBIH = public_data("mitbih")
 SIGNAL = random.Random(0).randbytes(300_000)

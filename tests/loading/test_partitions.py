@@ -4,11 +4,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from fedward.errors import FedwardError
-from fedward_cli.loading.deal import stage
-from fedward_cli.loading.partitions import PARTITIONS, Cohort
-from fedward_cli.loading.splits import TRAIN
-from fedward_hospital.shard.bundle import Census
-from tests.loading.sources import cohort, dealt, listed, query
+from fedward_data.shard.bundle import StagedIndex
+from fedward_data.splitting.partitions import PARTITIONS, Population
+from fedward_data.splitting.splits import TRAIN
+from fedward_data.splitting.staging import stage
+from tests.loading.sources import cohort, distributed, listed, query
 
 BY_SITE = {"kind": "column", "column": "site"}
 
@@ -19,7 +19,7 @@ BY_SITE = {"kind": "column", "column": "site"}
 def test_every_example_lands_once_with_its_rows_and_every_patient_has_one_split(
     tmp_path, partition
 ):
-    examples, _ = dealt(listed(cohort(60, each=3), partition=partition), 4, tmp_path)
+    examples, _ = distributed(listed(cohort(60, each=3), partition=partition), 4, tmp_path)
     assert sorted(examples.example) == list(range(180))
     assert set(examples.groupby("key").split.nunique()) == {1}
     assert (examples.groupby("key").hospital.nunique().max() > 1) == (partition == "iid")
@@ -40,18 +40,18 @@ def test_every_example_lands_once_with_its_rows_and_every_patient_has_one_split(
 def test_every_hospital_gets_a_training_patient(kind, alpha, people, count):
     splits, outcomes = np.array(people).T
     assume(np.sum(splits == TRAIN) >= count)
-    census = Census([""] * len(people), {}, None, np.arange(len(people)), outcomes)
+    index = StagedIndex([""] * len(people), {}, None, np.arange(len(people)), outcomes)
     options = {"alpha": alpha} if kind in ("dirichlet", "quantity") else {}
     rule = listed([], partition={"kind": kind, **options}).partition
     rng = np.random.default_rng(0)
-    places = PARTITIONS[kind](Cohort(census, splits, outcomes), rule, count, rng).places
+    places = PARTITIONS[kind](Population(index, splits, outcomes), rule, count, rng).places
     assert set(places[splits == TRAIN]) == set(places) == set(range(count))
 
 
 def test_a_small_alpha_skews_labels_alike_in_training_and_test(tmp_path):
     def prevalence(alpha):
         dataset = listed(cohort(3000), partition={"kind": "dirichlet", "alpha": alpha})
-        examples, _ = dealt(dataset, 4, tmp_path)
+        examples, _ = distributed(dataset, 4, tmp_path)
         return examples.pivot_table("label", "hospital", "split")
 
     even, skewed = prevalence(1000), prevalence(1)
@@ -62,10 +62,10 @@ def test_a_small_alpha_skews_labels_alike_in_training_and_test(tmp_path):
 def test_shares_set_the_sizes_and_the_number_of_hospitals(tmp_path):
     dataset = listed(cohort(1000), partition={"kind": "quantity", "shares": [7, 2, 1]})
     assert stage(dataset, tmp_path / "cache").natural_hospitals == 3
-    examples, _ = dealt(dataset, 3, tmp_path)
+    examples, _ = distributed(dataset, 3, tmp_path)
     assert list(examples.groupby("hospital").size()) == pytest.approx([700, 200, 100], abs=2)
     with pytest.raises(FedwardError, match="3 shares, for 2 hospitals"):
-        dealt(dataset, 2, tmp_path)
+        distributed(dataset, 2, tmp_path)
 
 
 @pytest.mark.parametrize("count", [4, 3, 1])
@@ -73,7 +73,7 @@ def test_a_column_keeps_each_value_whole(tmp_path, count):
     rows = cohort()
     dataset = listed(rows, partition=BY_SITE)
     assert stage(dataset, tmp_path / "cache").natural_hospitals == 4
-    examples, placements = dealt(dataset, count, tmp_path)
+    examples, placements = distributed(dataset, count, tmp_path)
     sites = [sorted({rows[i][2] for i in held.example}) for _, held in examples.groupby("hospital")]
     assert sorted(site for each in sites for site in each) == list("ABCD")
     assert [placement.label for placement in placements.values()] == list(map(", ".join, sites))
@@ -81,7 +81,7 @@ def test_a_column_keeps_each_value_whole(tmp_path, count):
 
 def test_a_patient_at_two_sites_has_one_split_and_sites_are_the_default_where_given(tmp_path):
     rows = [(key, label, site) for key, label, _ in cohort() for site in "AB"]
-    examples, _ = dealt(listed(rows, details={"partition_by": "site"}), 2, tmp_path)
+    examples, _ = distributed(listed(rows, details={"partition_by": "site"}), 2, tmp_path)
     by_patient = examples.groupby("key")
     assert set(by_patient.hospital.nunique()) == {2}
     assert set(by_patient.split.nunique()) == {1}
@@ -94,15 +94,15 @@ def test_validation_never_takes_a_hospitals_only_training_patient(tmp_path):
         partition=BY_SITE,
         split={"kind": "patients", "test": 0, "validation": 0.5},
     )
-    examples, _ = dealt(dataset, 12, tmp_path)
+    examples, _ = distributed(dataset, 12, tmp_path)
     assert examples[examples.split == "train"].hospital.nunique() == 12
 
 
 def test_explicit_lists_are_kept_and_the_rest_dealt_evenly(tmp_path):
-    drawn, _ = dealt(listed(cohort(40)), 1, tmp_path)
+    drawn, _ = distributed(listed(cohort(40)), 1, tmp_path)
     training = list(drawn[drawn.split != "test"].key)
     lists = [training[:20], training[20:]]
-    examples, _ = dealt(
+    examples, _ = distributed(
         listed(cohort(40), partition={"kind": "explicit", "patients": lists}), 2, tmp_path
     )
     tested = examples.split == "test"
@@ -130,5 +130,5 @@ def test_explicit_lists_are_kept_and_the_rest_dealt_evenly(tmp_path):
 )
 def test_a_partition_that_cannot_be_made_is_refused(tmp_path, partition, count, message):
     with pytest.raises(FedwardError, match=message):
-        dealt(listed(cohort(20), partition=partition), count, tmp_path)
+        distributed(listed(cohort(20), partition=partition), count, tmp_path)
     assert not (tmp_path / "inboxes").exists()

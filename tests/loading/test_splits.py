@@ -6,20 +6,21 @@ from sqlalchemy import create_engine
 
 from fedward.errors import FedwardError
 from fedward.spec.run import Fold
-from fedward_cli.loading.deal import own, stage
-from fedward_cli.loading.splits import TEST, TRAIN, VALIDATION, strata, stratified
-from fedward_hospital.shard.bundle import Census
-from fedward_hospital.shard.reader import Shard
-from tests.loading.sources import cohort, dealt, examples_in, listed
+from fedward_data.shard.bundle import StagedIndex
+from fedward_data.shard.reader import Shard
+from fedward_data.splitting.distribution import split_own
+from fedward_data.splitting.splits import TEST, TRAIN, VALIDATION, strata, stratified
+from fedward_data.splitting.staging import stage
+from tests.loading.sources import cohort, distributed, examples_in, listed
 
 
 def census_of(patients, labels):
     keys = [str(number) for number in range(max(patients) + 1)]
-    return Census(keys, {}, None, np.array(patients), np.array(labels))
+    return StagedIndex(keys, {}, None, np.array(patients), np.array(labels))
 
 
 def test_each_split_has_its_share_of_each_outcome(tmp_path):
-    examples, _ = dealt(listed(cohort(400)), 3, tmp_path)
+    examples, _ = distributed(listed(cohort(400)), 3, tmp_path)
     by_split = examples.groupby("split").label
     assert by_split.size().to_dict() == {"train": 255, "validation": 45, "test": 100}
     assert by_split.sum().to_dict() == {"train": 51, "validation": 9, "test": 20}
@@ -28,8 +29,8 @@ def test_each_split_has_its_share_of_each_outcome(tmp_path):
 def test_patients_with_many_examples_are_stratified_by_their_share_of_positives():
     shares = np.arange(60) / 200
     labels = (np.arange(200) / 200 < shares[:, None]).astype(int)
-    census = census_of(np.repeat(np.arange(60), 200), labels.ravel())
-    draws = [stratified(census, listed([], seed=n), strata(census, [1])) for n in range(100)]
+    index = census_of(np.repeat(np.arange(60), 200), labels.ravel())
+    draws = [stratified(index, listed([], seed=n), strata(index, [1])) for n in range(100)]
     errors = [shares[draw.splits == TEST].mean() - shares.mean() for draw in draws]
     unstratified = shares.std(ddof=1) * np.sqrt((1 - 15 / 60) / 15)
     assert np.std(errors) < unstratified / 3
@@ -42,10 +43,10 @@ def test_patients_with_many_examples_are_stratified_by_their_share_of_positives(
     validation=st.floats(0, 0.99),
 )
 def test_someone_always_trains_and_test_patients_come_last(rows, test, validation):
-    census = census_of(*zip(*rows, strict=True))
+    index = census_of(*zip(*rows, strict=True))
     dataset = listed([], split={"kind": "patients", "test": test, "validation": validation})
-    assignment = stratified(census, dataset, strata(census, [1]))
-    present = np.unique(census.patients)
+    assignment = stratified(index, dataset, strata(index, [1]))
+    present = np.unique(index.patients)
     splits, positions = assignment.splits[present], assignment.positions[present]
     assert TRAIN in splits
     assert set(splits) <= {TRAIN, VALIDATION, TEST}
@@ -56,14 +57,14 @@ def test_someone_always_trains_and_test_patients_come_last(rows, test, validatio
 
 def test_the_seed_moves_patients_and_the_number_of_hospitals_does_not(tmp_path):
     def splits(count, seed):
-        examples, _ = dealt(listed(cohort(), seed=seed), count, tmp_path)
+        examples, _ = distributed(listed(cohort(), seed=seed), count, tmp_path)
         return dict(zip(examples.key, examples.split, strict=True))
 
     assert splits(2, seed=0) == splits(5, seed=0) != splits(2, seed=1)
 
 
 def test_folds_are_stratified_too(tmp_path):
-    _, placements = dealt(listed(cohort(400)), 1, tmp_path)
+    _, placements = distributed(listed(cohort(400)), 1, tmp_path)
     engine = create_engine(f"sqlite:///{tmp_path}/inboxes/hospital-1/set.bundle")
     examples = Shard(engine, 0, placements["hospital-1"]).examples
     for index in range(5):
@@ -74,7 +75,7 @@ def test_folds_are_stratified_too(tmp_path):
 def test_two_sites_give_a_patient_whom_they_share_one_split(tmp_path):
     def at(site, rows):
         dataset = listed(rows)
-        placement = own(stage(dataset, tmp_path / "cache"), dataset, tmp_path / site)
+        placement = split_own(stage(dataset, tmp_path / "cache"), dataset, tmp_path / site)
         assert not placement.simulated
         return examples_in(tmp_path / site / "set.bundle").set_index("key")[["split", "position"]]
 
@@ -91,24 +92,24 @@ def test_two_sites_give_a_patient_whom_they_share_one_split(tmp_path):
 )
 def test_data_with_nothing_to_learn_is_refused(tmp_path, label, reason):
     with pytest.raises(FedwardError, match=reason):
-        dealt(listed([(key, label, site) for key, _, site in cohort()]), 2, tmp_path)
+        distributed(listed([(key, label, site) for key, _, site in cohort()]), 2, tmp_path)
     assert not (tmp_path / "inboxes").exists()
 
 
 def test_a_site_without_positives_may_still_join_others(tmp_path):
     dataset = listed([(key, 0, site) for key, _, site in cohort()])
     staged = stage(dataset, tmp_path / "cache")
-    own(staged, dataset, tmp_path)
+    split_own(staged, dataset, tmp_path)
     assert len(examples_in(tmp_path / "set.bundle")) == 200
     assert "cannot train a model alone" in staged.report.lines[-1]
 
 
 def test_a_data_set_may_be_all_test_patients(tmp_path):
-    examples, _ = dealt(listed(cohort(), split={"kind": "patients", "test": 1}), 4, tmp_path)
+    examples, _ = distributed(listed(cohort(), split={"kind": "patients", "test": 1}), 4, tmp_path)
     assert set(examples.split) == {"test"}
     assert list(examples.hospital.value_counts()) == [50] * 4
 
 
 def test_a_split_that_the_reader_did_not_apply_is_refused(tmp_path):
     with pytest.raises(FedwardError, match='no split of kind "named"'):
-        dealt(listed(cohort(), split={"kind": "named", "name": "ds1-ds2"}), 2, tmp_path)
+        distributed(listed(cohort(), split={"kind": "named", "name": "ds1-ds2"}), 2, tmp_path)

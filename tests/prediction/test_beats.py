@@ -11,13 +11,13 @@ from typer.testing import CliRunner
 from wfdb.processing import compare_annotations
 
 from fedward.errors import FedwardError
-from fedward.model import GroupThresholds, Model
+from fedward.models.model import GroupThresholds, Model
 from fedward.spec.sources.synthetic_ecg import SyntheticEcgSource
-from fedward_cli import prediction
 from fedward_cli.main import app
-from fedward_hospital.ecg import detection
-from fedward_hospital.ecg.records import read_beats, read_recording
-from fedward_hospital.sources.synthetic_ecg import write_records
+from fedward_data.ecg import detection
+from fedward_data.ecg.records import read_beats, read_recording
+from fedward_data.sources.synthetic_ecg import write_records
+from fedward_hospital import inference
 from tests.strategies.test_runs import SMALL_CNN
 
 
@@ -96,13 +96,15 @@ def test_without_beat_annotations_the_detector_is_used(model, record):
     record.with_suffix(".atr").rename(record.with_suffix(".ecg"))
     rhythm = wfdb.Annotation("s0001", "atr", sample_indices=np.array([1]), symbols=["+"])
     wfdb.write_annotations(record.with_suffix(".atr"), rhythm)
-    trained = prediction.read_model(model)
+    trained = inference.read_model(model)
     for annotator in (None, "ecg"):
-        result = prediction.predict(trained, prediction.Request(record, annotator=annotator))
+        result = inference.predict(
+            trained, inference.PredictionRequest(record, annotator=annotator)
+        )
         assert result.summary["annotator"] == annotator
     for annotator, message in (("atr", "--detect"), ("qrs", "s0001.qrs"), ("../x", "extension")):
         with pytest.raises(FedwardError, match=message):
-            prediction.predict(trained, prediction.Request(record, annotator=annotator))
+            inference.predict(trained, inference.PredictionRequest(record, annotator=annotator))
 
 
 def test_nothing_beside_the_record_is_overwritten(model, record):
@@ -130,8 +132,8 @@ def test_what_cannot_be_applied_is_refused_with_its_cause(model, record):
 
 def test_a_patient_gets_the_threshold_of_their_group(model, record):
     fitted = GroupThresholds(attribute="sex", by_group={read_recording(record).sex: 1e-12})
-    trained = prediction.read_model(model).changed(group_thresholds=fitted)
-    summary = prediction.predict(trained, prediction.Request(record)).summary
+    trained = inference.read_model(model).changed(group_thresholds=fitted)
+    summary = inference.predict(trained, inference.PredictionRequest(record)).summary
     assert summary["flagged"] == summary["beats"]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from fedward_cli.embedded import NEURAL
+from fedward_cli.launch.embedded import NEURAL
 from tests.fixtures import running_federation
 from tests.privacy.sites import LOGISTIC, with_markers
 from tests.table.tables import ward
@@ -8,8 +8,8 @@ from tests.table.test_own_data import load_everywhere
 
 PRELOAD = [
     *NEURAL,
-    "fedward_hospital.privacy.fit",
-    "fedward_hospital.inputs.features",
+    "fedward_hospital.methods.neural.private_fit",
+    "fedward_data.inputs.features",
     "tests.privacy.wiretap",
 ]
 

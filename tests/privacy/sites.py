@@ -3,11 +3,12 @@
 from threading import Event
 from uuid import uuid4
 
-from fedward.internal import Job
+from fedward.arrays import nest
 from fedward.link.envelope import Request
-from fedward.model import Model
-from fedward.payload import Payload, nest
-from fedward_hospital.dispatch import Dispatcher
+from fedward.models.model import Model
+from fedward.payload import Payload
+from fedward.protocol.job import Job
+from fedward_hospital.node.dispatch import Dispatcher
 
 LOGISTIC = {"model": "logistic", "rounds": 2}
 WORDS = {"id": "zq7mrn", "text": "xylophonist", "category": "quokka"}

@@ -12,14 +12,15 @@ from scipy.stats import kstest, norm
 from torch import nn
 from typer.testing import CliRunner
 
-from fedward.cards.neural import NeuralOptions
 from fedward.errors import FedwardError
+from fedward.models.cards.neural import NeuralOptions
 from fedward.spec.privacy import Privacy
 from fedward.spec.run import RunSpec
 from fedward_cli.main import app
-from fedward_hospital.privacy import accounting, fit
-from fedward_hospital.privacy.budget import statement
-from fedward_hospital.training_set import TrainingSet
+from fedward_hospital.methods.neural import private_fit
+from fedward_hospital.methods.training_set import TrainingSet
+from fedward_hospital.release import accounting
+from fedward_hospital.release.budget import statement
 from tests.fixtures import SMALL_ECG
 from tests.privacy.sites import LOGISTIC, Asker, model_of
 
@@ -45,15 +46,15 @@ def step(data, network=None, noise=0.0, frozen=(), **privacy):
     work = SimpleNamespace(
         model=SimpleNamespace(settings=NeuralOptions(optimizer="sgd", learning_rate=1, momentum=0)),
         job=SimpleNamespace(spec=spec, round=1),
-        carry_on=Event().is_set,
+        check_cancelled=Event().is_set,
     )
-    fit.fit_privately(network, data, noise, 0, work)
+    private_fit.fit_privately(network, data, noise, 0, work)
     return -torch.cat([each.detach().ravel() for each in network.parameters()]).numpy()
 
 
 @pytest.mark.parametrize("at_once", [2**22, 100])
 def test_each_patients_mean_gradient_is_clipped_as_a_whole(monkeypatch, at_once):
-    monkeypatch.setattr(fit, "VALUES_AT_ONCE", at_once)
+    monkeypatch.setattr(private_fit, "VALUES_AT_ONCE", at_once)
     data = cohort([1, 1, 2, 5, 40, 64])
     each = (0.5 - data.labels)[:, None] * np.column_stack([data.inputs, np.ones(len(data.labels))])
     means = np.array([each[data.patients == patient].mean(0) for patient in range(6)])
@@ -81,7 +82,7 @@ def test_patients_are_drawn_independently_at_the_sample_rate():
 
 
 def test_an_empty_batch_gets_fresh_noise_of_the_right_size(monkeypatch):
-    monkeypatch.setattr(fit, "_pieces", lambda *_: [])
+    monkeypatch.setattr(private_fit, "_pieces", lambda *_: [])
     found = []
     for _ in range(2):
         torch.manual_seed(0)

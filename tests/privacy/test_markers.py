@@ -8,8 +8,8 @@ from contextlib import closing, suppress
 
 import numpy as np
 
-from fedward.encoding import order_keys
 from fedward.errors import FedwardError
+from fedward.models.encoding import order_keys
 from fedward.payload import Payload
 from fedward.spec.run import RunSpec
 from fedward.spec.study import StudySpec

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
-from fedward.counts import BINS_PER_LOGIT
 from fedward.dataset import SMALL_GROUPS
 from fedward.errors import FedwardError
 from fedward.payload import Payload
+from fedward.targets.counts import BINS_PER_LOGIT
 from fedward_cli.main import app
-from fedward_hospital.policy import Policy
+from fedward_hospital.release.policy import Policy
 from tests.privacy.sites import LOGISTIC, Asker, model_of, wire
 
 POLICY = Policy()

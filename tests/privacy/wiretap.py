@@ -6,8 +6,8 @@ import time
 from fedward.errors import FedwardError
 from fedward.link import flower
 from fedward.payload import Payload
-from fedward_hospital.dispatch import Dispatcher
-from fedward_hospital.site import Site
+from fedward_hospital.node.dispatch import Dispatcher
+from fedward_hospital.node.site import Site
 
 answer, advert = Dispatcher.__call__, Site.advert
 

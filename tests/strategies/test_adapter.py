@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fedward.internal import Job
 from fedward.link.flower import act_as_flower_process
+from fedward.models.strategies import STRATEGIES
 from fedward.payload import Payload
+from fedward.protocol.job import Job
 from fedward.spec.run import RunSpec
-from fedward.strategies import STRATEGIES
-from fedward_aggregator.adapter import Adapter
+from fedward_aggregator.methods.adapter import Adapter
 
 EXAMPLES = {"a": 10, "b": 20, "c": 30, "d": 40, "e": 100}
 ROBUST = [name for name, options in STRATEGIES.items() if options.robust]

@@ -5,15 +5,16 @@ import pytest
 from sklearn.metrics import confusion_matrix, log_loss
 from sqlalchemy import select
 
+from fedward.arrays import tensor_hash
 from fedward.dataset import REFERENCE
 from fedward.errors import FedwardError
-from fedward.model import Model, in_layers
-from fedward.payload import Payload, tensor_hash
+from fedward.models.model import Model, in_layers
+from fedward.payload import Payload
+from fedward_data.inputs import beat_features
 from fedward_db.shard.tables import memory
-from fedward_hospital.inputs import beat_features
-from fedward_hospital.predictors import probabilities
+from fedward_hospital.inference.probabilities import probabilities
+from fedward_hospital.node.work import PART
 from fedward_hospital.tasks.averaging import VARIATES
-from fedward_hospital.work import PART
 from tests.fixtures import SMALL_ECG
 from tests.strategies.test_runs import QUICK, SMALL_CNN, tensors
 

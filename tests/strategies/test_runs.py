@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 import pytest
 
-from fedward.model import Model
-from fedward.strategies import STRATEGIES
+from fedward.models.model import Model
+from fedward.models.strategies import STRATEGIES
 
 QUICK = {"max_steps": 3}
 SMALL_CNN = {

@@ -10,8 +10,9 @@ from fedward.spec.dataset import DatasetSpec
 from fedward.spec.run import RunSpec
 from fedward.spec.study import StudySpec
 from fedward.study_client import Studies
-from fedward_cli import delivery
-from fedward_cli.loading.deal import own, stage
+from fedward_cli.launch import delivery
+from fedward_data.splitting.distribution import split_own
+from fedward_data.splitting.staging import stage
 
 QUICK = {"model": {"name": "logistic", "learning_rate": 0.2, "max_steps": 10}, "rounds": 2}
 
@@ -42,7 +43,7 @@ def load_own(federation, name, frames, folder):
     for hospital, frame in frames.items():
         (folder / hospital).mkdir()
         spec = DatasetSpec.model_validate(dataset(name, frame, folder / hospital))
-        placements[hospital] = own(stage(spec, home.cache), spec, home.inboxes / hospital)
+        placements[hospital] = split_own(stage(spec, home.cache), spec, home.inboxes / hospital)
     delivery.await_import(placements, home, federation.client)
     return name
 

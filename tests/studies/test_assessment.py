@@ -8,10 +8,10 @@ from fairlearn import metrics as fair
 from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
 
-from fedward.bootstrap import EVERY_GROUP, EVERYWHERE, poisson_weights
 from fedward.errors import FedwardError
+from fedward.stats.bootstrap import EVERY_GROUP, EVERYWHERE, poisson_weights
 from fedward.study_client import Studies
-from fedward_control.assessments import read_tallies
+from fedward_control.runs.assessments import read_tallies
 from fedward_db.engine import open_database
 from tests.studies.cohorts import QUICK, dataset, patients, predictions
 

@@ -7,9 +7,16 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 from sklearn import metrics as sk
 
-from fedward import bootstrap, intervals
-from fedward.assessment import Scores
-from fedward.bootstrap import EVERY_GROUP, REPLICATES, Draws, Tally, poisson_weights, ranking_of
+from fedward.api.assessment import Scores
+from fedward.stats import bootstrap, intervals
+from fedward.stats.bootstrap import (
+    EVERY_GROUP,
+    REPLICATES,
+    Draws,
+    Tally,
+    poisson_weights,
+    ranking_of,
+)
 
 EDGES = np.linspace(-2, 4, 31)
 

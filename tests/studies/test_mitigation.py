@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from fedward.counts import BINS_PER_LOGIT, Counts, Predictions
-from fedward_aggregator.census import weights
-from fedward_aggregator.thresholds import equal_recall
+from fedward.stats.thresholds import equal_recall
+from fedward.targets.counts import BINS_PER_LOGIT, Counts, Predictions
+from fedward_aggregator.training.examples import weights
 from tests.studies.cohorts import QUICK, dataset, patients, run_study
 
 

@@ -1,9 +1,9 @@
 """Which runs a study makes, without a federation."""
 
-from fedward.api import Dataset
+from fedward.api.hospitals import Dataset
+from fedward.api.studies import Design, Setting
 from fedward.dataset import Headcount, hospital_names
 from fedward.spec.study import StudySpec
-from fedward.studies import Design, Setting
 from fedward_control.studies.arms import changed
 from fedward_control.studies.schedule import Outcome, Schedule
 

@@ -13,8 +13,8 @@ import yaml
 
 from fedward.link.identity import AGGREGATOR
 from fedward.link.programs import Programs, supernode
-from fedward_cli.embedded import embedded
-from fedward_cli.membership import revoke
+from fedward_cli.launch.embedded import embedded
+from fedward_cli.launch.membership import revoke
 from tests.fixtures import Federation, eventually
 
 FEDWARD = [sys.executable, "-m", "fedward_cli"]

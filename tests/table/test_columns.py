@@ -7,12 +7,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from fedward_cli.loading.deal import own, stage
-from fedward_hospital.shard.inbox import import_bundle
-from fedward_hospital.shard.reader import Shard
-from fedward_hospital.sources.table.features import Feature
-from fedward_hospital.sources.table.leaks import gives_away, strength
-from fedward_hospital.tabular.rows import table_frame
+from fedward_data.shard.inbox import import_bundle
+from fedward_data.shard.reader import Shard
+from fedward_data.shard.table_rows import table_frame
+from fedward_data.sources.table.features import Feature
+from fedward_data.sources.table.leaks import gives_away, strength
+from fedward_data.splitting.distribution import split_own
+from fedward_data.splitting.staging import stage
 from tests.table.tables import ward
 
 WARD = ward()
@@ -222,7 +223,7 @@ def test_a_hospital_reads_back_what_was_loaded(load, shard_engine, numbers):
     texts = ['say "hi"', "a\\", "x,y", "[null]", None, "é\n2"]
     frame = pd.DataFrame({"n": numbers, "t": texts, "died": ["no", "yes"] * 3})
     dataset = load.spec(frame, features=["n", "t"])
-    placement = own(stage(dataset, load.folder / "cache"), dataset, load.folder)
+    placement = split_own(stage(dataset, load.folder / "cache"), dataset, load.folder)
     import_bundle(shard_engine, load.folder / "table.bundle")
     with shard_engine.connect() as connection:
         number = connection.exec_driver_sql("SELECT id FROM datasets").scalar_one()

@@ -18,7 +18,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from fedward.errors import FedwardError
-from fedward_hospital.sources.table.files import read_grid
+from fedward_data.sources.table.files import read_sheet
 from tests.table.tables import ward
 
 WARD = ward(60)
@@ -189,8 +189,8 @@ def test_what_the_csv_module_writes_is_read_back(load, rows, separator):
     csv.writer(text, delimiter=separator).writerows([["a", "b", "c", "died"], *rows])
     if any(cell.partition("\n")[2].count(separator) >= 3 for row in rows for cell in row):
         return  # such a cell is taken for rows that a stray quote has swallowed
-    grid = read_grid(load.file(text.getvalue()), "died")
-    assert [list(row) for row in zip(*(c.texts() for c in grid.columns), strict=True)] == rows
+    sheet = read_sheet(load.file(text.getvalue()), "died")
+    assert [list(row) for row in zip(*(c.texts() for c in sheet.columns), strict=True)] == rows
 
 
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])

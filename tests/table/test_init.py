@@ -11,9 +11,10 @@ from typer.testing import CliRunner
 
 from fedward.dataset import hospital_names
 from fedward.errors import FedwardError
-from fedward_cli.delivery import read_with_source
-from fedward_cli.loading.deal import deal, stage
+from fedward_cli.launch.delivery import read_with_source
 from fedward_cli.main import app
+from fedward_data.splitting.distribution import distribute
+from fedward_data.splitting.staging import stage
 from tests.loading.sources import write_record
 from tests.table.tables import ward
 
@@ -33,7 +34,7 @@ def init(path, *options):
     experiment = read_with_source(FILE)
     staged = stage(experiment.dataset, Path("cache").absolute())
     names = hospital_names(experiment.hospitals or staged.natural_hospitals)
-    placements = deal(staged, experiment.dataset, names, Path("inboxes"), reference=False)
+    placements = distribute(staged, experiment.dataset, names, Path("inboxes"), reference=False)
     return said, experiment, list(placements.values())
 
 

@@ -8,10 +8,10 @@ import yaml
 from typer.testing import CliRunner
 
 from fedward.errors import FedwardError
-from fedward.model import Model
-from fedward_cli import own_data
+from fedward.models.model import Model
+from fedward_cli.launch import own_data
+from fedward_cli.launch.sites import find_site
 from fedward_cli.main import app
-from fedward_cli.premises import find_site
 from tests.fixtures import eventually
 from tests.table.tables import ward
 

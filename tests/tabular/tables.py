@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from fedward.dataset import REFERENCE
-from fedward.internal import Job
-from fedward.model import Model
-from fedward_hospital.policy import OPEN
-from fedward_hospital.predictors import probabilities
-from fedward_hospital.work import Work
+from fedward.models.model import Model
+from fedward.protocol.job import Job
+from fedward_hospital.inference.probabilities import probabilities
+from fedward_hospital.node.work import Work
+from fedward_hospital.release.policy import OPEN
 
 POOLED = {"train_at": [REFERENCE], "evaluate_at": [REFERENCE]}
 

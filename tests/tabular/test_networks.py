@@ -9,8 +9,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import LinearSVC
 
-from fedward.strategies import STRATEGIES
-from fedward_hospital.networks.tabular import RandomFourierFeatures
+from fedward.models.strategies import STRATEGIES
+from fedward_hospital.methods.neural.networks.tabular import RandomFourierFeatures
 from tests.tabular import tables
 from tests.tabular.tables import work_of
 

@@ -6,11 +6,11 @@ import pytest
 from sklearn.impute import KNNImputer
 
 from fedward.dataset import hospital_names
-from fedward.encoding import Encoding
 from fedward.errors import FedwardError
-from fedward_hospital.inputs.features import BOUND, transform
-from fedward_hospital.tabular.resampling import knn_filled, smote
-from fedward_hospital.training_set import training_set
+from fedward.models.encoding import Encoding
+from fedward_data.inputs.features import BOUND, transform
+from fedward_hospital.methods.resampling import knn_filled, smote
+from fedward_hospital.methods.training_set import training_set
 from tests.tabular import tables
 from tests.tabular.tables import POOLED, model_of, work_of
 

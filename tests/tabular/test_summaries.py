@@ -5,9 +5,9 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fedward.encoding import from_order_keys, order_keys
-from fedward_hospital.policy import OPEN, Policy
-from fedward_hospital.tabular.summaries import category_counts, releasable
+from fedward.models.encoding import from_order_keys, order_keys
+from fedward_hospital.release.policy import OPEN, Policy
+from fedward_hospital.release.summaries import category_counts, releasable
 
 
 @given(st.lists(st.floats(width=32, allow_nan=False), min_size=1))

@@ -8,13 +8,13 @@ from scipy.special import softmax
 
 from fedward.dataset import Description
 from fedward.errors import FedwardError
-from fedward.model import Model, ModelInfo
-from fedward.trees import UNIT, Bins, Layout, Trees
+from fedward.models.model import Model, ModelInfo
+from fedward.models.trees import UNIT, Bins, Layout, Trees
 from fedward_aggregator.methods.boosting import bin_edges, checked_histograms
-from fedward_aggregator.tree_builder import Rules, grow
-from fedward_hospital.predictors import probabilities
-from fedward_hospital.tabular.histograms import BinnedRows
-from fedward_hospital.training_set import TrainingSet
+from fedward_aggregator.methods.tree_builder import Rules, grow
+from fedward_hospital.inference.probabilities import probabilities
+from fedward_hospital.methods.boosting.histograms import BinnedRows
+from fedward_hospital.methods.training_set import TrainingSet
 
 
 def random_trees(rng, count, depth):

@@ -3,9 +3,9 @@
 from importlib import import_module
 from typing import Protocol, cast
 
-from fedward.api import Plan
-from fedward_aggregator.federation import Federation
-from fedward_aggregator.state import State
+from fedward.api.runs import Plan
+from fedward_aggregator.training.state import State
+from fedward_aggregator.transport.federation import Federation
 
 
 class Method(Protocol):

@@ -7,16 +7,17 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, Field
 
-from fedward.api import Plan
+from fedward.api.runs import Plan
+from fedward.arrays import Tensors, check_like, nest, unnest
 from fedward.errors import FedwardError, unknown
-from fedward.model import Model, in_layers
-from fedward.payload import Payload, Tensors, check_like, nest, unnest
+from fedward.models.model import Model, in_layers
+from fedward.models.strategies import Scaffold, strategy_named
+from fedward.payload import Payload
 from fedward.spec.privacy import OUTSIDE_BUDGET, Privacy
-from fedward.strategies import Scaffold, strategy_named
-from fedward_aggregator.adapter import Adapter, weighted_mean
-from fedward_aggregator.federation import Federation
-from fedward_aggregator.secure_mean import secure_mean
-from fedward_aggregator.state import State
+from fedward_aggregator.methods.adapter import Adapter, weighted_mean
+from fedward_aggregator.training.state import State
+from fedward_aggregator.transport.federation import Federation
+from fedward_aggregator.transport.secure_mean import secure_mean
 
 
 class _Layout(BaseModel):

@@ -10,19 +10,19 @@ from math import ceil, prod
 import numpy as np
 from numpy.typing import NDArray
 
-from fedward.api import Plan
-from fedward.cards.trees import BoostingOptions, GrowthOptions
-from fedward.counts import Floats, Integers
-from fedward.encoding import Encoding
+from fedward.api.runs import Plan
+from fedward.arrays import Floats, Integers, nest
 from fedward.errors import FedwardError
-from fedward.internal import seeded
-from fedward.model import ModelInfo
-from fedward.payload import Payload, nest
-from fedward.trees import UNIT, Bins, Layout, Trees, outputs_for
-from fedward_aggregator.federation import Federation
-from fedward_aggregator.quantiles import quantiles
-from fedward_aggregator.state import State
-from fedward_aggregator.tree_builder import Rules, grow
+from fedward.models.cards.trees import BoostingOptions, GrowthOptions
+from fedward.models.encoding import Encoding
+from fedward.models.model import ModelInfo
+from fedward.models.trees import UNIT, Bins, Layout, Trees, outputs_for
+from fedward.payload import Payload
+from fedward.protocol.job import seeded
+from fedward_aggregator.methods.tree_builder import Rules, grow
+from fedward_aggregator.training.quantiles import quantiles
+from fedward_aggregator.training.state import State
+from fedward_aggregator.transport.federation import Federation
 
 MAX_SUM = 2**52
 """Sums up to here are exact as floats."""

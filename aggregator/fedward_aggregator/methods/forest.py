@@ -7,17 +7,17 @@ their place at its hospital, as personal layers do in a network.
 from dataclasses import dataclass, replace
 from functools import partial
 
-from fedward.api import Plan
-from fedward.cards.forest import ForestOptions
+from fedward.api.runs import Plan
 from fedward.errors import FedwardError, unknown
-from fedward.forest import LAYER, MAX_BYTES, Forest, Schema
 from fedward.ledger.book import Book
 from fedward.ledger.chain import Chain
 from fedward.ledger.entries import Kind, tree_location
 from fedward.ledger.messages import Signed
+from fedward.models.cards.forest import ForestOptions
+from fedward.models.forest import LAYER, MAX_BYTES, Forest, Schema
 from fedward.payload import Payload
-from fedward_aggregator.federation import Federation
-from fedward_aggregator.state import State
+from fedward_aggregator.training.state import State
+from fedward_aggregator.transport.federation import Federation
 
 
 def start(federation: Federation, plan: Plan, state: State) -> State:

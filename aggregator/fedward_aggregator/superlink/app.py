@@ -8,18 +8,18 @@ from typing import cast
 from flwr.app import Context
 from flwr.serverapp import Grid, ServerApp
 
-from fedward.cards import card_named
 from fedward.errors import FedwardError
-from fedward.internal import Assignment, StatusChange
 from fedward.link.identity import Identity
-from fedward.runtimes import check_runtime
-from fedward.service import run_service
-from fedward_aggregator.control_client import ControlClient
-from fedward_aggregator.federation import StoppedError
-from fedward_aggregator.roster import Roster
-from fedward_aggregator.server_app import Aggregator
+from fedward.models.cards import card_named
+from fedward.models.runtimes import check_runtime
+from fedward.protocol.control import Assignment, StatusChange
+from fedward.system.service import run_service
+from fedward_aggregator.service.control_client import ControlClient
+from fedward_aggregator.service.server_app import Aggregator
 from fedward_aggregator.superlink.fleet import Fleet
 from fedward_aggregator.superlink.settings import Settings
+from fedward_aggregator.transport.federation import StoppedError
+from fedward_aggregator.transport.roster import Roster
 
 app = ServerApp()
 

@@ -14,13 +14,13 @@ from threading import Event
 from flwr.app import Error, Message, RecordDict
 from flwr.serverapp import Grid
 
-from fedward.internal import Advert
+from fedward.api.hospitals import Advert
 from fedward.link.envelope import TTL, Reply
 from fedward.link.flower import ErrorCode
 from fedward.link.programs import ADVERT
-from fedward.service import one_line
-from fedward_aggregator.roster import Roster
+from fedward.system.service import one_line
 from fedward_aggregator.superlink.members import members_by_key
+from fedward_aggregator.transport.roster import Roster
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ assessments = Table(
     "assessments",
     metadata,
     Column("run", ForeignKey(runs.c.id, ondelete="CASCADE"), primary_key=True),
-    Column("record", Text, nullable=False),  # a fedward.assessment.Assessment, as it is served
-    Column("tallies", LargeBinary, nullable=False),  # see fedward.bootstrap.pack
+    Column("record", Text, nullable=False),  # a fedward.api.assessment.Assessment, as it is served
+    Column("tallies", LargeBinary, nullable=False),  # see fedward.stats.bootstrap.pack
     Column("predictions", LargeBinary),  # compressed JSON: columns by hospital
 )
 
@@ -20,11 +20,11 @@ studies = Table(
     Column("id", Integer, primary_key=True),
     Column("name", Text),
     Column("dataset", Text, nullable=False),
-    Column("design", JSON, nullable=False),  # a fedward.studies.Design
+    Column("design", JSON, nullable=False),  # a fedward.api.studies.Design
     Column("status", Text, nullable=False, index=True),
     Column("reason", Text),
     Column("planned_runs", Integer, nullable=False),
-    Column("results", Text),  # a fedward.studies.Results, as JSON
+    Column("results", Text),  # a fedward.api.studies.Results, as JSON
     Column("created_at", Moment, nullable=False),
     Column("updated_at", Moment, nullable=False),
     sqlite_autoincrement=True,

@@ -23,7 +23,7 @@ runs = Table(
     Column("key", Text, nullable=False),
     Column("name", Text),
     Column("dataset", Text, nullable=False),
-    Column("plan", JSON, nullable=False),  # a fedward.api.Plan
+    Column("plan", JSON, nullable=False),  # a fedward.api.runs.Plan
     Column("status", Text, nullable=False, index=True),
     Column("reason", Text),
     Column("rounds", Integer, nullable=False),
@@ -46,7 +46,7 @@ rounds = Table(
     Column("recall", Double),
     Column("precision", Double),
     Column("f1", Double),
-    Column("record", Text, nullable=False),  # a fedward.api.Round, as the JSON that is served
+    Column("record", Text, nullable=False),  # a fedward.api.runs.Round, as the JSON that is served
 )
 
 checkpoints = Table(
@@ -70,5 +70,5 @@ hospitals = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("digest", Text, nullable=False),
-    Column("advert", JSON, nullable=False),  # the last fedward.internal.Advert
+    Column("advert", JSON, nullable=False),  # the last fedward.protocol.control.Advert
 )

@@ -11,7 +11,7 @@ from fedward.spec.base import Spec
 class Source(Spec):
     kind: str
     reader: ClassVar[str]
-    """`module:function` of the reader; see `fedward_hospital.sources`."""
+    """`module:function` of the reader; see `fedward_data.sources`."""
     holds: ClassVar[Kind]
     synthetic: ClassVar[bool] = False
 

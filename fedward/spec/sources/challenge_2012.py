@@ -16,7 +16,7 @@ Sets = Annotated[list[SetName], BeforeValidator(_listed), Field(max_length=26)]
 
 
 class Challenge2012Source(PathSource):
-    reader = "fedward_hospital.sources.challenge_2012.reader:read"
+    reader = "fedward_data.sources.challenge_2012.reader:read"
     holds = "stays"
 
     kind: Literal["challenge-2012"] = "challenge-2012"

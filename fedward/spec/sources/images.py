@@ -37,7 +37,7 @@ class Clients(Spec):
 
 
 class ImagesSource(Source):
-    reader = "fedward_hospital.sources.images.reader:read"
+    reader = "fedward_data.sources.images.reader:read"
     holds = "images"
 
     kind: Literal["images"] = "images"

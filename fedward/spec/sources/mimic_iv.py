@@ -44,7 +44,7 @@ class MimicOptions(Source):
 
 
 class MimicSource(MimicOptions, PathSource):
-    reader = "fedward_hospital.sources.mimic_iv.reader:read"
+    reader = "fedward_data.sources.mimic_iv.reader:read"
 
     kind: Literal["mimic-iv"] = "mimic-iv"
 

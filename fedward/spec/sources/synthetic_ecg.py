@@ -11,7 +11,7 @@ MAX_MINUTES = 200_000
 
 
 class SyntheticEcgSource(Source):
-    reader = "fedward_hospital.sources.synthetic_ecg:read"
+    reader = "fedward_data.sources.synthetic_ecg:read"
     holds = "beats"
     synthetic = True
 

@@ -9,7 +9,7 @@ from fedward.spec.sources.mimic_iv import MimicOptions
 
 
 class SyntheticIcuSource(MimicOptions):
-    reader = "fedward_hospital.sources.synthetic_icu.reader:read"
+    reader = "fedward_data.sources.synthetic_icu.reader:read"
     synthetic = True
 
     kind: Literal["synthetic-icu"] = "synthetic-icu"

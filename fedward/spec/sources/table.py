@@ -24,7 +24,7 @@ Sites = Annotated[dict[Label, Path], Field(min_length=1, max_length=MAX_HOSPITAL
 
 
 class TableSource(Source):
-    reader = "fedward_hospital.sources.table.reader:read"
+    reader = "fedward_data.sources.table.reader:read"
     holds = "table"
     one_of_several: ClassVar[bool] = False
     """Whether other sites load their parts of the data set apart from this one."""

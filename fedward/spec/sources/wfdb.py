@@ -10,7 +10,7 @@ from fedward.spec.sources import PathSource
 
 
 class WfdbSource(PathSource):
-    reader = "fedward_hospital.sources.wfdb.reader:read"
+    reader = "fedward_data.sources.wfdb.reader:read"
     holds = "beats"
 
     kind: Literal["wfdb"] = "wfdb"

@@ -7,11 +7,11 @@ aggregator, which sees the node sign in again, knows when to ask what it holds.
 import logging
 import time
 
-from fedward.files import write_whole
 from fedward.link.programs import Programs, end_with_children, listening, supernode
-from fedward.service import run_service
-from fedward_hospital.shard.inbox import has_deliveries
-from fedward_hospital.site import Site
+from fedward.system.files import write_whole
+from fedward.system.service import run_service
+from fedward_data.shard.inbox import has_deliveries
+from fedward_hospital.node.site import Site
 from fedward_hospital.supernode.settings import Settings
 
 log = logging.getLogger("fedward_hospital")

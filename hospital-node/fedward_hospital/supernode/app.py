@@ -4,8 +4,8 @@ from flwr.app import Context, Message
 
 from fedward.link.envelope import Reply
 from fedward.link.programs import ADVERT
-from fedward_hospital.client_app import client_app
-from fedward_hospital.site import Site
+from fedward_hospital.node.client_app import client_app
+from fedward_hospital.node.site import Site
 from fedward_hospital.supernode.settings import Settings
 
 settings = Settings()

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from fedward.link.programs import FlowerSettings
-from fedward_hospital.site import SiteSettings
+from fedward_hospital.node.site import SiteSettings
 
 
 class Settings(FlowerSettings, SiteSettings):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 
-from fedward.discovery import module_names
 from fedward.errors import FedwardError
 from fedward.payload import Payload
-from fedward_hospital.policy import Release
-from fedward_hospital.work import Work
+from fedward.system.discovery import module_names
+from fedward_hospital.node.work import Work
+from fedward_hospital.release.policy import Release
 
 Handler = Callable[[Work, Payload], Payload]
 

@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-from fedward.bootstrap import EVERY_GROUP, REPLICATES, poisson_weights
-from fedward.counts import Floats, Integers, Predictions, probability_at
+from fedward.arrays import Floats, Integers
 from fedward.errors import FedwardError
 from fedward.payload import Payload
+from fedward.stats.bootstrap import EVERY_GROUP, REPLICATES, poisson_weights
+from fedward.targets.counts import Predictions, probability_at
 from fedward_db.shard import tables
-from fedward_hospital.predictors import probabilities
+from fedward_hospital.inference.probabilities import probabilities
+from fedward_hospital.node.work import Work
 from fedward_hospital.tasks import task
 from fedward_hospital.tasks.evaluation import judge
-from fedward_hospital.work import Work
 
 PATIENTS_AT_ONCE = 8192
 
@@ -100,7 +101,7 @@ def _weighted_sums(
     keys, secret = _patient_keys(work), _secret(work, attribute)
     sums = np.zeros((size, REPLICATES + 1), np.float32)
     for start in range(0, len(patients), PATIENTS_AT_ONCE):
-        work.carry_on()
+        work.check_cancelled()
         some = slice(start, start + PATIENTS_AT_ONCE)
         weights = poisson_weights(secret, [keys[each] for each in patients[some].tolist()])
         sums += by_patient[:, some] @ weights

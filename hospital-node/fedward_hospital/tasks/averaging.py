@@ -6,16 +6,17 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from fedward.arrays import Tensors, nest, unnest
 from fedward.errors import FedwardError
-from fedward.model import in_layers
-from fedward.payload import Payload, Tensors, nest, unnest
+from fedward.models.model import in_layers
+from fedward.payload import Payload
 from fedward.spec.privacy import Privacy
-from fedward_hospital.neural.fit import Pull, fit
-from fedward_hospital.neural.network import build, load, tensors_of
-from fedward_hospital.shard.memory import recall, remember
+from fedward_hospital.methods.neural.fit import Pull, fit
+from fedward_hospital.methods.neural.network import build, load, tensors_of
+from fedward_hospital.methods.training_set import training_set
+from fedward_hospital.node.work import PART, Work
+from fedward_hospital.store.memory import recall, remember
 from fedward_hospital.tasks import task
-from fedward_hospital.training_set import training_set
-from fedward_hospital.work import PART, Work
 
 VARIATES = "control variates"
 
@@ -68,8 +69,8 @@ def local_update(work: Work, request: Payload) -> Payload:
 
 def _private_update(work: Work, request: Payload, privacy: Privacy) -> Payload:
     # Opacus is slow to import, and most runs do without it.
-    from fedward_hospital.privacy.budget import charged
-    from fedward_hospital.privacy.fit import fit_privately
+    from fedward_hospital.methods.neural.private_fit import fit_privately
+    from fedward_hospital.release.budget import charged
 
     def noised(noise_multiplier: float) -> Tensors:
         received = unnest("model", request.arrays)

@@ -4,17 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fedward.cards.trees import GrowthOptions
+from fedward.arrays import unnest
 from fedward.errors import FedwardError
-from fedward.internal import seeded
-from fedward.payload import Payload, unnest
-from fedward.trees import UNIT, Bins, Trees
-from fedward_hospital.shard.reader import Indices
-from fedward_hospital.tabular.histograms import BinnedRows
-from fedward_hospital.tabular.resampling import lots
+from fedward.models.cards.trees import GrowthOptions
+from fedward.models.trees import UNIT, Bins, Trees
+from fedward.payload import Payload
+from fedward.protocol.job import seeded
+from fedward_data.shard.reader import Indices
+from fedward_hospital.methods.boosting.histograms import BinnedRows
+from fedward_hospital.methods.resampling import lots
+from fedward_hospital.methods.training_set import example_ids, training_rows, training_set
+from fedward_hospital.node.work import Work
 from fedward_hospital.tasks import task
-from fedward_hospital.training_set import example_ids, training_rows, training_set
-from fedward_hospital.work import Work
 
 
 @dataclass

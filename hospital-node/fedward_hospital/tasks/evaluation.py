@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from fedward import counts
-from fedward.counts import Counts, Floats, Integers, Predictions, edge_of
+from fedward.arrays import Floats, Integers, tensor_hash
 from fedward.dataset import SplitName
-from fedward.payload import Payload, tensor_hash
-from fedward_hospital.predictors import probabilities
+from fedward.payload import Payload
+from fedward.targets import counts
+from fedward.targets.counts import Counts, Predictions, edge_of
+from fedward_hospital.inference.probabilities import probabilities
+from fedward_hospital.node.work import Work
 from fedward_hospital.tasks import task
-from fedward_hospital.work import Work
 
 
 @task("counts")

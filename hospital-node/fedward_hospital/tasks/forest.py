@@ -4,21 +4,21 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from fedward.cards.forest import ForestOptions
 from fedward.errors import FedwardError
-from fedward.forest import Forest, Schema
 from fedward.ledger.book import Book
 from fedward.ledger.chain import Chain, TamperingError
 from fedward.ledger.entries import ENTRIES, Publication, Verdict, tree_location
 from fedward.ledger.messages import Signed
+from fedward.models.cards.forest import ForestOptions
+from fedward.models.forest import Forest, Schema
 from fedward.payload import Payload
-from fedward_hospital.forest.growing import Grower
-from fedward_hospital.forest.judging import Validation, chosen, judge
-from fedward_hospital.shard.memory import remember
+from fedward_hospital.methods.forest.growing import Grower
+from fedward_hospital.methods.forest.judging import Validation, chosen, judge
+from fedward_hospital.methods.training_set import training_set
+from fedward_hospital.node.work import PART, Work
+from fedward_hospital.store.memory import remember
 from fedward_hospital.tasks import task
 from fedward_hospital.tasks.ledger import copy_at
-from fedward_hospital.training_set import training_set
-from fedward_hospital.work import PART, Work
 
 
 @task("trees")
@@ -32,7 +32,7 @@ def publish(work: Work, request: Payload) -> Payload:
     grower = Grower(data, Schema.of(work.model), _options(work), work.policy.min_patients)
 
     def grow(rng: np.random.Generator) -> Forest:
-        work.carry_on()
+        work.check_cancelled()
         return grower.grow(rng)
 
     with ThreadPoolExecutor(job.spec.threads_at(work.site.name)) as pool:
@@ -71,7 +71,7 @@ def select(work: Work, request: Payload) -> Payload:
     publishers, data = [publisher for publisher, _ in standing], work.model.data
     rows = work.inputs("validation"), work.labels("validation"), work.patients("validation")
     validation = Validation(*rows, len(data.classes), data.positive)
-    judgement = judge(forest, publishers, validation, options, work.carry_on)
+    judgement = judge(forest, publishers, validation, options, work.check_cancelled)
     if work.model.personal:
         kept = chosen(judgement.scores, np.array(publishers) == name, options)
         part = Forest.joined([trees[k] for k in kept]).tensors()

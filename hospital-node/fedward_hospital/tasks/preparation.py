@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fedward.encoding import Encoding, order_keys
 from fedward.errors import FedwardError
+from fedward.models.encoding import Encoding, order_keys
 from fedward.payload import Payload
-from fedward_hospital.inputs.features import categories
-from fedward_hospital.tabular.summaries import category_counts, releasable
+from fedward_data.inputs.features import categories
+from fedward_hospital.methods.training_set import admitted_rows
+from fedward_hospital.node.work import Work
+from fedward_hospital.release.summaries import category_counts, releasable
 from fedward_hospital.tasks import task
-from fedward_hospital.training_set import admitted_rows
-from fedward_hospital.work import Work
 
 
 @task("counts", "statistics")
@@ -59,6 +59,6 @@ def _sorted(work: Work, numeric: int) -> list[NDArray[np.uint32]]:
     patients = work.patients("train")[rows]
     columns = []
     for column in range(numeric):
-        work.carry_on()
+        work.check_cancelled()
         columns.append(order_keys(releasable(inputs[rows, column], patients, work.policy)))
     return columns

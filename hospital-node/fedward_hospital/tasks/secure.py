@@ -8,18 +8,18 @@ from typing import Any, cast
 import numpy as np
 from flwr.app import ConfigRecord
 
-from fedward.counts import Floats
+from fedward.arrays import Floats, Tensors
 from fedward.errors import FedwardError
 from fedward.link import flower
 from fedward.link.flower import secagg
 from fedward.link.masking import MODULUS, RANGES, flattened
-from fedward.payload import Payload, Tensors
-from fedward.protections import MIN_SUMMED
-from fedward_hospital.shard.memory import recall, remember
+from fedward.models.protections import MIN_SUMMED
+from fedward.payload import Payload
+from fedward_hospital.methods.training_set import training_rows
+from fedward_hospital.node.work import Work
+from fedward_hospital.store.memory import recall, remember
 from fedward_hospital.tasks import task
 from fedward_hospital.tasks.averaging import local_update
-from fedward_hospital.training_set import training_rows
-from fedward_hospital.work import Work
 
 Key, Stage = secagg.Key, secagg.Stage
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fedward.runtimes import Runtime
+from fedward.models.runtimes import Runtime
 
 app = typer.Typer()
 steps = typer.Typer()
@@ -26,8 +26,8 @@ def files(
     public_host: str = "",
 ) -> None:
     """Write .env, keeping the secrets already there, and docker-compose.override.yml."""
-    from fedward_cli.compose import override
-    from fedward_cli.home import Home
+    from fedward_cli.launch.compose import override
+    from fedward_cli.launch.home import Home
 
     env_file = folder / ".env"
     Home.secrets(env_file)
@@ -54,7 +54,7 @@ def certificates(
     public_host: str = "",
 ) -> None:
     """Give each site an identity, and admit exactly those sites."""
-    from fedward_cli.home import Home
+    from fedward_cli.launch.home import Home
 
     Home(home).prepare(_sites(hospitals, reference))
     Home(home).certify_gateway([public_host] if public_host else [])

@@ -27,7 +27,7 @@ def fetch_data(
     from rich.progress import MofNCompleteColumn, Progress
 
     from fedward.spec.experiment import data_dir
-    from fedward_cli.fetch import fetch, public_data
+    from fedward_data.downloads import fetch, public_data
 
     wanted = public_data(name)
     columns = Progress.get_default_columns()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fedward_cli.options import AsJson, HomeDir
+from fedward_cli.commands.options import AsJson, HomeDir
 
 app = typer.Typer()
 group = typer.Typer(
@@ -17,9 +17,9 @@ app.add_typer(group, no_args_is_help=True)
 @app.command()
 def hospitals(home: HomeDir = None, as_json: AsJson = False) -> None:
     """List the hospitals, whether each is online, and what it holds."""
-    from fedward_cli import overview
-    from fedward_cli.display import present
-    from fedward_cli.finding import federation
+    from fedward_cli.launch.connection import federation
+    from fedward_cli.output import overview
+    from fedward_cli.output.display import present
 
     with federation(home) as client:
         found = client.hospitals()
@@ -29,9 +29,9 @@ def hospitals(home: HomeDir = None, as_json: AsJson = False) -> None:
 @group.command("list")
 def list_datasets(home: HomeDir = None, as_json: AsJson = False) -> None:
     """Each data set's totals."""
-    from fedward_cli import overview
-    from fedward_cli.display import present
-    from fedward_cli.finding import federation
+    from fedward_cli.launch.connection import federation
+    from fedward_cli.output import overview
+    from fedward_cli.output.display import present
 
     with federation(home) as client:
         found = client.datasets()
@@ -41,9 +41,9 @@ def list_datasets(home: HomeDir = None, as_json: AsJson = False) -> None:
 @group.command()
 def show(name: str, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Each hospital's patients, examples, prevalence and groups."""
-    from fedward_cli import overview
-    from fedward_cli.display import present
-    from fedward_cli.finding import federation
+    from fedward_cli.launch.connection import federation
+    from fedward_cli.output import overview
+    from fedward_cli.output.display import present
 
     with federation(home) as client:
         found = client.dataset(name)
@@ -57,9 +57,9 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Data sets side by side: their size, their prevalence, and the share of each group."""
-    from fedward_cli import overview
-    from fedward_cli.display import present
-    from fedward_cli.finding import federation
+    from fedward_cli.launch.connection import federation
+    from fedward_cli.output import overview
+    from fedward_cli.output.display import present
 
     with federation(home) as client:
         found = [client.dataset(name) for name in names]
@@ -69,8 +69,8 @@ def compare(
 @group.command()
 def export(name: str, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Print a data set's counts by hospital, split and group as CSV. No patient's row leaves."""
-    from fedward_cli.display import print_json
-    from fedward_cli.finding import federation
+    from fedward_cli.launch.connection import federation
+    from fedward_cli.output.display import print_json
 
     with federation(home) as client:
         found = client.dataset(name)
@@ -82,9 +82,9 @@ def export(name: str, home: HomeDir = None, as_json: AsJson = False) -> None:
 def delete(name: str, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Remove a simulated data set from every site. Its runs stay."""
     from fedward.client import Client, default_home
-    from fedward_cli import delivery
-    from fedward_cli.display import present
-    from fedward_cli.home import Home
+    from fedward_cli.launch import delivery
+    from fedward_cli.launch.home import Home
+    from fedward_cli.output.display import present
 
     sites = delivery.unload(name, Home(home or default_home()), Client.find(home))
     present({"deleted": name, "at": sites}, as_json, f'Deleted "{name}" at {", ".join(sites)}.')

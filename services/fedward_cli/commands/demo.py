@@ -5,8 +5,8 @@ from pathlib import Path
 
 import typer
 
+from fedward_cli.commands.options import HomeDir
 from fedward_cli.commands.study import REPORTS, Reports
-from fedward_cli.options import HomeDir
 
 app = typer.Typer()
 
@@ -29,13 +29,13 @@ def demo(home: HomeDir = None, reports: Reports = REPORTS) -> None:
     from fedward.client import default_home
     from fedward.spec.base import validated
     from fedward.spec.experiment import Experiment
-    from fedward_cli import studying
-    from fedward_cli.display import out, say
-    from fedward_cli.simulation import simulated
+    from fedward_cli.launch.simulation import simulated
+    from fedward_cli.output.display import out, say
+    from fedward_cli.output.studies import run_and_study
 
     experiment = validated(Experiment, DEMO)
     with simulated(experiment, home or default_home(), report=False) as client:
-        studying.run_and_study(experiment, Path(), client, reports, as_json=False)
+        run_and_study(experiment, Path(), client, reports, as_json=False)
     say("Now on real data, the MIT-BIH Arrhythmia Database:", out)
     say(f"  {sys.argv[0]} data fetch mitbih", out)
     say(f"  {sys.argv[0]} simulate examples/ecg-mitbih.yaml", out)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from fedward_cli.options import AsJson, HomeDir
+from fedward_cli.commands.options import AsJson, HomeDir
 
 app = typer.Typer()
 
@@ -16,10 +16,10 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Check memory, disk, Docker, the port, data and plugins. It fails if it finds a problem."""
-    from fedward_cli.display import present, table
-    from fedward_cli.doctor import examine
+    from fedward_cli.launch.doctor import examine
+    from fedward_cli.output.display import present, table
 
-    findings = examine(home, port)
-    rows = [[each.check, each.state, each.detail] for each in findings]
-    present(findings, as_json, table("This machine", ["check", "state", "detail"], rows))
-    raise typer.Exit(any(each.state == "problem" for each in findings))
+    results = examine(home, port)
+    rows = [[each.check, each.state, each.detail] for each in results]
+    present(results, as_json, table("This machine", ["check", "state", "detail"], rows))
+    raise typer.Exit(any(each.state == "problem" for each in results))

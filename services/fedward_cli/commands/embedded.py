@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from fedward.runtimes import Runtime
+from fedward.models.runtimes import Runtime
+from fedward_cli.commands.options import AsJson, File, HomeDir
 from fedward_cli.commands.study import REPORTS, Reports
-from fedward_cli.options import AsJson, File, HomeDir
 
 app = typer.Typer()
 
@@ -27,17 +27,18 @@ def simulate(
 ) -> None:
     """Run an experiment on this machine, from its files to its results and its study's report."""
     from fedward.client import default_home
-    from fedward_cli import following, studying
-    from fedward_cli.delivery import read_with_source
-    from fedward_cli.simulation import simulated
+    from fedward_cli.launch.delivery import read_with_source
+    from fedward_cli.launch.simulation import simulated
+    from fedward_cli.output.runs import conclude_run, follow_run, start_run
+    from fedward_cli.output.studies import run_and_study
 
     experiment = read_with_source(file)
     with simulated(experiment, home or default_home(), runtime=runtime) as client:
         if experiment.study:
-            studying.run_and_study(experiment, file, client, reports, as_json)
+            run_and_study(experiment, file, client, reports, as_json)
             return
-        run, rounds = following.follow(following.start(experiment, file, client), client)
-    following.conclude(run, rounds, as_json)
+        run, rounds = follow_run(start_run(experiment, file, client), client)
+    conclude_run(run, rounds, as_json)
 
 
 @app.command()
@@ -56,9 +57,9 @@ def up(
     """Start a federation as local processes, and stay until Ctrl-C."""
     from fedward.client import default_home
     from fedward.dataset import REFERENCE, hospital_names
-    from fedward_cli.delivery import load_defaults
-    from fedward_cli.display import out, say
-    from fedward_cli.embedded import embedded
+    from fedward_cli.launch.delivery import load_defaults
+    from fedward_cli.launch.embedded import embedded
+    from fedward_cli.output.display import out, say
 
     with embedded(home or default_home(), port, quiet=False, runtime=runtime) as federation:
         if publish:

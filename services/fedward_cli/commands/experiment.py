@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fedward_cli.options import AsJson, File, HomeDir
+from fedward_cli.commands.options import AsJson, File, HomeDir
 
 app = typer.Typer()
 
@@ -21,9 +21,9 @@ def load(
 ) -> None:
     """Split an experiment's data over the running hospitals."""
     from fedward.client import Client, default_home
-    from fedward_cli import delivery
-    from fedward_cli.display import print_json
-    from fedward_cli.home import Home
+    from fedward_cli.launch import delivery
+    from fedward_cli.launch.home import Home
+    from fedward_cli.output.display import print_json
 
     if defaults == (file is not None):
         raise typer.BadParameter("give either an experiment file or --defaults")
@@ -47,12 +47,12 @@ def run(
     """Start an experiment's run on data that is loaded. Ctrl-C leaves it running."""
     from fedward.client import Client
     from fedward.spec.experiment import read_experiment
-    from fedward_cli import following
-    from fedward_cli.display import print_json
+    from fedward_cli.output.display import print_json
+    from fedward_cli.output.runs import conclude_run, follow_run, start_run
 
     experiment, client = read_experiment(file), Client.find(home)
-    started = following.start(experiment, file, client)
+    started = start_run(experiment, file, client)
     if wait:
-        following.conclude(*following.follow(started, client), as_json)
+        conclude_run(*follow_run(started, client), as_json)
     else:
         print_json({"run": started, "rounds": []} if as_json else started.id)

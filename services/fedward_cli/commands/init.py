@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from fedward_cli.options import AsJson
+from fedward_cli.commands.options import AsJson
 
 app = typer.Typer()
 
@@ -27,9 +27,9 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Look at your data, and write an experiment file for it that runs as it is."""
-    from fedward.service import one_line
-    from fedward_cli import display
-    from fedward_cli.drafting import write_experiment
+    from fedward.system.service import one_line
+    from fedward_cli.output import display
+    from fedward_data.drafting import write_experiment
 
     with display.err.status(one_line(f"Looking at {path}")):
         draft = write_experiment(path, label, positive or [], out)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fedward.errors import FedwardError
-from fedward_cli.options import AsJson, HomeDir
+from fedward_cli.commands.options import AsJson, HomeDir
 
 if TYPE_CHECKING:
     from fedward.ledger.export import Export, Verified
@@ -42,7 +42,7 @@ def verify(
     """Check every hash, signature and rule, and name the first bad entry. Files need no network."""
     from fedward.ledger import export
     from fedward.ledger.chain import BadEntryError, TamperingError
-    from fedward_cli.display import print_json
+    from fedward_cli.output.display import print_json
 
     trusted = authority.read_bytes() if authority else None
     if trusted is not None:
@@ -70,8 +70,8 @@ def status(home: HomeDir = None, as_json: AsJson = False) -> None:
     """How far each hospital's copy goes. Fails if one has found tampering."""
     from fedward.client import Client
     from fedward.ledger.messages import LedgerStatus
-    from fedward.service import one_line
-    from fedward_cli import display
+    from fedward.system.service import one_line
+    from fedward_cli.output import display
 
     found = Client.find(home).fetch(LedgerStatus, "GET", "/v1/ledger/status")
     faults = {
@@ -92,8 +92,8 @@ def status(home: HomeDir = None, as_json: AsJson = False) -> None:
 
 
 def save(exported: "Export", file: Path) -> None:
-    from fedward.files import write_whole
-    from fedward_cli.display import say
+    from fedward.system.files import write_whole
+    from fedward_cli.output.display import say
 
     file.parent.mkdir(parents=True, exist_ok=True)
     write_whole(file, exported.model_dump_json().encode())
@@ -116,7 +116,7 @@ def _fetch(home: Path | None) -> "Export":
 
 def _report(found: "Verified", pinned: bool, as_json: bool) -> None:
     from fedward.ledger.export import fingerprint
-    from fedward_cli.display import out, print_json, say
+    from fedward_cli.output.display import out, print_json, say
 
     chain = found.chain
     authority = fingerprint(chain.authority) if chain.length else None

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from fedward_cli.options import AsJson, HomeDir, RunId
+from fedward_cli.commands.options import AsJson, HomeDir, RunId
 
 app = typer.Typer()
 
@@ -26,9 +26,9 @@ def download(
     as_json: AsJson = False,
 ) -> None:
     """Save a run's model, with all that is needed to apply it."""
-    from fedward.files import write_whole
-    from fedward_cli.display import present
-    from fedward_cli.finding import federation
+    from fedward.system.files import write_whole
+    from fedward_cli.launch.connection import federation
+    from fedward_cli.output.display import present
 
     with federation(home) as client:
         model = client.download(run, _checkpoint(round))
@@ -59,13 +59,16 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Apply a model to a record on this machine. It needs no federation."""
-    from fedward_cli import display, prediction
+    from fedward_cli.output import display
+    from fedward_hospital import inference
 
     if detect and annotator:
         raise typer.BadParameter("give either --detect or --annotator")
-    trained = prediction.read_model(model)
-    result = prediction.predict(trained, prediction.Request(source, detect, annotator, leads or []))
-    paths = prediction.save(result, out, source)
+    trained = inference.read_model(model)
+    result = inference.predict(
+        trained, inference.PredictionRequest(source, detect, annotator, leads or [])
+    )
+    paths = inference.save(result, out, source)
     if trained.info.data.synthetic:
         display.say("Note: this model was trained on generated data, and knows no real patient.")
     if as_json:
@@ -91,11 +94,11 @@ def evaluate(
 ) -> None:
     """Judge a run's model on another data set, without training (external validation)."""
     from fedward.client import Client
-    from fedward_cli import following
+    from fedward_cli.output.runs import conclude_run, follow_run
 
     client = Client.find(home)
     started = client.evaluate(run, dataset, round=_checkpoint(round), patients=patients)
-    following.conclude(*following.follow(started, client), as_json)
+    conclude_run(*follow_run(started, client), as_json)
 
 
 def _checkpoint(text: str) -> int | Literal["best", "last"]:

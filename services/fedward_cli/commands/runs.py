@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from fedward_cli.options import AsJson, HomeDir, RunId
+from fedward_cli.commands.options import AsJson, HomeDir, RunId
 
 app = typer.Typer()
 group = typer.Typer(
@@ -20,9 +20,9 @@ RunIds = Annotated[list[int], typer.Argument(metavar="RUN...", min=1)]
 @group.command("list")
 def list_runs(home: HomeDir = None, as_json: AsJson = False) -> None:
     """The newest first."""
-    from fedward_cli import overview
-    from fedward_cli.display import present
-    from fedward_cli.finding import federation
+    from fedward_cli.launch.connection import federation
+    from fedward_cli.output import overview
+    from fedward_cli.output.display import present
 
     with federation(home) as client:
         runs = client.runs()
@@ -32,9 +32,9 @@ def list_runs(home: HomeDir = None, as_json: AsJson = False) -> None:
 @group.command()
 def show(run: RunId, home: HomeDir = None, as_json: AsJson = False) -> None:
     """A run's state and its last round. The JSON has every round."""
-    from fedward.api import Round
-    from fedward_cli.display import out, print_json, say, show_results
-    from fedward_cli.finding import federation
+    from fedward.api.runs import Round
+    from fedward_cli.launch.connection import federation
+    from fedward_cli.output.display import out, print_json, say, show_results
 
     with federation(home) as client:
         found = client.run(run)
@@ -50,9 +50,9 @@ def show(run: RunId, home: HomeDir = None, as_json: AsJson = False) -> None:
 @group.command()
 def compare(runs: RunIds, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Runs side by side: their last metrics, and the settings in which they differ."""
-    from fedward_cli import overview
-    from fedward_cli.display import present
-    from fedward_cli.finding import federation
+    from fedward_cli.launch.connection import federation
+    from fedward_cli.output import overview
+    from fedward_cli.output.display import present
 
     with federation(home) as client:
         found = [client.run(each) for each in runs]
@@ -73,8 +73,8 @@ def export(
     """Write a run's rounds as CSV, to FILE or standard output."""
     from pydantic_core import to_json
 
-    from fedward.files import write_whole
-    from fedward_cli.finding import federation
+    from fedward.system.files import write_whole
+    from fedward_cli.launch.connection import federation
 
     with federation(home) as client:
         if as_json:
@@ -93,17 +93,17 @@ def more(
 ) -> None:
     """Add COUNT rounds and follow them. This also resumes a failed or cancelled run."""
     from fedward.client import Client
-    from fedward_cli import following
+    from fedward_cli.output.runs import conclude_run, follow_run
 
     client = Client.find(home)
-    following.conclude(*following.follow(client.add_rounds(run, count), client), as_json)
+    conclude_run(*follow_run(client.add_rounds(run, count), client), as_json)
 
 
 @group.command()
 def cancel(run: RunId, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Stop a run. Its stored rounds stay."""
-    from fedward_cli.display import present
-    from fedward_cli.finding import federation
+    from fedward_cli.launch.connection import federation
+    from fedward_cli.output.display import present
 
     with federation(home) as client:
         ended = client.cancel(run)
@@ -113,10 +113,10 @@ def cancel(run: RunId, home: HomeDir = None, as_json: AsJson = False) -> None:
 @group.command()
 def delete(runs: RunIds, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Delete runs that have ended, with their rounds and models. Their ledger entries stay."""
-    from fedward.api import ACTIVE
+    from fedward.api.runs import ACTIVE
     from fedward.errors import FedwardError
-    from fedward_cli.display import present
-    from fedward_cli.finding import federation
+    from fedward_cli.launch.connection import federation
+    from fedward_cli.output.display import present
 
     ids = list(dict.fromkeys(runs))
     with federation(home) as client:

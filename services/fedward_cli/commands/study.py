@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fedward_cli.options import AsJson, File, HomeDir
+from fedward_cli.commands.options import AsJson, File, HomeDir
 
 if TYPE_CHECKING:
     from fedward.study_client import Studies
@@ -32,8 +32,8 @@ def study(
     """Compare training alone, federated and pooled, on data that is loaded."""
     from fedward.spec.experiment import read_experiment
     from fedward.spec.study import StudySpec
-    from fedward_cli.display import print_json
-    from fedward_cli.following import with_uploaded_model
+    from fedward_cli.output.display import print_json
+    from fedward_cli.output.runs import with_uploaded_model
 
     experiment, studies = read_experiment(file), _find(home)
     run = with_uploaded_model(experiment.run, file, studies.client)
@@ -47,7 +47,7 @@ def study(
 @group.command("list")
 def list_studies(home: HomeDir = None, as_json: AsJson = False) -> None:
     """The newest first."""
-    from fedward_cli.display import out, print_json, table
+    from fedward_cli.output.display import out, print_json, table
 
     found = _find(home).all()
     if as_json:
@@ -68,7 +68,7 @@ def report(
 @group.command()
 def cancel(id: StudyId, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Stop a study and its runs."""
-    from fedward_cli.display import present
+    from fedward_cli.output.display import present
 
     ended = _find(home).cancel(id)
     present(ended, as_json, f"Study {id} is {ended.status}.")
@@ -91,11 +91,11 @@ def _find(home: Path | None) -> "Studies":
 
 
 def _see_through(id: int, studies: "Studies", reports: Path, as_json: bool) -> None:
-    from fedward_cli import studying
-    from fedward_cli.display import print_json
+    from fedward_cli.output.display import print_json
+    from fedward_cli.output.studies import conclude_study, follow_study, save_report
 
-    ended = studying.follow(id, studies)
-    saved = studying.save_report(ended, studies, reports)
+    ended = follow_study(id, studies)
+    saved = save_report(ended, studies, reports)
     if as_json:
         print_json({"study": ended, "report": saved})
-    studying.conclude(ended, saved, as_json)
+    conclude_study(ended, saved, as_json)

@@ -6,14 +6,14 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from sqlalchemy import Connection
 
-from fedward.intervals import Estimate
-from fedward.spreadsheets import to_csv
-from fedward.studies import Compared, Study
-from fedward_control.assessments import read_predictions
+from fedward.api.studies import Compared, Study
+from fedward.stats.intervals import Estimate
+from fedward.system.spreadsheets import to_csv
 from fedward_control.report.figures import figures
 from fedward_control.report.page import page
 from fedward_control.report.subject import Subject
 from fedward_control.report.tables import tables
+from fedward_control.runs.assessments import read_predictions
 
 Row = list[Any]
 

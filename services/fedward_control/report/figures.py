@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from fedward.intervals import Estimate
-from fedward.service import one_line
+from fedward.api.studies import ArmResult
 from fedward.spec.study import Arm
-from fedward.studies import ArmResult
+from fedward.stats.intervals import Estimate
+from fedward.system.service import one_line
 from fedward_control.report.rendering import render
 from fedward_control.report.subject import Subject
 from fedward_control.studies.wording import ARMS, METRICS, attribute_name

@@ -3,9 +3,9 @@
 import yaml
 
 from fedward import __version__
-from fedward.bootstrap import REPLICATES
-from fedward.intervals import MIN_FOR_INTERVAL, MIN_FOR_VERDICT
-from fedward.studies import Study
+from fedward.api.studies import Study
+from fedward.stats.bootstrap import REPLICATES
+from fedward.stats.intervals import MIN_FOR_INTERVAL, MIN_FOR_VERDICT
 from fedward_control.report.figures import figures
 from fedward_control.report.rendering import render
 from fedward_control.report.subject import Subject

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from fedward.api.studies import ArmResult, Design, Results, SettingResult
 from fedward.spec.study import MITIGATIONS, Arm
-from fedward.studies import ArmResult, Design, Results, SettingResult
 from fedward_control.studies.wording import gap_rate, hospital_name
 
 MAX_HOSPITALS = 16

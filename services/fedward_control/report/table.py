@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fedward.intervals import Difference, Estimate
+from fedward.stats.intervals import Difference, Estimate
 from fedward_control.studies.wording import VERDICTS, number, point, span
 
 ROUGH = "†"

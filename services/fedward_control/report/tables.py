@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from fedward.assessment import GAP_RATES, GroupView
+from fedward.api.assessment import GAP_RATES, GroupView
+from fedward.api.studies import Compared, SettingResult
 from fedward.dataset import SPLITS
-from fedward.intervals import Difference, GapEstimate
 from fedward.spec.study import Arm
-from fedward.studies import Compared, SettingResult
+from fedward.stats.intervals import Difference, GapEstimate
 from fedward_control.report.subject import Subject
 from fedward_control.report.table import WITHHELD, Cell, Table, Value, verdict_of
 from fedward_control.studies.arms import BETWEEN_HOSPITALS

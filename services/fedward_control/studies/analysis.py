@@ -6,13 +6,13 @@ from statistics import fmean
 
 from sqlalchemy import Connection, select
 
-from fedward.bootstrap import EVERY_GROUP, pooled
+from fedward.api.studies import ArmResult, Failure, Results, SettingResult, Trained
 from fedward.errors import FedwardError
-from fedward.intervals import estimate
 from fedward.spec.study import Arm
-from fedward.studies import ArmResult, Failure, Results, SettingResult, Trained
-from fedward_control.assessments import read_tallies
-from fedward_control.runs import get_run
+from fedward.stats.bootstrap import EVERY_GROUP, pooled
+from fedward.stats.intervals import estimate
+from fedward_control.runs.assessments import read_tallies
+from fedward_control.runs.store import get_run
 from fedward_control.studies.arms import LOCAL
 from fedward_control.studies.comparison import Judged, Models, views
 from fedward_control.studies.findings import findings

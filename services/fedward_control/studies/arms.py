@@ -4,13 +4,13 @@ from copy import deepcopy
 from itertools import product
 from typing import Any
 
-from fedward.choices import chosen_model
+from fedward.api.studies import Changes, Design
 from fedward.dataset import REFERENCE
 from fedward.errors import FedwardError
+from fedward.models.choices import chosen_model
 from fedward.spec.base import validated
 from fedward.spec.run import Choice, RunSpec
 from fedward.spec.study import MITIGATIONS, Alternatives, Arm
-from fedward.studies import Changes, Design
 
 LOCAL: tuple[Arm, ...] = ("alone", "fine-tuned", "left-out")
 """The arms that train a model for each hospital."""

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from fedward.assessment import Scores
-from fedward.bootstrap import EVERYWHERE, Tallies, pooled
-from fedward.intervals import LOWER_IS_BETTER, difference
-from fedward.studies import Compared, Views
+from fedward.api.assessment import Scores
+from fedward.api.studies import Compared, Views
+from fedward.stats.bootstrap import EVERYWHERE, Tallies, pooled
+from fedward.stats.intervals import LOWER_IS_BETTER, difference
 
 Judged = Mapping[str, Tallies]
 """A model's tallies, by the hospital whose patients they are of."""

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 
-from fedward.api import Dataset, Plan
+from fedward.api.hospitals import Dataset
+from fedward.api.runs import Plan
+from fedward.api.studies import Changes, Design, Setting, StudyRequest
 from fedward.dataset import REFERENCE, hospital_order
 from fedward.errors import FedwardError
 from fedward.spec.run import RunSpec
 from fedward.spec.study import Arm, Metric
-from fedward.studies import Changes, Design, Setting, StudyRequest
 from fedward_control.studies.arms import LOCAL, arm_spec, combinations
 
 MAX_FOR_EVERYONE = 16

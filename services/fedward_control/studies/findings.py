@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fedward.intervals import MIN_FOR_VERDICT, Difference, Verdict
+from fedward.api.studies import ArmResult, Design, SettingResult
 from fedward.spec.study import MITIGATIONS, Arm
-from fedward.studies import ArmResult, Design, SettingResult
+from fedward.stats.intervals import MIN_FOR_VERDICT, Difference, Verdict
 from fedward_control.studies.wording import (
     ARMS,
     METRICS,

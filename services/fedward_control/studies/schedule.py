@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import product
 
+from fedward.api.studies import Changes, Design
 from fedward.spec.run import Fold, Origin, RunSpec
 from fedward.spec.study import Arm
-from fedward.studies import Changes, Design
 from fedward_control.studies.arms import DERIVED, LOCAL, arm_spec, combinations
 
 

@@ -5,16 +5,16 @@ from functools import partial
 
 from sqlalchemy import Connection, Update, delete, func, insert, select
 
-from fedward.api import ACTIVE, Plan, RunRequest
+from fedward.api.runs import ACTIVE, Plan, RunRequest
+from fedward.api.studies import Design, Results, Study, StudyRequest, StudySummary
 from fedward.errors import FedwardError
-from fedward.model import Model
+from fedward.models.model import Model
 from fedward.spec.run import RunSpec
-from fedward.studies import Design, Results, Study, StudyRequest, StudySummary
-from fedward_control.checkpoints import origin_of
 from fedward_control.directory import Directory
 from fedward_control.errors import ConflictError, NotFoundError
-from fedward_control.planning import plan_run
-from fedward_control.runs import add_rounds, cancel_run
+from fedward_control.runs.checkpoints import origin_of
+from fedward_control.runs.planning import plan_run
+from fedward_control.runs.store import add_rounds, cancel_run
 from fedward_control.studies.arms import combinations
 from fedward_control.studies.design import design_study
 from fedward_control.studies.schedule import Schedule

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from fedward.bootstrap import SPECIFICITY
-from fedward.intervals import Difference, Estimate, Verdict
+from fedward.api.studies import Design
 from fedward.spec.study import Arm
-from fedward.studies import Design
+from fedward.stats.bootstrap import SPECIFICITY
+from fedward.stats.intervals import Difference, Estimate, Verdict
 
 ARMS: dict[Arm, str] = {
     "alone": "Alone",

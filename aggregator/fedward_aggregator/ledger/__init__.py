@@ -1,0 +1,1 @@
+"""The aggregator's entries in the ledger, and its copies at the hospitals."""

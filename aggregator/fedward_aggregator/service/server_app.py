@@ -1,0 +1,100 @@
+"""The aggregator as a Flower ServerApp: it takes runs from control, one at a time."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from threading import Event, Thread
+
+from flwr.app import Context
+from flwr.serverapp import Grid, ServerApp
+
+from fedward.errors import FedwardError
+from fedward.ledger.signing import Signer
+from fedward.link.identity import Identity
+from fedward.protocol.control import Assignment, Heartbeat, StatusChange
+from fedward_aggregator.ledger.replication import Replicator
+from fedward_aggregator.service.control_client import ControlClient
+from fedward_aggregator.training.loop import RoundLoop
+from fedward_aggregator.transport.federation import Federation, StoppedError
+from fedward_aggregator.transport.roster import Roster
+
+log = logging.getLogger(__name__)
+
+HEARTBEAT_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class _Current:
+    run: int | None = None
+    stop: Event = field(default_factory=Event)
+
+
+class Aggregator:
+    def __init__(
+        self,
+        control: ControlClient,
+        roster: Roster,
+        interrupt: Callable[[], None],
+        identity: Identity,
+    ) -> None:
+        """`interrupt` ends the Grid's wait for replies."""
+        self._control = control
+        self._roster = roster
+        self._interrupt = interrupt
+        self._signer = Signer(identity)
+        self._replicator = Replicator(control)
+        self._current = _Current()
+        self.app = ServerApp()
+        self.app.main()(self._serve)
+
+    def _serve(self, grid: Grid, context: Context) -> None:
+        Thread(target=self._keep_beating, daemon=True).start()
+        while True:
+            if assignment := self._control.claim():
+                self._current = _Current(assignment.id)
+                with suppress(StoppedError):
+                    self._work_on(assignment, grid)
+                self._current = _Current()
+
+    def _work_on(self, assignment: Assignment, grid: Grid) -> None:
+        report = partial(self._control.report, assignment.id)
+        federation = Federation(grid, self._roster, assignment.plan, self._current.stop, report)
+        try:
+            loop = RoundLoop(assignment, federation, self._control, self._replicator, self._signer)
+            loop.finish()
+            # The run has ended, so control would now call off whatever is done in its name.
+            self._current = _Current()
+            loop.share_ledger(self._current.stop)
+        except StoppedError:
+            log.info("run %d stopped", assignment.id)
+        except Exception as error:
+            expected = isinstance(error, FedwardError)
+            reason = str(error) if expected else f"the aggregator failed: {error!r}"
+            log.error("run %d failed: %s", assignment.id, reason, exc_info=not expected)
+            report(StatusChange(status="failed", reason=reason))
+
+    def _keep_beating(self) -> None:
+        outdated: list[str] = []
+        while True:
+            self._roster.changed.clear()
+            current, online = self._current, self._roster.online
+            heartbeat = Heartbeat(
+                members=self._roster.members,
+                online={name: each.digest for name, each in online.items()},
+                adverts={name: online[name].advert for name in outdated if name in online},
+                run=current.run,
+            )
+            try:
+                reply = self._control.heartbeat(heartbeat)
+            except FedwardError as error:
+                log.error("control refused the roster: %s", error)
+                time.sleep(10 * HEARTBEAT_SECONDS)
+                continue
+            if reply.stop and current is self._current:
+                current.stop.set()
+                self._interrupt()
+            if not (outdated := reply.outdated):
+                self._roster.changed.wait(HEARTBEAT_SECONDS)

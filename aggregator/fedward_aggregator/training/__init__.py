@@ -1,0 +1,1 @@
+"""The round loop, and the steps that every method shares."""

@@ -1,0 +1,158 @@
+"""Fitting a tabular model's inputs to statistics that are summed over the training hospitals."""
+
+from collections import Counter
+from dataclasses import replace
+from statistics import NormalDist
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
+
+from fedward.dataset import Description
+from fedward.errors import FedwardError, unknown
+from fedward.models.cards.sized import Sized
+from fedward.models.encoding import MAX_INPUTS, MAX_NAMES, Encoding, Scaling
+from fedward.payload import Payload
+from fedward.spec.preparation import Preparation
+from fedward_aggregator.training.examples import Count
+from fedward_aggregator.training.quantiles import quantiles
+from fedward_aggregator.training.state import State
+from fedward_aggregator.transport.federation import Federation
+
+TAILS = np.array([0.1, 0.02, 0.002])
+"""A spread is measured inside the first of these tails that leaves more than one value."""
+MIN_CATEGORY_ROWS = 3
+MIN_FLAGGED_SHARE = 0.01
+MAX_POSITIVES_ADDED = 100
+
+
+class Survey(BaseModel):
+    rows: Count
+    outcomes: tuple[Count, Count]
+    """Negatives and positives. Both are 0 if they were not asked for, or are withheld."""
+    numeric: list[str]
+    categories: dict[str, Annotated[dict[str, Count], Field(max_length=MAX_NAMES)]]
+
+
+def prepare(federation: Federation, state: State) -> State:
+    """The state with a model that knows its inputs, of which the hospitals have been told.
+
+    A model that a run starts from keeps its inputs. Only the resampling is fitted anew.
+    """
+    settings, info = federation.plan.spec.prepare, state.model.info
+    inherited = bool(federation.plan.spec.start_from)
+    encoding = Encoding.of(info) if inherited else Encoding(cuts=_cuts(settings, info.data))
+    if inherited and settings.bins and _cuts(settings, info.data) != encoding.cuts:
+        raise FedwardError("`prepare.bins` cannot change the inputs of the starting model")
+
+    surveys = _survey(federation, _briefed(federation, state, encoding))
+    rows = sum(survey.rows for survey in surveys)
+    if not inherited:
+        encoding = _encoding(surveys, encoding, settings)
+        if info.card.method == "averaging":
+            _briefed(federation, state, encoding)
+            scaling = _scaling(federation, len(encoding.numeric), rows)
+            encoding = encoding.model_copy(update={"scaling": scaling})
+    encoding = encoding.model_copy(update=_resampling(surveys, settings, info.data))
+    if isinstance(info.settings, Sized):
+        options = info.settings.sized(rows, encoding.width).model_dump(mode="json")
+        state = replace(state, model=state.model.changed(options=options))
+    return _briefed(federation, state, encoding)
+
+
+def _briefed(federation: Federation, state: State, encoding: Encoding) -> State:
+    model = state.model.changed(preparation=encoding.model_dump(mode="json"))
+    federation.brief(federation.job.model_copy(update={"model": model.info}))
+    return replace(state, model=model)
+
+
+def _cuts(settings: Preparation, data: Description) -> dict[str, list[float]]:
+    numeric = [name for name, kind in data.columns.items() if kind == "numeric"]
+    for name in settings.bins.keys() - numeric:
+        raise FedwardError(f"prepare.bins: {unknown('numeric column', name, numeric)}")
+    return {name: sorted(set(cuts)) for name, cuts in settings.bins.items()}
+
+
+def _survey(federation: Federation, state: State) -> list[Survey]:
+    plan, columns = federation.plan, state.model.info.data.columns
+
+    def read(reply: Payload) -> Survey:
+        survey = Survey.model_validate(reply.values)
+        if columns and sorted([*survey.numeric, *survey.categories]) != sorted(columns):
+            raise FedwardError("it names other columns than the data set has")
+        return survey
+
+    surveys = list(federation.ask("preparation.survey", Payload(), plan.train_at, read).values())
+    if not any(survey.rows for survey in surveys):
+        if plan.spec.prepare.missing == "drop":
+            raise FedwardError(
+                "every training row has a missing value, so `prepare.missing: drop` leaves none. "
+                "Use `keep` or `knn`."
+            )
+        raise FedwardError(f"there are no training patients at {', '.join(plan.train_at)}")
+    return surveys
+
+
+def _encoding(surveys: list[Survey], binned: Encoding, settings: Preparation) -> Encoding:
+    categories = {}
+    for column in surveys[0].categories:
+        counts: Counter[str] = Counter()
+        for survey in surveys:
+            counts.update(survey.categories.get(column, {}))
+        common = sorted((-n, name) for name, n in counts.items() if n >= MIN_CATEGORY_ROWS)
+        categories[column] = sorted(name for _, name in common[: settings.max_categories])
+    encoding = Encoding(numeric=surveys[0].numeric, categories=categories, cuts=binned.cuts)
+    if not encoding.width:
+        raise FedwardError("there is no numeric column, and no category is common enough to use")
+    if encoding.width > MAX_INPUTS:
+        raise FedwardError(
+            f"the columns make {encoding.width:,} inputs, and a model takes {MAX_INPUTS:,}. "
+            "Lower `prepare.max_categories`, or `ignore` some columns."
+        )
+    return encoding
+
+
+def _scaling(federation: Federation, columns: int, rows: int) -> Scaling:
+    values, present = quantiles(federation, columns, np.array([0.5, *TAILS, *(1 - TAILS)]))
+    lows, highs = np.split(values[:, 1:].astype(np.float64), 2, axis=1)
+    # As a normal distribution's standard deviation. A column that is all but constant gets 1.
+    spreads = (highs - lows) / [-2 * NormalDist().inv_cdf(tail) for tail in TAILS]
+    spreads = np.column_stack([spreads, np.ones(columns)])
+    # Rows that were filled in or left out could teach the model nothing about a flag.
+    gaps_kept = federation.plan.spec.prepare.missing == "keep"
+    gaps = rows - present
+    return Scaling(
+        medians=_short(values[:, 0]),
+        spreads=_short(spreads[np.arange(columns), (spreads > 1e-30).argmax(1)]),
+        flagged=(gaps_kept & (present > 0) & (gaps >= MIN_FLAGGED_SHARE * rows)).tolist(),
+    )
+
+
+def _short(values: NDArray[np.floating]) -> list[float]:
+    """With no more digits than a float32 has, since they travel in every message's header."""
+    return [float(str(value)) for value in values.astype(np.float32)]
+
+
+def _resampling(
+    surveys: list[Survey], settings: Preparation, data: Description
+) -> dict[str, float]:
+    """One rate for all hospitals, so that they keep their differences in prevalence."""
+    kept, added = 1.0, 0.0
+    if settings.undersample or settings.smote:
+        negatives, positives = map(sum, zip(*(each.outcomes for each in surveys), strict=True))
+        if not negatives or not positives:
+            raise FedwardError(
+                "`undersample` and `smote` need both positive and negative training rows, and "
+                + ("the hospitals report none of one" if data.positive else "no class is positive")
+            )
+        if settings.undersample:
+            kept = min(1, settings.undersample * positives / negatives)
+        if settings.smote:
+            added = max(0, kept * negatives / settings.smote / positives - 1)
+        if added > MAX_POSITIVES_ADDED:
+            raise FedwardError(
+                f"`smote` would make {added:.0f} rows from each positive one, and the limit is "
+                f"{MAX_POSITIVES_ADDED}. Raise its ratio, or add `undersample`."
+            )
+    return {"negatives_kept": kept, "positives_added": added}

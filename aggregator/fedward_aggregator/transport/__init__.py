@@ -1,0 +1,1 @@
+"""Asking hospitals: who is there, the Grids, and plain or masked sums of replies."""

@@ -1,0 +1,185 @@
+"""Settling what a load would stop to ask about a table's columns, always on the safe side."""
+
+from collections import defaultdict
+
+import numpy as np
+import pyarrow.compute as pc
+
+from fedward.errors import FedwardError
+from fedward_data.drafting.draft import Setting
+from fedward_data.sources.table import features
+from fedward_data.sources.table.cells import Categories, among, categories, numbers, with_gaps
+from fedward_data.sources.table.features import Feature, MixedColumnError
+from fedward_data.sources.table.groups import MAX_NUMBERED_GROUPS, usual_groups
+from fedward_data.sources.table.identifiers import (
+    FEWEST,
+    SUFFIXES,
+    THINGS,
+    is_id,
+    names_id,
+    names_people,
+    patient_keys,
+    repeats,
+)
+from fedward_data.sources.table.labels import obvious_positive
+from fedward_data.sources.table.leaks import Labels, gives_away
+from fedward_data.sources.table.sheet import Column, Sheet, quoted, words
+from fedward_data.sources.table.sites import FILE_COLUMN
+
+LABELS = {"label", "target", "outcome", "class", "y"}
+DEATHS = {"died", "death", "dead", "mortality", "deceased", "expire", "expired"}
+SITES = {"site", "hospital", "centre", "center", "clinic", "institution", "facility"}
+BESIDE_SITE = {"id", "name", "code", "no", "number", "study"}
+SPLITS = {"split", "set", "subset", "partition", "fold", "dataset", "cohort"}
+GROUPS = {"race", "ethnicity", "insurance"}
+MOST_MARKERS = 5
+MOST_CODES = 50
+
+
+def label(sheet: Sheet, asked: str | None) -> Setting:
+    if asked:
+        return Setting("label", sheet.column(asked, "--label").name)
+    binary = [each.name for each in sheet.columns if _distinct(with_gaps(each)) == 2]
+    named = [each.name for each in sheet.columns if "".join(words(each.name)) in LABELS]
+    likely = named or [name for name in binary if DEATHS & set(words(name))]
+    if len(likely) != 1:
+        others = likely or binary or [each.name for each in sheet.columns]
+        raise FedwardError(f"say which column to predict with --label, such as {quoted(others)}.")
+    return Setting("label", likely[0], "The column to predict, chosen by its name.")
+
+
+def positive(outcomes: Categories, asked: list[str]) -> Setting:
+    meaning = "Recall, precision and F1 are of finding this."
+    if wanted := asked or obvious_positive(outcomes.names):
+        return Setting("positive", wanted, meaning)
+    rarest = [outcomes.spellings[int(outcomes.counts.argmin())]]
+    if len(outcomes.names) == 2:
+        return Setting("positive", rarest, f"The rarer of the two values. {meaning}")
+    why = "Each value is a class. To find some among all others instead:"
+    return Setting("positive", rarest, why, in_force=False)
+
+
+def settle(
+    sheet: Sheet, label: str, labels: Labels, by_site: bool
+) -> tuple[list[Setting], list[Setting]]:
+    """Settings of the source, and of the data set."""
+    free = [column for column in sheet.columns if column.name not in (label, FILE_COLUMN)]
+    site = None if by_site else next(filter(_names_sites, free), None)
+    free = [column for column in free if column is not site]
+    patient = _patient(free)
+    split = next((column for column in free if _marks_tests(column)), None)
+    free = [column for column in free if column is not patient and column is not split]
+
+    ignore, categorical = defaultdict(list), []
+    missing: dict[str, list[str]] = {}
+    if split and patient and _straddles(split, patient):
+        ignore["it puts some patients on both sides"].append(split.name)
+        split = None
+    kept = []
+    for column in free:
+        feature, declared, markers = _feature(sheet, column)
+        if isinstance(feature, str):
+            ignore[feature].append(column.name)
+        elif gives_away(feature, labels):
+            ignore["alone it gives the label away"].append(column.name)
+        else:
+            kept.append(with_gaps(column, markers))
+            categorical += [column.name] * declared
+            missing |= {column.name: markers} if markers else {}
+    social = [
+        c for c in kept if GROUPS & set(words(c.name)) and _distinct(c) <= MAX_NUMBERED_GROUPS
+    ]
+    groups = [column.name for column in (*usual_groups(kept), *social)]
+
+    source = [_of_patient(patient)]
+    if groups:
+        source.append(Setting("groups", groups, "Results are also reported for these groups."))
+    if ignore:
+        why = " ".join(f"{quoted(names)}: {reason}." for reason, names in ignore.items())
+        source.append(Setting("ignore", [n for names in ignore.values() for n in names], why))
+    else:
+        why = "List here whatever is only known after the outcome."
+        source.append(Setting("ignore", [], why, in_force=False))
+    if categorical:
+        source.append(Setting("categorical", categorical, "Codes, and no quantities."))
+    if missing:
+        source.append(Setting("missing", missing, "Text among numbers, taken as no value."))
+    return source, _of_dataset(split, site)
+
+
+def _feature(sheet: Sheet, column: Column) -> tuple[Feature | str, bool, list[str]]:
+    """The feature or why there is none, whether it must be declared categorical, and markers."""
+    why = features.unfit(column)
+    if why == features.AN_ID and _is_code(column):
+        return features.as_categorical(column), True, []
+    if why:
+        return why, False, []
+    try:
+        feature, declared = features.inferred(sheet, column), False
+    except MixedColumnError:
+        strays = column.values.filter(numbers(column).strays)
+        if (
+            len(strays) <= MOST_MARKERS
+            and not pc.any(pc.match_substring_regex(strays, r"\d")).as_py()
+        ):
+            markers = sorted(strays.to_pylist())
+            return features.inferred(sheet, with_gaps(column, markers)), False, markers
+        feature, declared = features.as_categorical(column), True
+        if features.is_free_text(feature):
+            return "it mixes numbers and text", False, []
+    return features.FREE_TEXT if features.is_free_text(feature) else feature, declared, []
+
+
+def _patient(columns: list[Column]) -> Column | None:
+    """To keep too many rows together costs little, and too few flatters the model."""
+    ids = [column for column in columns if is_id(column)]
+    named = [column for column in ids if names_people(column.name)]
+    shared = [column for column in ids if repeats(column) and not _is_code(column)]
+    return min(named, key=_distinct, default=None) or max(shared, key=_distinct, default=None)
+
+
+def _is_code(column: Column) -> bool:
+    """An id of a few kinds of something, such as admission_type_id."""
+    kind = set(words(column.name)) - SUFFIXES - THINGS
+    few = _distinct(column) <= min(MOST_CODES, len(column.codes) / FEWEST)
+    return few and bool(kind) and names_id(column.name) and not names_people(column.name)
+
+
+def _of_patient(column: Column | None) -> Setting:
+    if column is None:
+        why = "Each row counts as a patient. If a patient can have several, name their id:"
+        return Setting("patient", "COLUMN", why, in_force=False)
+    guess = "" if names_people(column.name) else "A guess: it is an id whose values repeat. "
+    return Setting("patient", column.name, f"{guess}No patient is both trained and tested on.")
+
+
+def _of_dataset(split: Column | None, site: Column | None) -> list[Setting]:
+    settings = [Setting("split", {"kind": "patients", "test": 0.25}, "Drawn at random.")]
+    if split:
+        value = {"kind": "column", "column": split.name, "test": ["test"]}
+        settings = [Setting("split", value, "The table marks its own test set.")]
+    if site:
+        value = {"kind": "column", "column": site.name}
+        settings.append(Setting("partition", value, "Each of its values is a hospital."))
+    return settings
+
+
+def _names_sites(column: Column) -> bool:
+    parts = set(words(column.name)) - BESIDE_SITE
+    joined = {part.removesuffix("id") for part in parts}
+    return len(joined) == 1 and joined <= SITES and 2 <= _distinct(column) <= len(column.codes) / 5
+
+
+def _marks_tests(column: Column) -> bool:
+    return bool(SPLITS & set(words(column.name))) and {"train", "test"} <= {
+        *categories(column).names
+    }
+
+
+def _straddles(split: Column, patient: Column) -> bool:
+    tests, owners = among(split.values, ["test"])[split.codes], patient_keys(patient)[1]
+    return bool((np.intersect1d(owners[tests], owners[~tests]) >= 0).any())
+
+
+def _distinct(column: Column) -> int:
+    return len(categories(column).names)

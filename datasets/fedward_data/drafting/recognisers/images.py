@@ -1,0 +1,115 @@
+"""A folder of images with their labels, or of idx files, or with a collection for each site."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from fedward.errors import FedwardError
+from fedward.spec.base import validated
+from fedward.spec.dataset import DatasetSpec
+from fedward.spec.sources.images import ImagesSource
+from fedward_data.drafting import columns
+from fedward_data.drafting.draft import (
+    USUAL_HOSPITALS,
+    Draft,
+    DraftRequest,
+    Recogniser,
+    Setting,
+    hospitals_for,
+)
+from fedward_data.sources.images import chest
+from fedward_data.sources.images.cohort import gather
+from fedward_data.sources.images.folder import Folder
+from fedward_data.sources.images.idx import idx_files
+from fedward_data.sources.images.label_table import file_column
+from fedward_data.sources.images.listing import read_labels
+from fedward_data.sources.images.reader import read_listings
+from fedward_data.sources.table.cells import categories
+from fedward_data.sources.table.sheet import quoted
+
+PATIENTS_PER_HOSPITAL = 20
+
+
+def fits(path: Path) -> bool:
+    if not path.is_dir():
+        return False
+    folder = Folder(path)
+    return bool(idx_files(folder.others) or chest.collections_in(folder) or _label_tables(folder))
+
+
+def draft(request: DraftRequest) -> Draft:
+    folder = Folder(request.path)
+    kind, path = Setting("kind", "images"), Setting("path", request.written(request.path))
+    if idx_files(folder.others):
+        if request.label or request.positive:
+            raise FedwardError("the label of idx files is fixed. Leave out --label and --positive.")
+        hospitals = Setting("hospitals", USUAL_HOSPITALS, "Images are dealt to them at random.")
+        return Draft("Images in idx files, such as MNIST's.", [kind, path], hospitals)
+
+    folders, known = {"": folder}, chest.collections_in(folder)
+    if len(known) > 1:
+        folders = {each.name: Folder(_child(folder.root, table)) for each, table in known}
+        written = {site: request.written(each.root) for site, each in folders.items()}
+        path = Setting("path", written, "Each collection is a hospital.")
+    settings = _of_collection(request) if known else _of_table(request, folder)
+
+    # Read as a load would, but for the pixels, so that no file is written that would be refused.
+    given = {each.key: each.value for each in (kind, path, *settings) if each.in_force}
+    dataset = validated(DatasetSpec, {"name": "draft", "source": given})
+    assert isinstance(dataset.source, ImagesSource)
+    sites = read_listings(folders, dataset.source)
+    rows = gather(sites, dataset, dataset.source).rows.query("left_out == ''")
+    if not known:
+        patient = sites[""][1].patient
+        why = "All images of one patient stay on one side of the split."
+        named = patient.name if patient else "COLUMN"
+        settings.append(Setting("patient", named, why, in_force=bool(patient)))
+    size = Setting("size", dataset.source.size, "Each image is resized to this many pixels a side.")
+    patients = rows["patient"].nunique()
+    origin = " and ".join(each.name for each, _ in known) or "a label table"
+    return Draft(
+        f"{len(rows):,} labelled images of {patients:,} patients, from {origin}.",
+        [kind, path, *settings, size],
+        hospitals_for(patients, PATIENTS_PER_HOSPITAL) if "" in folders else None,
+    )
+
+
+def _of_collection(request: DraftRequest) -> list[Setting]:
+    if request.positive:
+        raise FedwardError("name a finding with --label, and leave out --positive.")
+    why = f"The finding. Every collection has {', '.join(chest.IN_ALL)}."
+    return [Setting("label", request.label or "Pleural Effusion", why)]
+
+
+def _of_table(request: DraftRequest, folder: Folder) -> list[Setting]:
+    table, *others = _label_tables(folder)
+    if others:
+        names = quoted(each.name for each in (table, *others))
+        raise FedwardError(f"{folder.root} has several label tables: {names}. Join them into one.")
+    sheet = read_labels(table)
+    label = columns.label(sheet, request.label)
+    outcomes = categories(sheet.column(label.value, "--label"))
+    if not outcomes.names:
+        raise FedwardError(f'label "{label.value}" is missing in every row.')
+    return [
+        Setting("table", table.relative_to(folder.root).as_posix()),
+        Setting("file", file_column(sheet, table).name),
+        label,
+        columns.positive(outcomes, request.positive),
+    ]
+
+
+def _label_tables(folder: Folder) -> list[Path]:
+    """Those with a column that names the folder's images."""
+    found = []
+    for table in folder.tables() if folder.images else ():
+        with suppress(FedwardError):
+            file_column(read_labels(table), table)
+            found.append(table)
+    return found
+
+
+def _child(root: Path, file: Path) -> Path:
+    return root / file.relative_to(root).parts[0]
+
+
+RECOGNISER = Recogniser("images with a label table", fits, draft, rank=-2, takes_label=True)

@@ -1,0 +1,38 @@
+"""A folder of beat-annotated WFDB records."""
+
+from pathlib import Path
+
+from fedward_data.drafting.draft import Draft, DraftRequest, Recogniser, Setting, hospitals_for
+from fedward_data.sources.files import walk
+
+
+def fits(path: Path) -> bool:
+    return any(name.endswith(".hea") for _, names in walk(path) for name in names)
+
+
+def draft(request: DraftRequest) -> Draft:
+    from fedward_data.sources.wfdb.folder import survey
+
+    folder = survey(request.path, None)
+    return Draft(
+        found=f"{len(folder.records):,} ECG records with beat labels. The task is to find "
+        "abnormal beats.",
+        hospitals=hospitals_for(len(folder.records), each=3),
+        source=[
+            Setting("kind", "wfdb"),
+            Setting("path", request.written(request.path)),
+            Setting("annotator", folder.annotator, "The extension of the beat labels."),
+            Setting(
+                "patients",
+                "patients.txt",
+                "If a patient has several records, list each record and its patient in a file.",
+                in_force=False,
+            ),
+        ],
+        dataset=[
+            Setting("split", {"kind": "patients", "test": 0.25}, "No patient is on both sides.")
+        ],
+    )
+
+
+RECOGNISER = Recogniser("WFDB records", fits, draft)

@@ -1,0 +1,145 @@
+"""The P wave, QRS complex and T wave of each beat, at one rate and on one scale."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter1d
+from scipy.signal import butter, resample_poly, sosfiltfilt
+from scipy.special import expit
+
+from fedward_data.ecg.moving import Floats, moving_mean, moving_percentile, neighbours
+
+RATE = 120
+"""Hz. Every offset in this module counts samples at this rate, from the middle of the QRS."""
+BAND = butter(2, (1.5, 35), "bandpass", fs=RATE, output="sos")
+MARGIN = 2
+"""Seconds kept beyond the outer beats: room for their windows, and for the filter to settle."""
+QRS = (-12, 15)
+FIRST, LAST = -36, 54
+CUBIC = np.linalg.inv(np.vander([-1, 0, 1, 2]))
+"""From the powers of a fraction to the weights of the four samples around it (Lagrange)."""
+
+
+@dataclass(frozen=True)
+class Waves:
+    """Waves are (beat, lead, time), in units of the lead's median QRS norm."""
+
+    seconds: Floats
+    p: Floats
+    qrs: Floats
+    t: Floats
+    noise: Floats
+    """(beat, lead): the size of fast wiggles outside the QRS."""
+    scatter: Floats
+    """(beat, lead): how far a QRS here typically is from its best match among its neighbours.
+
+    Bigeminy and runs of ectopic beats repeat their shapes, so this measures noise and not ectopy.
+    """
+    trust: Floats
+    """(beat, lead), summing to 1 over leads: equal unless a lead is off or drowned there."""
+
+    def over_leads(self, values: Floats) -> Floats:
+        return np.asarray((values * self.trust).sum(axis=1))
+
+    def joined(self, waves: Floats) -> Floats:
+        """The leads of each beat end to end, as far as they are trusted."""
+        return (waves * np.sqrt(self.trust)[..., None]).reshape(len(self.trust), -1)
+
+
+def norm(waves: Floats) -> Floats:
+    """Never zero, so it is safe to divide by."""
+    return np.asarray(np.sqrt(np.vecdot(waves, waves)) + 1e-4)
+
+
+def correlation(a: Floats, b: Floats) -> Floats:
+    return np.asarray(np.vecdot(a, b) / (norm(a) * norm(b)))
+
+
+def cut_waves(signal: NDArray[np.float32], rate: float, samples: NDArray[np.int64]) -> Waves:
+    leads, positions, true_rate = _filtered(signal, rate, samples)
+    leads /= np.median(norm(_qrs(leads, positions)), axis=0)[:, None]
+    # Judging a lead takes aligned beats, and aligning them well takes leaving out a bad lead.
+    roughly = _recentred(leads, positions, np.ones((len(positions), len(leads)), np.float32))
+    trust = _trust(_qrs(leads, roughly))
+    positions = _recentred(leads, positions, trust)
+    beats = _windows(leads, positions, FIRST, LAST)
+
+    def part(start: int, stop: int) -> Floats:
+        return beats[..., start - FIRST : stop - FIRST]
+
+    qrs = _centred(part(*QRS))
+    # A band-pass within the window leaves the P wave and drops the slope of the last T wave.
+    p = uniform_filter1d(part(-32, -8), 4) - uniform_filter1d(part(-32, -8), 15)
+    return Waves(
+        seconds=positions / true_rate,
+        p=_centred(p[..., 2:-1]),
+        qrs=qrs,
+        t=part(12, 42) - part(-14, -8).mean(axis=-1, keepdims=True),
+        noise=norm(np.diff(part(FIRST, -12), 2)) + norm(np.diff(part(14, LAST), 2)),
+        scatter=moving_percentile(norm(qrs - neighbours(qrs, 3)).min(axis=0), 7),
+        trust=trust,
+    )
+
+
+def _filtered(
+    signal: NDArray[np.float32], rate: float, samples: NDArray[np.int64]
+) -> tuple[Floats, Floats, float]:
+    """The stretch that holds the beats as (lead, time), their positions in it, and its rate."""
+    margin = round(MARGIN * rate)
+    start, stop = samples[0] - margin, samples[-1] + margin
+    padding = max(-start, 0), max(stop - len(signal), 0)
+    leads = [np.pad(bridged(lead), padding, "edge") for lead in signal[max(start, 0) : stop].T]
+    ratio = Fraction(RATE / rate).limit_denominator(1000)
+    resampled = resample_poly(leads, ratio.numerator, ratio.denominator, axis=1, padtype="edge")
+    filtered = sosfiltfilt(BAND, resampled).astype(np.float32)
+    return filtered, (samples - start) * float(ratio), rate * float(ratio)
+
+
+def bridged(lead: Floats) -> Floats:
+    """Without units or offset, and with a straight line across each gap."""
+    known = np.isfinite(lead)
+    if not known.any():
+        return np.zeros_like(lead)
+    if not known.all():
+        lead = np.interp(np.arange(len(lead)), np.flatnonzero(known), lead[known])
+    lead = lead - lead.mean(dtype=np.float64)
+    return np.asarray(lead / (lead.std() or 1), np.float32)
+
+
+def _windows(leads: Floats, positions: Floats, start: int, stop: int) -> Floats:
+    """Interpolated, since half a sample's shift changes a QRS as much as a fusion beat does."""
+    whole = positions.astype(np.int64)
+    weights = (np.vander(positions - whole, 4) @ CUBIC).astype(np.float32)
+    windows = sliding_window_view(leads.T, stop - start + 3, axis=0)[whole + start - 1]
+    taps = sliding_window_view(windows, stop - start, axis=-1)
+    return np.asarray(np.einsum("blkt,bk->blt", taps, weights))
+
+
+def _qrs(leads: Floats, positions: Floats) -> Floats:
+    return _centred(_windows(leads, positions, *QRS))
+
+
+def _recentred(leads: Floats, positions: Floats, trust: Floats) -> Floats:
+    """Moves each beat to its centre of slope energy, whichever peak was marked."""
+    offsets = np.arange(-13, 13) + 0.5
+    taper = np.hanning(len(offsets) + 2)[1:-1]
+    for _ in range(3):
+        slopes = np.diff(_windows(leads, positions, -13, 14))
+        energy = np.einsum("blt,bl->bt", slopes**2, trust) * taper
+        positions = positions + energy @ offsets / (energy.sum(axis=1) + 1e-6)
+    return positions
+
+
+def _centred(waves: Floats) -> Floats:
+    return np.asarray(waves - waves.mean(axis=-1, keepdims=True))
+
+
+def _trust(qrs: Floats) -> Floats:
+    """In a working lead most beats look like one close by, whatever the rhythm."""
+    repeats = correlation(qrs, neighbours(qrs, 3)).max(axis=0)
+    working = expit((moving_mean(repeats, 5) - 0.75) / 0.05) * np.minimum(norm(qrs) / 0.1, 1)
+    working += 1e-3
+    return np.asarray(working / working.sum(axis=1, keepdims=True))

@@ -1,0 +1,215 @@
+"""The layouts of three public collections of chest X-rays. The label is one finding."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fedward.arrays import Floats, Integers
+from fedward.errors import FedwardError, unknown
+from fedward.spec.sources.images import ImagesSource
+from fedward_data.sources.images.folder import Folder
+from fedward_data.sources.images.listing import Listing, read_labels
+from fedward_data.sources.images.mimic_groups import groups_of
+from fedward_data.sources.table.cells import among, canonical, numbers
+from fedward_data.sources.table.files import read_sheet
+from fedward_data.sources.table.groups import is_age, is_sex
+from fedward_data.sources.table.identifiers import patient_keys
+from fedward_data.sources.table.sheet import Column, Mask, Sheet, fold, stacked
+
+IN_ALL = [
+    *("Atelectasis", "Cardiomegaly", "Consolidation", "Edema", "Pleural Effusion", "Pneumonia"),
+    *("Pneumothorax", "No Finding"),
+]
+NIH_FINDINGS = [
+    *IN_ALL,
+    *("Emphysema", "Fibrosis", "Hernia", "Infiltration", "Mass", "Nodule", "Pleural Thickening"),
+]
+CHEXPERT_FINDINGS = [
+    *IN_ALL,
+    *("Enlarged Cardiomediastinum", "Fracture", "Lung Lesion", "Lung Opacity", "Pleural Other"),
+    "Support Devices",
+]
+"""MIMIC-CXR was labelled by the same program as CheXpert."""
+
+OFFICIAL = "official split"
+"""A column that is `test` for the test set of the collection's authors."""
+UNCERTAIN = "the finding is uncertain (`uncertain`)"
+LATERAL = "the view is not known to be frontal (`lateral`)"
+
+
+@dataclass(frozen=True)
+class Collection:
+    name: str
+    findings: list[str]
+    table: Callable[[Folder], Path | None]
+    """Its main label file, by which it is recognised."""
+    read: Callable[[Path, Folder, str, ImagesSource], Listing]
+
+    def listing(self, table: Path, folder: Folder, label: str, source: ImagesSource) -> Listing:
+        known = {finding_name(each): each for each in self.findings}
+        if finding_name(label) not in known:
+            raise FedwardError(
+                f"label: for {self.name}, {unknown('finding', label, self.findings)}"
+            )
+        found = self.read(table, folder, known[finding_name(label)], source)
+        return replace(found, collection=self.name)
+
+
+def finding_name(label: str) -> str:
+    """The same for every collection: ChestX-ray14's "Effusion" is the others' pleural one."""
+    return "pleural effusion" if fold(label) == "effusion" else fold(label)
+
+
+def collections_in(folder: Folder) -> list[tuple[Collection, Path]]:
+    return [(each, table) for each in COLLECTIONS if (table := each.table(folder))]
+
+
+def recognise(folder: Folder) -> tuple[Collection, Path] | None:
+    found = collections_in(folder)
+    if len(found) > 1:
+        raise FedwardError(
+            f"{folder.root} holds both {found[0][0].name} and {found[1][0].name}. Name one of "
+            "their folders, or make each a hospital with `path: {NAME: FOLDER, NAME: FOLDER}`."
+        )
+    return found[0] if found else None
+
+
+def _nih(table: Path, folder: Folder, finding: str, _: ImagesSource) -> Listing:
+    names = ("Image Index", "Finding Labels", "Patient ID")
+    sheet = read_labels(table, *names)
+    file, listed, patient = (sheet.column(name, table.name) for name in names)
+    known, wanted = set(map(finding_name, NIH_FINDINGS)), finding_name(finding)
+    sets = [set(map(finding_name, (text or "").split("|"))) for text in listed.values.to_pylist()]
+    if (strange := np.array([bool(each - known - {""}) for each in sets])).any():
+        raise FedwardError(f"{table}: {sheet.example(listed, strange)} is no list of findings.")
+    answers = [None if each == {""} else "yes" if wanted in each else "no" for each in sets]
+    label = Column(finding, pa.array(answers, pa.string()), listed.codes)
+
+    columns = [each for each in sheet.columns if is_sex(each.name) or is_age(each.name)]
+    columns += _view(sheet, "View Position")
+    if tested := [each for each in folder.others if each.name.lower() == "test_list.txt"]:
+        tests = read_sheet(tested[0], names=["image"]).columns[0].values
+        columns.append(_official(among(file.values, tests.to_pylist())[file.codes]))
+    return Listing(table, replace(sheet, columns=columns), file, label, patient, ["sex", "age"])
+
+
+def _chexpert_table(folder: Folder) -> Path | None:
+    """Many folders have a `train.csv`. CheXpert's lies beside images with names like these."""
+    if not any(image.lower().rpartition("_")[0].endswith("/view1") for image in folder.images):
+        return None
+    return _only(folder.tables("train") or folder.tables("valid"))
+
+
+def _chexpert(table: Path, folder: Folder, finding: str, source: ImagesSource) -> Listing:
+    names = ("Path", "Sex", "Age", "Frontal/Lateral", "AP/PA", finding)
+    valid = _only(folder.tables("valid"))
+    grids = {path: read_labels(path, *names) for path in dict.fromkeys([table, valid or table])}
+    file, sex, age, side, view = (
+        stacked([sheet.column(name, table.name) for sheet in grids.values()]) for name in names[:-1]
+    )
+    marks = np.concatenate([_marks(sheet, finding, path) for path, sheet in grids.items()])
+    numbered = pc.extract_regex(file.values, r"(?i)patient(?P<number>\d+)[/\\]").flatten()[0]
+
+    columns = [sex, age, replace(view, name="view")]
+    if valid:
+        tests = [np.full(len(sheet.rows), path == valid) for path, sheet in grids.items()]
+        columns.append(_official(np.concatenate(tests)))
+    rows = np.concatenate([sheet.rows for sheet in grids.values()])
+    sheet = Sheet(columns, rows, tuple(note for each in grids.values() for note in each.notes))
+    label, left_out = _judged(marks, among(side.values, ["frontal"])[side.codes], finding, source)
+    patient = Column("patient", numbered, file.codes)
+    return Listing(table, sheet, file, label, patient, ["sex", "age"], left_out)
+
+
+def _mimic_cxr(table: Path, folder: Folder, finding: str, source: ImagesSource) -> Listing:
+    metadata = _only(folder.tables("mimic-cxr-*-metadata"))
+    if not metadata:
+        raise FedwardError(f"{folder.root} lacks MIMIC-CXR's mimic-cxr-2.0.0-metadata.csv.gz.")
+    names = ("dicom_id", "subject_id", "study_id", "ViewPosition")
+    sheet, studies = read_labels(metadata, *names), read_labels(table, "study_id", finding)
+    file, patient, study, view = (sheet.column(name, metadata.name) for name in names)
+    at = _rows_in(studies.column("study_id", table.name), study)
+    marks = np.where(at < 0, np.nan, _marks(studies, finding, table)[at])
+
+    columns = _view(sheet, "ViewPosition")
+    if source.mimic_iv:
+        keys, codes = patient_keys(patient)
+        subjects = pd.to_numeric(pd.Series([*keys, None]), errors="coerce").to_numpy()[codes]
+        columns += groups_of(subjects, sheet.find("StudyDate"), source.mimic_iv)
+    if split := _only(folder.tables("mimic-cxr-*-split")):
+        sides = read_labels(split, "dicom_id", "split")
+        side, at = sides.column("split", split.name), _rows_in(sides.column("dicom_id", ""), file)
+        columns.append(_official(among(side.values, ["test"])[side.codes][at] & (at >= 0)))
+    label, left_out = _judged(marks, among(view.values, ["AP", "PA"])[view.codes], finding, source)
+    groups = ["sex", "age", "race", "insurance"]
+    return Listing(
+        metadata, replace(sheet, columns=columns), file, label, patient, groups, left_out
+    )
+
+
+def _marks(sheet: Sheet, finding: str, path: Path) -> Floats:
+    """1, 0, or -1 for uncertain. A finding that the report does not mention is absent."""
+    column = sheet.column(finding, "label")
+    parsed = numbers(column)
+    marks, strange = np.nan_to_num(parsed.values), parsed.strays | parsed.bounds
+    strange[column.codes[~np.isin(marks, (1, 0, -1))]] = True
+    if strange.any():
+        raise FedwardError(
+            f"{path}: {finding} is {sheet.example(column, strange)}. It must be 1, 0, -1 or empty."
+        )
+    return marks
+
+
+def _judged(
+    marks: Floats, frontal: Mask, finding: str, source: ImagesSource
+) -> tuple[Column, dict[str, Mask]]:
+    """The label, and the rows that the source's rules leave out."""
+    present = (marks == 1) | ((marks == -1) & (source.uncertain == "positive"))
+    codes = np.where(np.isnan(marks), 2, present).astype(np.int32)
+    left_out = {
+        LATERAL: ~frontal & (not source.lateral),
+        UNCERTAIN: (marks == -1) & (source.uncertain == "leave-out"),
+    }
+    return Column(finding, pa.array(["no", "yes", None]), codes), left_out
+
+
+def _rows_in(keys: Column, wanted: Column) -> Integers:
+    """For each row of `wanted`, the first row of `keys` with its value, or -1."""
+    texts = canonical(keys.values).take(keys.codes)
+    at = pc.index_in(canonical(wanted.values), texts, skip_nulls=True)
+    return np.asarray(at.fill_null(-1))[wanted.codes]
+
+
+def _view(sheet: Sheet, name: str) -> list[Column]:
+    return [replace(column, name="view")] if (column := sheet.find(name)) else []
+
+
+def _official(tests: Mask) -> Column:
+    return Column(OFFICIAL, pa.array(["train", "test"]), tests.astype(np.int32))
+
+
+def _only(tables: list[Path]) -> Path | None:
+    if len(tables) > 1:
+        raise FedwardError(f"both {tables[0]} and {tables[1]} are there. Keep one in that folder.")
+    return tables[0] if tables else None
+
+
+def _nih_table(folder: Folder) -> Path | None:
+    """The file of 2020 replaces that of 2017."""
+    return _only(folder.tables("data_entry_2017_v2020") or folder.tables("data_entry_2017*"))
+
+
+def _mimic_table(folder: Folder) -> Path | None:
+    return _only(folder.tables("mimic-cxr-*-chexpert"))
+
+
+COLLECTIONS = [
+    Collection("ChestX-ray14", NIH_FINDINGS, _nih_table, _nih),
+    Collection("CheXpert", CHEXPERT_FINDINGS, _chexpert_table, _chexpert),
+    Collection("MIMIC-CXR", CHEXPERT_FINDINGS, _mimic_table, _mimic_cxr),
+]

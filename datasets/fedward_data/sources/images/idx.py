@@ -1,0 +1,140 @@
+"""The idx files of MNIST and its kin. Each image is a patient of its own."""
+
+import gzip
+import json
+import re
+import struct
+import zlib
+from itertools import count, repeat
+from math import prod
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fedward.arrays import Integers
+from fedward.dataset import Description
+from fedward.errors import FedwardError
+from fedward.spec.sources.images import Colour, ImagesSource
+from fedward_data.shard.writer import ShardWriter
+from fedward_data.sources.images.clients import NOBODY, deal_tests, deal_training
+from fedward_data.sources.report import Cell, LoadReport
+from fedward_db.shard import tables
+
+Bytes = NDArray[np.uint8]
+
+NAME = re.compile(r"(train|t10k|test)-(images|labels)[-.]idx\d-ubyte(\.gz)?$", re.IGNORECASE)
+UNSIGNED_BYTES = b"\0\0\x08"
+MAX_BYTES = 2**31
+CLIENT, COLOUR = "client", "colour"
+
+
+def idx_files(files: list[Path]) -> dict[tuple[str, str], Path]:
+    """By split and content. A file that was also unpacked counts once."""
+    found: dict[tuple[str, str], Path] = {}
+    for file in files:
+        if (name := NAME.search(file.name)) and not file.name.startswith("."):
+            key = "train" if name[1].lower() == "train" else "test", name[2].lower()
+            other = found.setdefault(key, file)
+            if other.name.removesuffix(".gz") != file.name.removesuffix(".gz"):
+                raise FedwardError(f"{other} and {file} are two sets. Give each its own folder.")
+    return found
+
+
+def read_array(path: Path, dimensions: int) -> Bytes:
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
+            if stream.read(4) != UNSIGNED_BYTES + bytes([dimensions]):
+                raise FedwardError(f"{path} is no idx file of bytes in {dimensions} dimensions.")
+            shape = struct.unpack(f">{dimensions}I", stream.read(4 * dimensions))
+            if not 0 < prod(shape) <= MAX_BYTES:
+                raise FedwardError(f"{path} has {prod(shape):,} values, not 1 to {MAX_BYTES:,}.")
+            return np.frombuffer(stream.read(prod(shape) + 1), np.uint8).reshape(shape)
+    except (EOFError, ValueError, gzip.BadGzipFile, struct.error, zlib.error):
+        raise FedwardError(f"{path} is cut short or damaged. Download it again.") from None
+
+
+def read_idx(
+    files: dict[tuple[str, str], Path], source: ImagesSource, shard: ShardWriter, report: LoadReport
+) -> Description:
+    (train, train_labels), (test, test_labels) = _pair(files, "train"), _pair(files, "test")
+    if train.shape[1:] != test.shape[1:]:
+        raise FedwardError("the training and the test images of the idx files differ in size.")
+    values, labels = np.unique(np.concatenate([train_labels, test_labels]), return_inverse=True)
+    classes, colours = [str(value) for value in values], sorted(source.colours)
+    colour_of = _colour_of(classes, colours, source)
+    owners = np.zeros_like(labels)
+    if clients := source.clients:
+        rng = np.random.default_rng(clients.seed)
+        owners[: len(train)] = deal_training(labels[: len(train)], colour_of, colours, clients, rng)
+        owners[len(train) :] = deal_tests(labels[len(train) :], len(clients.sizes), rng)
+    kept = np.flatnonzero(owners != NOBODY).tolist()
+    tints = colour_of[labels]
+    channel_of = [get_args(Colour).index(colour) for colour in colours]
+
+    def patient(row: int) -> tuple[str, str]:
+        key = f"train-{row}" if row < len(train) else f"test-{row - len(train)}"
+        attributes = {COLOUR: colours[tints[row]]} if colours else {}
+        return key, json.dumps(attributes | ({CLIENT: str(owners[row])} if clients else {}))
+
+    def pixels(row: int) -> bytes:
+        grey = train[row] if row < len(train) else test[row - len(train)]
+        if not colours:
+            return bytes(grey.tobytes())
+        coloured = np.zeros((*grey.shape, 3), np.uint8)
+        coloured[..., channel_of[tints[row]]] = grey
+        return coloured.tobytes()
+
+    shard.rows(tables.patients, ((at, *patient(row)) for at, row in enumerate(kept)))
+    sides = ("train" if row < len(train) else "test" for row in kept)
+    shard.rows(tables.assignments, zip(count(), sides, repeat(0)))
+    shard.examples(range(len(kept)), labels[kept].tolist())
+    shard.rows(tables.images, enumerate(map(pixels, kept)))
+
+    report.say(f"Read {len(train):,} training and {len(test):,} test images from idx files.")
+    if clients:
+        report.say(f"{len(labels) - len(kept):,} images went to no client.")
+        _report_clients(report, owners[: len(train)], tints[: len(train)], colours)
+    return Description(
+        kind="images",
+        classes=classes,
+        groups=[COLOUR] if colours else [],
+        details={"shape": [*train.shape[1:], 3 if colours else 1]}
+        | ({"partition_by": CLIENT} if clients else {}),
+        notes=["Each image counts as one patient."],
+    )
+
+
+def _pair(files: dict[tuple[str, str], Path], split: str) -> tuple[Bytes, Bytes]:
+    if absent := [part for part in ("images", "labels") if (split, part) not in files]:
+        raise FedwardError(
+            f"{next(iter(files.values())).parent} lacks the idx file of {split} {absent[0]}. "
+            "Put all four files there."
+        )
+    images, labels = read_array(files[split, "images"], 3), read_array(files[split, "labels"], 1)
+    if len(images) != len(labels):
+        raise FedwardError(
+            f"{files[split, 'images']} has {len(images):,} images, but {files[split, 'labels']} "
+            f"has {len(labels):,} labels."
+        )
+    return images, labels
+
+
+def _colour_of(classes: list[str], colours: list[Colour], source: ImagesSource) -> Integers:
+    """For each class, an index into `colours`."""
+    listed = {name: at for at, colour in enumerate(colours) for name in source.colours[colour]}
+    if colours and set(listed) != set(classes):
+        raise FedwardError(f"colours: list each of the classes {', '.join(classes)}, and no other.")
+    return np.array([listed.get(name, 0) for name in classes])
+
+
+def _report_clients(
+    report: LoadReport, owners: Integers, tints: Integers, colours: list[Colour]
+) -> None:
+    held = [tints[owners == client] for client in range(owners.max() + 1)]
+    rows: list[list[Cell]] = [
+        [client, len(own), *(f"{np.mean(own == at):.1%}" for at in range(len(colours)))]
+        for client, own in enumerate(held)
+    ]
+    report.table("Training images by client", [CLIENT, "images", *colours], rows)

@@ -1,0 +1,39 @@
+"""Clinical concepts, one in each module, which names its list of items `ITEMS`.
+
+Item ids are those of `d_items` and `d_labitems`, with their labels. The choice of items follows
+the concepts of the MIMIC Code Repository (Johnson et al., JAMIA 25:32, 2018).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fedward_data.icu.statistics import Floats
+
+EventTable = Literal["chartevents", "labevents", "outputevents"]
+
+
+@dataclass(frozen=True)
+class Slip:
+    """A value that was plainly typed in another unit than its item's."""
+
+    what: str
+    found: Callable[[Floats], NDArray[np.bool_]]
+    mend: Callable[[Floats], Floats]
+    """To the item's own unit."""
+
+
+@dataclass(frozen=True)
+class Item:
+    table: EventTable
+    id: int
+    label: str
+    variable: str
+    convert: Callable[[Floats], Floats] | None = None
+    """From the item's unit to the variable's."""
+    slip: Slip | None = None
+    dated_at_admission: bool = False
+    """It is charted in the ICU, but under the time of admission to the hospital."""

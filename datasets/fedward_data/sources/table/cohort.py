@@ -1,0 +1,108 @@
+"""From a table of text to labelled examples of patients, or to the reason why not."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fedward.errors import FedwardError
+from fedward.spec.dataset import ColumnPartition, ColumnSplit, DatasetSpec, DateSplit
+from fedward.spec.sources.table import TableSource
+from fedward_data.sources.table.cells import Categories, categories
+from fedward_data.sources.table.features import Feature
+from fedward_data.sources.table.groups import Attribute, attribute, group, usual_groups
+from fedward_data.sources.table.labels import Classes, classes
+from fedward_data.sources.table.leaks import Labels, gives_away
+from fedward_data.sources.table.roles import Roles, assign, choose_features, patients
+from fedward_data.sources.table.sheet import Codes, Mask, Sheet, quoted
+from fedward_data.sources.table.sites import SITE
+from fedward_data.sources.table.splits import tested_rows
+
+
+@dataclass(frozen=True)
+class TableCohort:
+    """Arrays have one entry for each row that is kept."""
+
+    sheet: Sheet
+    roles: Roles
+    left_out: dict[str, int]
+    """The number of other rows, by reason."""
+    keys: list[str]
+    patients: Codes
+    """Indices into `keys`."""
+    tests: Mask | None
+    outcomes: Categories
+    classes: Classes
+    labels: Labels
+    features: list[Feature]
+    unused: dict[str, str]
+    """Why each other column is no feature."""
+    groups: list[Attribute]
+    site: Attribute | None
+
+
+def interpret(sheet: Sheet, dataset: DatasetSpec, source: TableSource) -> TableCohort:
+    total = len(sheet.rows)
+    sheet = labelled(sheet, source.label)
+    left_out = {"no label": total - len(sheet.rows)}
+    roles, tests = assign(sheet, dataset, source), None
+    if roles.split and isinstance(dataset.split, ColumnSplit | DateSplit):
+        column = sheet.column(roles.split, "split")
+        tests, reasons = tested_rows(sheet, column, dataset.split, patients(sheet, roles)[1])
+        kept = ~np.logical_or.reduce(list(reasons.values()))
+        left_out |= {why: int(rows.sum()) for why, rows in reasons.items()}
+        sheet, tests = sheet.take(kept), tests[kept]
+        if not tests.any() and not source.one_of_several:
+            raise FedwardError(
+                f'split: by column "{column.name}", no patient is left for the test set. Choose '
+                "other values or an earlier date, or use `split: {kind: patients}`."
+            )
+
+    outcomes = categories(sheet.column(roles.label, "label"))
+    found = classes(roles.label, outcomes, source.positive)
+    labels = found.of_value[outcomes.codes]
+    features, unused = choose_features(sheet, roles)
+    if roles.features is None and (leaks := [f.name for f in features if gives_away(f, labels)]):
+        raise FedwardError(
+            f'{quoted(leaks)} alone predicts "{roles.label}" perfectly, so it is probably recorded '
+            "after the outcome, or derived from it. List it under `ignore`. If it really is known "
+            "beforehand, keep it by listing it, and every other feature, under `features`."
+        )
+    site = None
+    if roles.partition:
+        named = dataset.partition.column if isinstance(dataset.partition, ColumnPartition) else SITE
+        site = attribute(sheet.column(roles.partition, "partition"), named)
+    keys, owners = patients(sheet, roles)
+    return TableCohort(
+        sheet=sheet,
+        roles=roles,
+        left_out=left_out,
+        keys=keys,
+        patients=owners,
+        tests=tests,
+        outcomes=outcomes,
+        classes=found,
+        labels=labels,
+        features=features,
+        unused=unused,
+        groups=_groups(sheet, roles, as_typed=not source.one_of_several),
+        site=site,
+    )
+
+
+def labelled(sheet: Sheet, label: str) -> Sheet:
+    column = sheet.column(label, "label")
+    rows = categories(column).codes >= 0
+    if not rows.any():
+        raise FedwardError(f'label "{column.name}" is missing in every row.')
+    return sheet.take(rows)
+
+
+def _groups(sheet: Sheet, roles: Roles, as_typed: bool) -> list[Attribute]:
+    named = roles.groups
+    if named is None:
+        usable = [each for each in sheet.columns if each.name not in (roles.label, *roles.ignore)]
+        named = {column.name: column.name.lower() for column in usual_groups(usable)}
+    found = [group(sheet.column(name, "groups"), as_, as_typed) for name, as_ in named.items()]
+    if len({each.name for each in found}) < len(found):
+        raise FedwardError("groups: name one column of age, and one of sex.")
+    return found

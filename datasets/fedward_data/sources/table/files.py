@@ -1,0 +1,144 @@
+"""Opening a table of any format. Whatever reads a user's table, or label file, starts here."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+from zipfile import BadZipFile, ZipFile
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+
+from fedward.errors import FedwardError
+from fedward_data.sources.table.delimited import read_delimited
+from fedward_data.sources.table.limits import check_shape, check_size
+from fedward_data.sources.table.sheet import Column, Mask, Sheet, flags, fold, matches, quoted
+from fedward_data.sources.table.workbook import read_workbook
+
+PIECE_BYTES = 2**24
+PARQUET = (".parquet", ".pq")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+TOTAL = r"(?i)^(grand |sub)?(totals?|sum|summe|mean|average):?$"
+
+
+def read_sheet(
+    path: Path, expected: str | None = None, names: Sequence[str] | None = None
+) -> Sheet:
+    """A file's rows as text, without its title, empty rows and empty unnamed columns.
+
+    `expected` is a column that helps to find the header. `names` are for a file with no header.
+    """
+    try:
+        if path.is_dir():
+            raise FedwardError("it is a folder. Name a file, or one for each site.")
+        if path.suffix.lower() in PARQUET:
+            sheet = _read_parquet(path)
+        elif path.suffix.lower() in WORKBOOKS:
+            sheet = read_workbook(path, expected, headed=names is None)
+        else:
+            sheet = read_delimited(_unpacked(path), expected, headed=names is None)
+        sheet = _named(sheet, names)
+        sheet = _rows_of_data(sheet)
+        if not len(sheet.rows):
+            raise FedwardError("it has no rows under its header.")
+    except FedwardError as error:
+        raise FedwardError(f"cannot read {path}: {error}") from None
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, BadZipFile, pa.ArrowException) as error:
+        cause = getattr(error, "strerror", None) or f"it is damaged, or no {path.suffix} file"
+        raise FedwardError(f"cannot read {path}: {cause}.") from None
+    return sheet
+
+
+def _open_zip(packed: IO[bytes]) -> Any:
+    with ZipFile(packed) as archive:
+        files = [f for f in archive.infolist() if not f.is_dir() and "__MACOSX" not in f.filename]
+        if len(files) != 1 or files[0].flag_bits & 1:
+            raise FedwardError("a zip must hold one file, with no password. Unpack the table.")
+        return archive.open(files[0])
+
+
+OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _open_zip,
+}
+
+
+def _unpacked(path: Path) -> bytes:
+    size = path.stat().st_size
+    check_size(size, size)
+    if path.suffix.lower() not in OPENERS:
+        return path.read_bytes()
+    data = io.BytesIO()
+    with path.open("rb") as packed, OPENERS[path.suffix.lower()](packed) as stream:
+        while data.write(stream.read(PIECE_BYTES)):
+            check_size(data.tell(), packed.tell())
+    return data.getvalue()
+
+
+def _read_parquet(path: Path) -> Sheet:
+    metadata = pyarrow.parquet.read_metadata(path)
+    check_shape(metadata.num_rows, metadata.num_columns)
+    size = sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
+    check_size(size, size)
+    columns, nested = [], []
+    with pyarrow.parquet.ParquetFile(path) as file:
+        for field in file.schema_arrow:
+            cells = file.read([field.name]).column(0)
+            try:
+                columns.append(Column.of(field.name, cells))
+            except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+                nested.append(field.name)
+    notes = (f"Skipped columns of lists or bytes: {quoted(nested)}.",) * bool(nested)
+    return Sheet(columns, np.arange(metadata.num_rows) + 1, notes)
+
+
+def _named(sheet: Sheet, names: Sequence[str] | None) -> Sheet:
+    def is_blank(column: Column) -> bool:
+        return not pc.any(pc.not_equal(column.values, "")).as_py()
+
+    columns = list(sheet.columns)
+    if names is not None:
+        while len(columns) > len(names) and is_blank(columns[-1]):
+            columns.pop()
+        if len(columns) != len(names):
+            raise FedwardError(f"it has {len(columns)} columns, but `columns` names {len(names)}.")
+    titles = [" ".join(name.split()).strip('"') for name in names or (c.name for c in columns)]
+    columns = [
+        replace(column, name=title or f"column {at}")
+        for at, (column, title) in enumerate(zip(columns, titles, strict=True), 1)
+        if title or not is_blank(column)
+    ]
+    times = Counter(fold(column.name) for column in columns)
+    if twice := dict.fromkeys(each.name for each in columns if times[fold(each.name)] > 1):
+        raise FedwardError(f"more than one column is named {quoted(twice)}. Rename one.")
+    return replace(sheet, columns=columns)
+
+
+def _rows_of_data(sheet: Sheet) -> Sheet:
+    """Without empty rows, the header again (as in files that were joined) and a last total."""
+
+    def everywhere(text: Callable[[Column], str]) -> Mask:
+        rows = np.ones(len(sheet.rows), np.bool_)
+        for column in sheet.columns:
+            if rows.any():
+                rows &= flags(pc.equal(column.values, text(column)))[column.codes]
+        return rows
+
+    kept = ~everywhere(lambda _: "") & ~everywhere(lambda column: column.name)
+    if kept.any():
+        first, last = sheet.columns[0], np.flatnonzero(kept)[-1]
+        code = first.codes[last]
+        if matches(first.values[code : code + 1], TOTAL)[0] and first.counts[code] == 1:
+            kept[last] = False
+            sheet = sheet.noting("Skipped the last row, which is a total.")
+    return sheet.take(kept)

@@ -1,0 +1,88 @@
+"""Finding the records of a folder, and the files that hold their beat labels."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import wfdb
+
+from fedward.errors import FedwardError
+from fedward_data.ecg.records import reading
+from fedward_data.sources.files import walk
+
+REFERENCE_ANNOTATOR = "atr"
+NO_ANNOTATIONS = {"hea", "dat", "mat", "xws", "edf", "txt", "csv", "md", "json", "png", "pdf"}
+
+
+@dataclass(frozen=True)
+class Folder:
+    records: list[str]
+    """Paths within the folder, without `.hea`."""
+    annotator: str
+    skipped: dict[str, str]
+    """Other records, each with the reason."""
+
+
+def survey(root: Path, annotator: str | None) -> Folder:
+    """The labelled records in and below `root`. A `RECORDS` file there says which ones count."""
+    if not root.is_dir():
+        raise FedwardError(f"{root} is a file. Give the folder that holds the WFDB records.")
+    extensions: dict[str, set[str]] = defaultdict(set)
+    for folder, names in walk(root):
+        for name in names:
+            file = (folder / name).relative_to(root)
+            if not any(part.startswith(".") for part in file.parts):
+                extensions[file.with_suffix("").as_posix()].add(file.suffix[1:])
+    records = _without_parts(root, extensions)
+    if not records:
+        raise FedwardError(f"{root} holds no WFDB record (no .hea file). Mend the source's path.")
+
+    skipped = {}
+    if (root / "RECORDS").is_file():
+        text = (root / "RECORDS").read_text("utf-8-sig", "replace")
+        listed = {entry.removeprefix("./").removesuffix(".hea") for entry in text.split()}
+        folders = tuple(entry for entry in listed if entry.endswith("/"))
+        skipped = {
+            r: "not listed in RECORDS"
+            for r in records
+            if r not in listed and not r.startswith(folders)
+        }
+        absent = sorted(listed.difference(records, folders))
+        skipped |= dict.fromkeys(absent, "listed in RECORDS, but it has no header")
+        records = [record for record in records if record not in skipped]
+        if not records:
+            raise FedwardError(
+                f"{root / 'RECORDS'} lists no record that is there. Mend or remove it."
+            )
+
+    found = {each for record in records for each in extensions[record] if each.isalnum()}
+    annotator = _choose(root, annotator, sorted(found - NO_ANNOTATIONS))
+    unlabelled = (record for record in records if annotator not in extensions[record])
+    skipped |= dict.fromkeys(unlabelled, f"it has no beat labels (no .{annotator} file)")
+    return Folder([record for record in records if record not in skipped], annotator, skipped)
+
+
+def _without_parts(root: Path, extensions: dict[str, set[str]]) -> list[str]:
+    """The records that are no segment of another. Signal files are struck from `extensions`."""
+    records = {record for record, found in extensions.items() if "hea" in found}
+    for record in sorted(records):
+        with reading(root / f"{record}.hea"):
+            header = wfdb.read_header(root.absolute() / f"{record}.hea")
+        folder = Path(record).parent
+        if isinstance(header, wfdb.MultiSegmentHeader):
+            records -= {(folder / segment.name).as_posix() for segment in header.segments}
+        else:
+            extensions[record] -= {Path(each.file_name).suffix[1:] for each in header.signals}
+    return sorted(records)
+
+
+def _choose(root: Path, asked: str | None, found: list[str]) -> str:
+    annotator = (asked or (found[0] if len(found) == 1 else REFERENCE_ANNOTATOR)).lstrip(".")
+    if annotator in found:
+        return annotator
+    fix = (
+        f"Set the source's `annotator` to the one that holds them: {', '.join(found)}."
+        if found
+        else "Training needs them. To classify unlabelled records, use `fedward predict`."
+    )
+    raise FedwardError(f"the records in {root} have no beat labels (no .{annotator} file). {fix}")

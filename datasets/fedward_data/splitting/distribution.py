@@ -1,0 +1,207 @@
+"""Splitting a staged source, and writing a bundle into each site's inbox."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import uuid4
+
+import numpy as np
+
+from fedward.dataset import REFERENCE, SPLITS, Description, Placement
+from fedward.errors import FedwardError
+from fedward.spec.dataset import ColumnPartition, DatasetSpec, PatientSplit
+from fedward_data.shard.bundle import StagedIndex, cut, read_index
+from fedward_data.sources.report import Cell
+from fedward_data.splitting.partitions import PARTITIONS, Allocation, Population
+from fedward_data.splitting.splits import (
+    TEST,
+    TRAIN,
+    VALIDATION,
+    Assignment,
+    Indices,
+    hashed,
+    strata,
+    stratified,
+)
+from fedward_data.splitting.staging import Staged, column_values, partition_of, writing_to
+
+
+@dataclass(frozen=True)
+class _Part:
+    """What one site gets."""
+
+    inbox: Path
+    examples: Indices
+    label: str | None = None
+    shares_patients: bool = False
+
+
+def distribute(
+    staged: Staged, dataset: DatasetSpec, hospitals: list[str], inboxes: Path, *, reference: bool
+) -> dict[str, Placement]:
+    """Give each hospital its part of a source, and the reference site, if asked, all of it."""
+    index = _index(staged, dataset)
+    outcomes = strata(index, staged.description.positive)
+    assignment = stratified(index, dataset, outcomes)
+    if fault := _nothing_to_learn(index, assignment, dataset, staged.description):
+        raise FedwardError(
+            f'"{dataset.name}" cannot train a model: {fault}. Choose a wider cohort, or check the '
+            "label and the split."
+        )
+
+    partition = partition_of(dataset, staged.description)
+    values = []
+    if isinstance(partition, ColumnPartition):
+        values = column_values(staged.path, partition.column)
+    population = Population(index, assignment.splits, outcomes, values)
+    most = np.count_nonzero(population.splits == population.essential)
+    if not 1 <= len(hospitals) <= most:
+        raise FedwardError(
+            f'"{dataset.name}" has {most} {SPLITS[population.essential]} patients, and each '
+            f"hospital needs one. Choose from 1 to {most} hospitals, not {len(hospitals)}."
+        )
+    rng = np.random.default_rng([dataset.seed, len(hospitals)])
+    allocation = PARTITIONS[partition.kind](population, partition, len(hospitals), rng)
+    assignment = Assignment(
+        _serve_everyone(population, allocation, hospitals), assignment.positions
+    )
+
+    labels = dict(enumerate(allocation.labels or []))
+    parts = {}
+    for at, name in enumerate(hospitals):
+        here = allocation.places == at
+        shared = bool(np.isin(index.patients[here], index.patients[~here]).any())
+        parts[name] = _Part(inboxes / name, np.flatnonzero(here), labels.get(at), shared)
+    _report(staged, index, assignment, parts)
+    if reference:
+        parts[REFERENCE] = _Part(inboxes / REFERENCE, np.arange(len(index.labels)))
+    split_id = _sha256(
+        staged, hospitals, assignment.splits, assignment.positions, allocation.places
+    )
+    return _write(staged, dataset.name, index, assignment, parts, split_id[:16])
+
+
+def split_own(staged: Staged, dataset: DatasetSpec, inbox: Path) -> Placement:
+    """Split a site's own data, all of which stays there."""
+    index = _index(staged, dataset)
+    assignment = hashed(index, dataset)
+    # Other sites may hold what this one lacks, so that is no reason to refuse it.
+    if fault := _nothing_to_learn(index, assignment, dataset, staged.description):
+        staged.report.say(f"This site cannot train a model alone: {fault}.")
+    parts = {"this site": _Part(inbox, np.arange(len(index.labels)))}
+    _report(staged, index, assignment, parts)
+    (placement,) = _write(staged, dataset.name, index, assignment, parts, None).values()
+    return placement
+
+
+def _index(staged: Staged, dataset: DatasetSpec) -> StagedIndex:
+    index = read_index(staged.path)
+    if not len(index.labels):
+        raise FedwardError(f'the source of "{dataset.name}" holds no example. Check its options.')
+    return index
+
+
+def _nothing_to_learn(
+    index: StagedIndex, assignment: Assignment, dataset: DatasetSpec, description: Description
+) -> str | None:
+    if isinstance(dataset.split, PatientSplit) and dataset.split.test == 1:
+        return None  # it is there to evaluate on
+    labels = index.labels[assignment.splits[index.patients] == TRAIN]
+    positives = np.isin(labels, description.positive)
+    if not len(labels):
+        return "the split leaves no training patient"
+    if description.positive and not positives.any():
+        names = " or ".join(description.classes[each] for each in description.positive)
+        return f"its training patients have no positive example ({names})"
+    if labels.min() == labels.max():
+        return f"its training patients have only one class ({description.classes[labels[0]]})"
+    return "its training patients have no negative example" if positives.all() else None
+
+
+def _serve_everyone(
+    population: Population, allocation: Allocation, hospitals: list[str]
+) -> Indices:
+    """The splits, after a hospital that has only validation patients gets one back to train on."""
+    splits = population.splits.copy()
+    for at, name in enumerate(hospitals):
+        patients = population.index.patients[allocation.places == at]
+        if population.essential in splits[patients]:
+            continue
+        if VALIDATION not in splits[patients]:
+            which = f" ({allocation.labels[at]})" if allocation.labels else ""
+            raise FedwardError(
+                f"{name}{which} would get no training patient. Choose fewer hospitals (from 1 to "
+                f"{len(hospitals) - 1}), or another split or partition."
+            )
+        splits[patients[splits[patients] == VALIDATION][0]] = TRAIN
+    return splits
+
+
+def _report(
+    staged: Staged, index: StagedIndex, assignment: Assignment, parts: dict[str, _Part]
+) -> None:
+    positive = staged.description.positive
+    rows: list[list[Cell]] = []
+    for name, part in parts.items():
+        splits = assignment.splits[np.unique(index.patients[part.examples])]
+        prevalence = np.isin(index.labels[part.examples], positive).mean()
+        rows.append(
+            [
+                f"{name} ({part.label})" if part.label else name,
+                *np.bincount(splits, minlength=TEST + 1).tolist(),
+                len(part.examples),
+                f"{prevalence:.1%}" if positive else None,
+            ]
+        )
+    header = ["site", *(f"{split} patients" for split in SPLITS), "examples", "prevalence"]
+    staged.report.table("By site", header, rows)
+
+
+def _write(
+    staged: Staged,
+    name: str,
+    index: StagedIndex,
+    assignment: Assignment,
+    parts: dict[str, _Part],
+    split_id: str | None,
+) -> dict[str, Placement]:
+    """No site sees its bundle until all of them are whole."""
+    placements = {}
+    partial = f"{name}.{uuid4().hex}.partial"
+    begun = []
+    try:
+        for site, part in parts.items():
+            patients = np.unique(index.patients[part.examples])
+            splits, positions = assignment.splits[patients], assignment.positions[patients]
+            placements[site] = Placement(
+                name=name,
+                description=staged.description,
+                sha256=_sha256(staged, [], part.examples, splits, positions),
+                split_id=split_id,
+                sites=list(parts) if split_id else [],
+                label=part.label,
+                shares_patients=part.shares_patients,
+            )
+            names = (SPLITS[split] for split in splits)
+            rows = zip(patients.tolist(), names, positions.tolist(), strict=True)
+            with writing_to(part.inbox):
+                part.inbox.mkdir(parents=True, exist_ok=True)
+                begun.append(part.inbox / partial)
+                cut(staged.path, begun[-1], placements[site], part.examples.tolist(), rows)
+        for file in begun:
+            with writing_to(file.parent):
+                file.replace(file.with_name(f"{name}.bundle"))
+    finally:
+        for file in begun:
+            file.unlink(missing_ok=True)
+    return placements
+
+
+def _sha256(staged: Staged, names: list[str], *arrays: Indices) -> str:
+    """Of the staged content and a choice from it, which together fix every row of a shard."""
+    digest = hashlib.sha256(
+        f"{staged.sha256} {staged.description.model_dump_json()} {names}".encode()
+    )
+    for array in arrays:
+        digest.update(hashlib.sha256(array.astype("<i8").tobytes()).digest())
+    return digest.hexdigest()

@@ -1,0 +1,174 @@
+"""Which hospital holds each example. A partition is a pure function and a line of `PARTITIONS`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from fedward.dataset import hospital_order
+from fedward.errors import FedwardError
+from fedward.spec import dataset as spec
+from fedward_data.shard.bundle import StagedIndex
+from fedward_data.splitting.splits import TEST, TRAIN, VALIDATION, Indices
+
+UNPLACED = -1
+
+
+@dataclass(frozen=True)
+class Population:
+    index: StagedIndex
+    splits: Indices
+    strata: Indices
+    """With `splits`, one entry for each patient."""
+    values: list[str] = field(default_factory=list)
+    """For each example, its value in the column to partition by."""
+
+    @property
+    def essential(self) -> int:
+        """The split that every hospital needs: training, unless the data set only tests."""
+        return TRAIN if TRAIN in self.splits else TEST
+
+
+@dataclass(frozen=True)
+class Allocation:
+    places: Indices
+    """The hospital of each example."""
+    labels: list[str] | None = None
+
+
+def iid(population: Population, _: spec.IidPartition, count: int, rng: Generator) -> Allocation:
+    return Allocation(_deal_round(population.splits[population.index.patients], count, rng))
+
+
+def by_patient(
+    population: Population, _: spec.PatientPartition, count: int, rng: Generator
+) -> Allocation:
+    return Allocation(_deal_round(population.splits, count, rng)[population.index.patients])
+
+
+def dirichlet(
+    population: Population, rule: spec.DirichletPartition, count: int, rng: Generator
+) -> Allocation:
+    """Label skew (Hsu et al. 2019): each outcome is shared out in proportions of its own."""
+    shares = rng.dirichlet(np.full(count, rule.alpha), population.strata.max() + 1)
+    return _share_out(population, population.strata, shares, rng)
+
+
+def quantity(
+    population: Population, rule: spec.QuantityPartition, count: int, rng: Generator
+) -> Allocation:
+    if rule.shares is None:
+        shares = rng.dirichlet(np.full(count, rule.alpha))
+    else:
+        _require_one_each(len(rule.shares), "shares", count)
+        shares = np.array(rule.shares) / sum(rule.shares)
+    return _share_out(population, np.zeros_like(population.strata), shares[None], rng)
+
+
+def by_column(
+    population: Population, rule: spec.ColumnPartition, count: int, _: Generator
+) -> Allocation:
+    names = sorted(set(population.values), key=lambda name: (hospital_order(name), name))
+    if count > len(names):
+        raise FedwardError(
+            f'column "{rule.column}" has {len(names)} values, too few for {count} hospitals. '
+            f"Choose from 1 to {len(names)} hospitals."
+        )
+    code_of = {name: code for code, name in enumerate(names)}
+    codes = np.array([code_of[value] for value in population.values])
+    homes = np.arange(len(names))
+    if count < len(names):
+        # Largest value first, each to the hospital that has least so far.
+        training = np.bincount(codes, population.splits[population.index.patients] != TEST)
+        sizes = training + np.bincount(codes) / (len(codes) + 1)  # test examples only break ties
+        loads = np.zeros(count)
+        for code in np.argsort(-sizes, kind="stable"):
+            homes[code] = loads.argmin()
+            loads[homes[code]] += sizes[code]
+    labels = [_listed([names[c] for c in np.flatnonzero(homes == at)]) for at in range(count)]
+    return Allocation(homes[codes], labels)
+
+
+def explicit(
+    population: Population, rule: spec.ExplicitPartition, count: int, rng: Generator
+) -> Allocation:
+    _require_one_each(len(rule.patients), "lists of patients", count)
+    index = population.index
+    known = index.recordings | {key: patient for patient, key in enumerate(index.keys)}
+    if strange := [name for names in rule.patients for name in names if name not in known]:
+        raise FedwardError(
+            f"the partition lists {_listed(strange)}, but no such patient or record was loaded. "
+            "Mend the lists."
+        )
+    homes = np.full(len(index.keys), UNPLACED)
+    for hospital, names in enumerate(rule.patients):
+        for name in names:
+            if (other := homes[known[name]]) not in (UNPLACED, hospital):
+                raise FedwardError(
+                    f'"{name}" in list {hospital + 1} of the partition is a patient who is in '
+                    f"list {other + 1} too. Keep each patient, with all their records, in one list."
+                )
+            homes[known[name]] = hospital
+    rest = homes == UNPLACED
+    if left_out := [index.keys[p] for p in np.flatnonzero(rest & (population.splits == TRAIN))]:
+        raise FedwardError(
+            f"the partition leaves out training patients: {_listed(left_out)}. Add each to a list."
+        )
+    homes[rest] = _deal_round(population.splits[rest], count, rng)
+    return Allocation(homes[index.patients])
+
+
+PARTITIONS: dict[str, Callable[[Population, Any, int, Generator], Allocation]] = {
+    "iid": iid,
+    "patients": by_patient,
+    "dirichlet": dirichlet,
+    "quantity": quantity,
+    "column": by_column,
+    "explicit": explicit,
+}
+
+
+def _deal_round(splits: Indices, count: int, rng: Generator) -> Indices:
+    """Shuffle, then deal one split after the other, as cards are allocation."""
+    order = rng.permutation(len(splits))
+    order = order[np.argsort(splits[order], kind="stable")]
+    places = np.empty_like(splits)
+    places[order] = np.arange(len(order)) % count
+    return places
+
+
+def _share_out(
+    population: Population, groups: Indices, shares: NDArray[np.float64], rng: Generator
+) -> Allocation:
+    """Give each hospital its share of each group of patients, the same in every split."""
+    count = shares.shape[1]
+    homes = np.full(len(groups), UNPLACED)
+    for group, bounds in enumerate(np.cumsum(shares, axis=1)[:, :-1]):
+        for split in (TRAIN, VALIDATION, TEST):
+            patients = rng.permutation(
+                np.flatnonzero((groups == group) & (population.splits == split))
+            )
+            homes[patients] = np.searchsorted(
+                bounds, (np.arange(len(patients)) + 0.5) / len(patients)
+            )
+    essential = np.flatnonzero(population.splits == population.essential)
+    for empty in np.setdiff1d(np.arange(count), homes[essential]):
+        largest = np.bincount(homes[essential]).argmax()
+        homes[rng.choice(essential[homes[essential] == largest])] = empty
+    return Allocation(homes[population.index.patients])
+
+
+def _require_one_each(given: int, what: str, count: int) -> None:
+    if given != count:
+        raise FedwardError(
+            f"the partition has {given} {what}, for {count} hospitals. Use {given} hospitals, "
+            "or another partition."
+        )
+
+
+def _listed(names: list[str], most: int = 6) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

@@ -1,0 +1,165 @@
+"""Running a source's reader, and keeping its result for the next split."""
+
+import hashlib
+import os
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import uuid4
+
+from pydantic import BaseModel
+
+import fedward_data
+from fedward import __version__
+from fedward.dataset import Description
+from fedward.errors import FedwardError, unknown
+from fedward.spec.dataset import (
+    ColumnPartition,
+    DatasetSpec,
+    ExplicitPartition,
+    Partition,
+    PatientPartition,
+    PatientSplit,
+    QuantityPartition,
+    SourceSplit,
+)
+from fedward.system.discovery import resolve
+from fedward_data.shard import bundle
+from fedward_data.shard.writer import ShardWriter
+from fedward_data.sources.files import walk
+from fedward_data.sources.report import LoadReport
+
+CACHE_FILES = 8
+CACHE_BYTES = 4 * 2**30
+"""The latest file stays, whatever its size."""
+ABANDONED_SECONDS = 24 * 3600
+
+
+class _Summary(BaseModel):
+    description: Description
+    report: LoadReport
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A source as its reader left it: one whole shard, with no split yet."""
+
+    path: Path
+    description: Description
+    report: LoadReport
+    sha256: str
+    natural_hospitals: int | None
+    """The number of hospitals that the partition implies, if it does."""
+
+
+def stage(dataset: DatasetSpec, cache: Path) -> Staged:
+    """Read a located source into `cache`, unless it is there and its files have not changed."""
+    seen = _as_reader_sees(dataset)
+    path = cache / f"{_cache_key(seen)}.staged"
+    with writing_to(cache):
+        cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+    summary = _cached(path) or _read(seen, path)
+    _prune(cache)
+    natural = None
+    match partition_of(dataset, summary.description):
+        case ExplicitPartition(patients=lists):
+            natural = len(lists)
+        case QuantityPartition(shares=list(shares)):
+            natural = len(shares)
+        case ColumnPartition(column=column):
+            natural = len(set(column_values(path, column)))
+    return Staged(path, summary.description, summary.report, summary.sha256, natural)
+
+
+def partition_of(dataset: DatasetSpec, description: Description) -> Partition:
+    if dataset.partition:
+        return dataset.partition
+    column = description.details.get("partition_by")
+    return ColumnPartition(column=column) if column else PatientPartition()
+
+
+def column_values(staged: Path, column: str) -> list[str]:
+    values, columns = bundle.read_attribute(staged, column)
+    if column not in columns:
+        raise FedwardError(f"partition: {unknown('column', column, sorted(columns))}")
+    return values
+
+
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        raise FedwardError(
+            f"cannot write to {folder}: {error}. Check its free space and permissions."
+        ) from None
+
+
+def _as_reader_sees(dataset: DatasetSpec) -> DatasetSpec:
+    """Without what is applied after reading, so that the cache cannot depend on it."""
+    split = SourceSplit() if isinstance(dataset.split, PatientSplit) else dataset.split
+    split = split.model_copy(update={"validation": SourceSplit().validation})
+    partition = dataset.partition if isinstance(dataset.partition, ColumnPartition) else None
+    return dataset.model_copy(update={"split": split, "partition": partition, "seed": 0})
+
+
+def _cache_key(dataset: DatasetSpec) -> str:
+    key = hashlib.sha256(f"{__version__} {dataset.model_dump_json(exclude={'name'})}".encode())
+    code = sorted(Path(fedward_data.__file__).parent.rglob("*.py"))
+    for file in (*code, *_files(dataset.source.paths())):
+        with suppress(OSError):  # a dangling link is the reader's to report, if it needs the file
+            status = file.stat()
+            key.update(os.fsencode(f"{file} {status.st_size} {status.st_mtime_ns}\n"))
+    return key.hexdigest()[:32]
+
+
+def _files(paths: Iterable[Path]) -> Iterator[Path]:
+    for path in paths:
+        if not path.exists():
+            raise FedwardError(f"{path} does not exist. Mend the source's path.")
+        if path.is_file():
+            yield path
+        yield from (folder / name for folder, names in walk(path) for name in names)
+
+
+def _cached(path: Path) -> _Summary | None:
+    try:
+        os.utime(path)
+        return _Summary.model_validate_json(bundle.read_summary(path))
+    except (OSError, sqlite3.DatabaseError):
+        return None
+
+
+def _read(dataset: DatasetSpec, path: Path) -> _Summary:
+    partial = path.with_name(f"{uuid4().hex}.partial")
+    report = LoadReport()
+    try:
+        with writing_to(path.parent):
+            with closing(ShardWriter(partial)) as shard:
+                try:
+                    description = resolve(dataset.source.reader)(dataset, shard, report)
+                except OSError as error:
+                    raise FedwardError(f'cannot read "{dataset.name}": {error}') from None
+            summary = _Summary(description=description, report=report, sha256=shard.sha256)
+            bundle.seal(partial, summary.model_dump_json())
+            partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    return summary
+
+
+def _prune(cache: Path) -> None:
+    with suppress(FileNotFoundError):  # another load is pruning too
+        for file in cache.glob("*.partial"):
+            if time.time() - file.stat().st_mtime > ABANDONED_SECONDS:
+                file.unlink()
+        size = 0
+        latest_first = sorted(cache.glob("*.staged"), key=lambda file: -file.stat().st_mtime_ns)
+        for rank, file in enumerate(latest_first):
+            size += file.stat().st_size
+            if rank >= CACHE_FILES or (rank and size > CACHE_BYTES):
+                file.unlink()

@@ -1,0 +1,44 @@
+"""The bodies of `/v1/hospitals` and `/v1/datasets`."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from fedward.dataset import Description, Headcount, Holding
+
+
+class Machine(BaseModel, frozen=True):
+    cores: Annotated[int, Field(ge=1, le=4096)] = 1
+    shared: bool = False
+    """Whether it is the federation's own, whose cores its hospitals take turns at."""
+
+
+class Hospital(BaseModel):
+    name: str
+    online: bool
+    datasets: list[Holding]
+    problems: dict[str, str]
+    """Why a data set could not be imported."""
+    versions: dict[str, str]
+    machine: Machine
+
+
+class Dataset(Description, frozen=True):
+    name: str
+    simulated: bool
+    total: Headcount
+    """Summed over hospitals: a patient with examples at two of them counts twice."""
+    hospitals: dict[str, Holding]
+    missing_at: list[str]
+    """Hospitals that were dealt a shard and do not hold it."""
+    reference: Holding | None
+    """The pooled copy of a simulated data set."""
+
+
+class Advert(BaseModel):
+    """What a hospital holds. It sends this when it connects and whenever it changes."""
+
+    datasets: Annotated[list[Holding], Field(max_length=1000)] = []
+    problems: dict[str, str] = {}
+    versions: dict[str, str] = {}
+    machine: Machine = Machine()

@@ -1,0 +1,109 @@
+"""The bodies of `/v1/runs` and `/v1/models`."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from fedward.dataset import Description
+from fedward.spec.base import Name, Spec
+from fedward.spec.run import MAX_ROUNDS, Checkpoint, RunSpec
+from fedward.stats.metrics import ClassMetrics, Gap, Metrics
+
+Status = Literal["queued", "running", "waiting", "completed", "failed", "cancelled"]
+ACTIVE: tuple[Status, ...] = ("queued", "running", "waiting")
+
+
+class RunRequest(RunSpec):
+    dataset: Name
+
+
+class MoreRounds(Spec):
+    count: Annotated[int, Field(ge=1, le=MAX_ROUNDS)] = 1
+
+
+class EvaluationRequest(Spec):
+    dataset: Name
+    round: Checkpoint = "last"
+    patients: Literal["test", "all"] | None = None
+    """By default all patients of another data set, and the test patients of the run's own."""
+
+
+class Plan(BaseModel):
+    """A run with every default filled in."""
+
+    dataset: str
+    data: Description
+    shards: dict[str, str]
+    """The content hash of the shard at each site that takes part."""
+    simulated: bool
+    spec: RunSpec
+    versions: dict[str, dict[str, str]]
+    """Of the libraries at each site."""
+
+    @property
+    def train_at(self) -> list[str]:
+        return self.spec.train_at or []
+
+    @property
+    def evaluate_at(self) -> list[str]:
+        return self.spec.evaluate_at or []
+
+
+class Run(Plan):
+    id: int
+    name: str | None
+    status: Status
+    reason: str | None
+    rounds: int
+    """How many have been asked for in all."""
+    completed_rounds: int
+    best_round: int | None
+    """On validation patients, by `spec.best_by`."""
+    metrics: Metrics | None
+    """Of the last round, on test patients."""
+    created_at: datetime
+    updated_at: datetime
+
+
+class Timing(BaseModel):
+    """Seconds of a round, which add up to its whole."""
+
+    training: float
+    """The slowest hospital's work in each exchange, evaluation aside."""
+    evaluating: float
+    waiting: float
+    """On the network, and in the hospitals' queues."""
+    aggregating: float
+
+
+class Round(BaseModel):
+    round: int
+    seconds: float
+    model_sha256: str
+    metrics: Metrics
+    validation: Metrics
+    by_hospital: dict[str, Metrics]
+    by_class: dict[str, ClassMetrics]
+    by_group: dict[str, dict[str, Metrics]]
+    gaps: dict[str, dict[str, Gap]]
+    confusion: list[list[int]]
+    """By true class, then predicted class."""
+    threshold: float | None
+    trained_at: list[str]
+    evaluated_at: list[str]
+    absent: dict[str, str]
+    """Hospitals that missed some of the round, each with the reason."""
+    parts: dict[str, str]
+    """The hash of the part of the model that each hospital keeps, or `initial`."""
+    timing: Timing
+    exchanges: int
+    bytes_sent: int
+    bytes_received: int
+    details: dict[str, Any]
+    """What the method says of the round, such as the training loss."""
+
+
+class StoredModel(BaseModel):
+    sha256: str
+    name: str

@@ -1,0 +1,1 @@
+"""Models without torch: their cards and files, and what each can be combined with."""

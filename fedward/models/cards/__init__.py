@@ -1,0 +1,102 @@
+"""Model cards: what control knows of a model without importing it.
+
+A module here lists its cards in `CARDS`.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any, Literal
+
+from fedward.dataset import Description, Kind
+from fedward.errors import FedwardError, unknown
+from fedward.models.cards.neural import NeuralOptions
+from fedward.models.plugins import PLUGIN_HINT, Plugin, find_plugin, plugin_files, usable
+from fedward.spec.base import Spec
+from fedward.system.discovery import collect
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    summary: str
+    options: type[Spec]
+    kinds: tuple[Kind, ...]
+    """The kinds of data that it takes."""
+    input: str
+    """The module of `fedward_data.inputs` that turns a shard into its arrays."""
+    method: str = "averaging"
+    """The module of `fedward_aggregator.methods` and `fedward_hospital.inference.probabilities`."""
+    builder: str | None = None
+    """`module:function` that builds a network from (options, input shape, number of classes)."""
+    default_for: tuple[Kind, ...] = ()
+    rounds: int = 20
+    threshold: float | Literal["validation"] = "validation"
+    threshold_for: Callable[[Mapping[str, Any]], float | None] | None = None
+    """A threshold that some of its options imply, in place of `threshold`."""
+    prepared: bool = False
+    """Whether its input is fitted to statistics summed over the training hospitals."""
+    binary: bool = False
+    """Whether it only tells the positive classes from the rest."""
+    heavy: bool = False
+    """Whether it trains for long enough, and in large enough steps, to gain from more threads."""
+
+    def threshold_under(self, options: Mapping[str, Any]) -> float | Literal["validation"]:
+        return (self.threshold_for(options) if self.threshold_for else None) or self.threshold
+
+    def view(self, data: Description) -> Description:
+        """A data set's description with the classes that this model predicts."""
+        if not self.binary or len(data.classes) == 2:
+            return data
+        if not data.positive:
+            raise FedwardError(
+                f'model "{self.name}" tells positive from negative, but this data set has '
+                f"{len(data.classes)} classes and no positive one. Choose another model."
+            )
+        sides = [
+            "/".join(name for k, name in enumerate(data.classes) if (k in data.positive) == side)
+            for side in (False, True)
+        ]
+        return data.model_copy(update={"classes": sides, "positive": [1]})
+
+
+def cards() -> dict[str, Card]:
+    return usable(card_named, _built_in())
+
+
+def card_named(name: str) -> Card:
+    if plugin := find_plugin(name, "model", name in _built_in()):
+        return _card_of(plugin)
+    if name not in _built_in():
+        known = [*_built_in(), *(plugin_files().keys() - {name})]
+        raise FedwardError(f"{unknown('model', name, known)} {PLUGIN_HINT}")
+    return _built_in()[name]
+
+
+def default_card(kind: Kind) -> Card:
+    return next(card for card in _built_in().values() if kind in card.default_for)
+
+
+@cache
+def _built_in() -> dict[str, Card]:
+    return {card.name: card for module in collect(__name__, "CARDS") for card in module}
+
+
+@lru_cache(maxsize=64)
+def _card_of(plugin: Plugin) -> Card:
+    inputs: dict[str | None, tuple[str, tuple[Kind, ...]]] = {
+        "window": ("raw_windows", ("beats",)),
+        "features": ("features", ("stays", "table", "beats")),
+        "image": ("image", ("images",)),
+    }
+    module, kinds = inputs[plugin.input]
+    return Card(
+        name=plugin.name,
+        summary=plugin.summary,
+        options=plugin.options(NeuralOptions),
+        kinds=kinds,
+        input=module,
+        builder=f"{plugin.path}:build",
+        prepared=plugin.input == "features",
+        heavy=plugin.input != "features",
+    )

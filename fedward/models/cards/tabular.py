@@ -1,0 +1,96 @@
+"""Networks for named columns. docs/tabular.md says how their settings were chosen."""
+
+from functools import partial
+from math import sqrt
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from fedward.models.cards import Card
+from fedward.models.cards.neural import (
+    BatchSize,
+    Decay,
+    Epochs,
+    NeuralOptions,
+    Optimizer,
+    Penalty,
+    Rate,
+    Steps,
+    Width,
+)
+from fedward.models.cards.sized import Sized
+from fedward.spec.base import Share
+
+
+class TabularOptions(NeuralOptions, Sized):
+    epochs: Epochs = 20
+    max_steps: Steps | None = 20
+    """With as many `epochs`, every hospital takes the same number of steps, however small."""
+    batch_size: BatchSize = 256
+    learning_rate_decay: Decay = 0.8
+    weight_decay: Penalty | None = None  # type: ignore[assignment]
+    decay_biases: bool = False
+
+    def for_size(self, rows: int, inputs: int) -> dict[str, Any]:
+        # A normal prior on each weight, of a variance that gives the logit a variance of about 4.
+        return {"weight_decay": min(inputs / rows / 4, 1)}
+
+
+class LogisticOptions(TabularOptions):
+    max_steps: Steps | None = 5
+    """Few, in many rounds: hospitals that differ drift apart in a long one."""
+    learning_rate_decay: Decay = 0.94
+    optimizer: Optimizer = "sgd"
+    """Adam scales each hospital's steps differently, so their mean misses the pooled optimum."""
+    learning_rate: Rate | None = None  # type: ignore[assignment]
+
+    def for_size(self, rows: int, inputs: int) -> dict[str, Any]:
+        rate = min(3 / sqrt(inputs), 0.4) if self.optimizer == "sgd" else 0.02
+        return super().for_size(rows, inputs) | {"learning_rate": round(rate, 3)}
+
+
+class MlpOptions(TabularOptions):
+    hidden: Annotated[list[Width], Field(min_length=1, max_length=8)] = [64]
+    dropout: Share = 0.1
+    learning_rate: Rate = 0.02
+    learning_rate_decay: Decay = 0.85
+
+
+class SvcOptions(TabularOptions):
+    kernel: Literal["linear", "rbf"] = "rbf"
+    components: Width = 1024
+    """How many random features stand in for the RBF kernel."""
+    gamma: Rate | None = None
+    """The kernel is exp(-gamma |x - y|²)."""
+    learning_rate: Rate | None = None  # type: ignore[assignment]
+
+    def for_size(self, rows: int, inputs: int) -> dict[str, Any]:
+        if self.kernel == "linear":
+            rate = round(min(0.1 / sqrt(inputs), 0.02), 4)
+            return {"weight_decay": min(2 * inputs / rows, 1), "learning_rate": rate}
+        return {"weight_decay": 2 / rows, "learning_rate": 0.03, "gamma": 0.5 / inputs}
+
+
+tabular_card = partial(Card, kinds=("stays", "table", "beats"), input="features", prepared=True)
+
+CARDS = [
+    tabular_card(
+        name="logistic",
+        summary="Logistic regression",
+        options=LogisticOptions,
+        builder="fedward_hospital.methods.neural.networks.tabular:logistic",
+        rounds=40,
+    ),
+    tabular_card(
+        name="mlp",
+        summary="A multilayer perceptron",
+        options=MlpOptions,
+        builder="fedward_hospital.methods.neural.networks.tabular:mlp",
+    ),
+    tabular_card(
+        name="svc",
+        summary="A support vector classifier: linear, or RBF through shared random features",
+        options=SvcOptions,
+        builder="fedward_hospital.methods.neural.networks.tabular:SupportVectors",
+    ),
+]

@@ -1,0 +1,42 @@
+"""The recipe of Favaro 2022. docs/models.md says which of its settings the thesis leaves open."""
+
+from fedward.models.cards import Card
+from fedward.models.cards.neural import (
+    BatchSize,
+    NeuralOptions,
+    Optimizer,
+    Penalty,
+    Rate,
+    Strength,
+    Width,
+)
+from fedward.spec.base import Share
+
+
+class ThesisCnnOptions(NeuralOptions):
+    channels: tuple[Width, Width] = (8, 16)
+    hidden: Width = 32
+    dropout: Share = 0.5
+    bfloat16: bool = False
+    """Train in mixed precision: faster on a processor that has bfloat16, and slower elsewhere."""
+    batch_size: BatchSize = 512
+    optimizer: Optimizer = "sgd"
+    learning_rate: Rate = 0.01
+    weight_decay: Penalty = 0.001
+    l1: Penalty = 1e-5
+    oversample: Strength = 1.0
+
+
+CARDS = [
+    Card(
+        name="thesis-cnn",
+        summary="The convolutional network of Favaro 2022, on two seconds of one lead",
+        options=ThesisCnnOptions,
+        kinds=("beats",),
+        input="beat_windows",
+        builder="fedward_hospital.methods.neural.networks.thesis_cnn:build",
+        threshold=0.5,
+        binary=True,
+        heavy=True,
+    )
+]

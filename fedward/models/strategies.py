@@ -1,0 +1,120 @@
+"""Cards of the averaging strategies. An option has the name of its argument in Flower."""
+
+from functools import lru_cache
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field
+
+from fedward.errors import FedwardError, unknown
+from fedward.models.plugins import Plugin, find_plugin, plugin_files, usable
+from fedward.spec.base import Share, Spec
+
+Positive = Annotated[float, Field(gt=0, le=100)]
+
+
+class StrategyOptions(Spec):
+    builder: ClassVar[str] = "flwr.serverapp.strategy:FedAvg"
+    robust: ClassVar[bool] = False
+    """It looks at each update by itself, to set bad ones aside."""
+
+    fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
+    """The share of the hospitals that trains in a round."""
+
+    def arguments(self, updates: int) -> dict[str, Any]:
+        """For Flower's class, in a round with this many updates."""
+        return self.model_dump(exclude={"fraction", "sha256"})
+
+
+class FedAvgM(StrategyOptions):
+    builder = "flwr.serverapp.strategy:FedAvgM"
+    server_learning_rate: Positive = 1.0
+    server_momentum: Share = 0.5
+
+
+class FedProx(StrategyOptions):
+    builder = "flwr.serverapp.strategy:FedProx"
+    proximal_mu: Positive = 0.01
+
+
+class FedAdagrad(StrategyOptions):
+    builder = "flwr.serverapp.strategy:FedAdagrad"
+    eta: Positive = 0.05
+    tau: Positive = 0.01
+
+
+class FedAdam(StrategyOptions):
+    builder = "flwr.serverapp.strategy:FedAdam"
+    eta: Positive = 0.02
+    beta_1: Share = 0.5
+    beta_2: Share = 0.9
+    tau: Positive = 0.01
+
+
+class FedYogi(FedAdam):
+    builder = "flwr.serverapp.strategy:FedYogi"
+
+
+class Median(StrategyOptions):
+    builder = "flwr.serverapp.strategy:FedMedian"
+    robust = True
+
+
+class TrimmedMean(StrategyOptions):
+    builder = "flwr.serverapp.strategy:FedTrimmedAvg"
+    robust = True
+    beta: Annotated[float, Field(ge=0, lt=0.5)] | None = None
+    """The share that is cut from each end. By default a fifth, and of 3 or 4 updates, one."""
+
+    def arguments(self, updates: int) -> dict[str, Any]:
+        default = 0.2 if updates >= 5 else 0.4  # Flower rounds the number that it cuts down
+        return {"beta": default if self.beta is None else self.beta}
+
+
+class Krum(StrategyOptions):
+    builder = "flwr.serverapp.strategy:MultiKrum"
+    robust = True
+    num_malicious_nodes: Annotated[int, Field(ge=0, le=256)] = 1
+    num_nodes_to_select: Annotated[int, Field(ge=1, le=256)] | None = None
+    """By default all but the malicious ones (Multi-Krum). With 1 it is the original Krum."""
+
+    def arguments(self, updates: int) -> dict[str, Any]:
+        selected = self.num_nodes_to_select or max(1, updates - self.num_malicious_nodes)
+        return super().arguments(updates) | {"num_nodes_to_select": selected}
+
+
+class Scaffold(StrategyOptions):
+    """FedAvg on updates that are corrected by control variates (Karimireddy et al., 2020)."""
+
+
+STRATEGIES: dict[str, type[StrategyOptions]] = {
+    "fedavg": StrategyOptions,
+    "fedavgm": FedAvgM,
+    "fedprox": FedProx,
+    "fedadam": FedAdam,
+    "fedadagrad": FedAdagrad,
+    "fedyogi": FedYogi,
+    "median": Median,
+    "trimmed-mean": TrimmedMean,
+    "krum": Krum,
+    "scaffold": Scaffold,
+}
+
+
+def strategies() -> dict[str, type[StrategyOptions]]:
+    """With the plugins."""
+    return usable(strategy_named, STRATEGIES)
+
+
+def strategy_named(name: str) -> type[StrategyOptions]:
+    if plugin := find_plugin(name, "strategy", name in STRATEGIES):
+        return _options_of(plugin)
+    if name not in STRATEGIES:
+        raise FedwardError(
+            unknown("strategy", name, [*STRATEGIES, *(plugin_files().keys() - {name})])
+        )
+    return STRATEGIES[name]
+
+
+@lru_cache(maxsize=64)
+def _options_of(plugin: Plugin) -> type[StrategyOptions]:
+    return plugin.options(StrategyOptions, builder=f"{plugin.path}:STRATEGY")

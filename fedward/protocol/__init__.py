@@ -1,0 +1,1 @@
+"""What the services tell each other. None of it is a public interface."""

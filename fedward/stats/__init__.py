@@ -1,0 +1,1 @@
+"""Metrics, thresholds and intervals, all from sums."""

@@ -1,0 +1,109 @@
+"""Applying a downloaded model. Each kind of data has a module here with
+
+predict(model: Model, request: PredictionRequest) -> Result
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fedward.arrays import Floats, Integers
+from fedward.errors import FedwardError
+from fedward.models.model import Model
+from fedward.system.files import write_whole
+from fedward.targets.counts import decide, edge_of, score_bins
+from fedward_hospital.inference.probabilities import probabilities
+
+MAX_MODEL_BYTES = 2**30
+
+
+@dataclass(frozen=True)
+class PredictionRequest:
+    source: Path
+    detect: bool = False
+    annotator: str | None = None
+    leads: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Result:
+    lines: list[str]
+    """What was read and found, for a person."""
+    summary: dict[str, Any]
+    """The same, for `--json`."""
+    files: dict[str, bytes]
+    """By name."""
+
+
+@dataclass(frozen=True)
+class Decisions:
+    probabilities: Floats
+    """By example, then class."""
+    predicted: Integers
+    scores: Floats
+    """The summed probability of the positive classes."""
+    flagged: NDArray[np.bool_]
+
+
+def read_model(path: Path) -> Model:
+    if path.stat().st_size > MAX_MODEL_BYTES:
+        raise FedwardError(f"{path} is over 1 GiB, which no model of Fedward's is")
+    try:
+        model = Model.from_bytes(path.read_bytes())
+    except FedwardError as error:
+        raise FedwardError(
+            f"{path} is not a model: {error}. Get one with `fedward download`."
+        ) from None
+    if personal := model.info.personal:
+        raise FedwardError(
+            f"this model is incomplete: each hospital trained and kept its own "
+            f"{', '.join(personal)}, and the file has only their initial values. Run "
+            "`fedward hospital export` at a hospital to get that hospital's whole model."
+        )
+    return model
+
+
+def predict(model: Model, request: PredictionRequest) -> Result:
+    module = f"{__name__}.{model.info.data.kind}"
+    if not find_spec(module):
+        raise FedwardError(
+            f"`predict` does not read {model.info.data.kind}, which this model takes. Load them "
+            "as a data set, and use `fedward evaluate`."
+        )
+    result: Result = import_module(module).predict(model, request)
+    return result
+
+
+def decisions(model: Model, inputs: NDArray[Any], attributes: Mapping[str, Any]) -> Decisions:
+    """As a hospital decides in a round. `attributes` has, for thresholds by group, the group of
+    all examples or of each."""
+    info, positive = model.info, model.info.data.positive
+    edges: int | Integers = edge_of(info.threshold)
+    if fitted := info.group_thresholds:
+        parts = [np.broadcast_to(attributes[a], len(inputs)) for a in fitted.attribute.split("+")]
+        groups = map(", ".join, zip(*parts, strict=True))
+        edges = np.array([edge_of(fitted.by_group.get(name, info.threshold)) for name in groups])
+    found = probabilities(model, inputs)
+    flagged = (score_bins(found, positive) >= edges) & bool(positive)
+    return Decisions(found, decide(found, positive, flagged), found[:, positive].sum(1), flagged)
+
+
+def save(result: Result, folder: Path, source: Path) -> list[Path]:
+    """Earlier predictions are replaced, but nothing in the source's own folder ever is."""
+    paths = [folder / name for name in result.files]
+    taken = [path for path in paths if path.exists()]
+    if taken and folder.samefile(source.absolute().parent):
+        raise FedwardError(
+            f"{taken[0]} lies beside the source, and would be overwritten. Remove it, or choose "
+            "another folder with --out."
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, data in zip(paths, result.files.values(), strict=True):
+        write_whole(path, data)
+    return paths

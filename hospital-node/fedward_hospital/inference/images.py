@@ -1,0 +1,58 @@
+"""Classifying an image, or all those under a folder, prepared as they were for training."""
+
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from fedward.errors import FedwardError
+from fedward.models.model import Model
+from fedward.system.service import one_line
+from fedward.system.spreadsheets import as_text
+from fedward_data.sources.images.folder import Folder
+from fedward_data.sources.images.pixels import read_images
+from fedward_hospital.inference import PredictionRequest, Result, decisions
+from fedward_hospital.inference.table import result_columns
+
+IMAGES_AT_ONCE = 256
+
+
+def predict(model: Model, request: PredictionRequest) -> Result:
+    data, source = model.info.data, request.source
+    if fitted := model.info.group_thresholds:
+        raise FedwardError(
+            f'the model has a threshold for each "{fitted.attribute}", which an image does not '
+            "tell. Load the images with a label table, and use `fedward evaluate`."
+        )
+    root, names = source.parent, [source.name]
+    if source.is_dir():
+        folder = Folder(source)
+        folder.require_images()
+        root, names = source, folder.images
+
+    shape, parts = data.details["shape"], []
+    skipped: dict[str, str] = {}
+    images = zip(names, read_images((root / name for name in names), shape), strict=True)
+    while some := list(islice(images, IMAGES_AT_ONCE)):
+        skipped |= {name: why for name, why in some if isinstance(why, str)}
+        if read := {name: pixels for name, pixels in some if isinstance(pixels, bytes)}:
+            inputs = np.frombuffer(bytearray().join(read.values()), np.uint8).reshape(-1, *shape)
+            results = result_columns(data, decisions(model, inputs, {}))
+            parts.append(pd.DataFrame({"file": [as_text(one_line(n)) for n in read], **results}))
+    if not parts:
+        raise FedwardError(f"cannot use {root / names[0]}: {skipped[names[0]]}.")
+
+    table = pd.concat(parts)
+    counts = table["predicted"].value_counts()
+    by_class = {name: int(counts.get(as_text(name), 0)) for name in data.classes}
+    lines = [
+        f"Read {len(table):,} of {len(names):,} images.",
+        *(f"Skipped {name}: {why}." for name, why in islice(skipped.items(), 10)),
+        f"Predicted: {', '.join(f'{name} {count:,}' for name, count in by_class.items())}.",
+    ]
+    text = table.to_csv(index=False, lineterminator="\n")
+    return Result(
+        [one_line(line) for line in lines],
+        {"images": len(table), "by_class": by_class, "skipped": skipped},
+        {f"{source.resolve().stem}-predictions.csv": text.encode()},
+    )

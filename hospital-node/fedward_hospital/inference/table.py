@@ -1,0 +1,125 @@
+"""Classifying the rows of a table, whose cells are read as they were for training."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fedward.dataset import Description
+from fedward.errors import FedwardError
+from fedward.models.encoding import Encoding
+from fedward.models.model import Model
+from fedward.system.service import one_line
+from fedward.system.spreadsheets import as_text
+from fedward_data.inputs.features import transform
+from fedward_data.sources.table.cells import with_gaps
+from fedward_data.sources.table.features import Feature, as_categorical, as_numeric
+from fedward_data.sources.table.files import read_sheet
+from fedward_data.sources.table.groups import group, is_age, is_sex
+from fedward_data.sources.table.sheet import Column, Sheet, fold, quoted
+from fedward_hospital.inference import Decisions, PredictionRequest, Result, decisions
+
+
+def predict(model: Model, request: PredictionRequest) -> Result:
+    data = model.info.data
+    sheet = read_sheet(request.source, next(iter(data.columns), None))
+    if lacking := [name for name in data.columns if not sheet.find(name)]:
+        raise FedwardError(
+            f"{request.source} lacks columns that the model needs: {quoted(lacking)}. It has "
+            f"{quoted(column.name for column in sheet.columns)}."
+        )
+    features = [_feature(sheet, model, name) for name in data.columns]
+    frame = pd.DataFrame({feature.name: _cells(feature).array for feature in features})
+    decided = decisions(model, transform(frame, model.info), _groups(sheet, model))
+
+    results = result_columns(data, decided)
+    used = set(map(fold, data.columns))
+    carried = [_carried(column) for column in sheet.columns if fold(column.name) not in used]
+    taken = {"row", *results}
+    carried = [
+        each.rename(f"{each.name} (given)") if each.name in taken else each for each in carried
+    ]
+    table = pd.concat([pd.Series(sheet.rows, name="row"), *carried, pd.DataFrame(results)], axis=1)
+
+    counts = np.bincount(decided.predicted, minlength=len(data.classes)).tolist()
+    by_class = dict(zip(data.classes, counts, strict=True))
+    unseen = _unseen(features, Encoding.of(model.info))
+    lines = [
+        f"Read {len(table):,} rows of {request.source.name}.",
+        *sheet.notes,
+        *(
+            f'In {rows:,} rows, "{name}" is a category that the model does not know.'
+            for name, rows in unseen.items()
+        ),
+        *(f'"{each.name}" is missing in every row.' for each in features if not each.present.any()),
+        f"Predicted: {', '.join(f'{name} {count:,}' for name, count in by_class.items())}.",
+    ]
+    text = table.to_csv(index=False, lineterminator="\n")
+    return Result(
+        [one_line(line) for line in lines],
+        {"rows": len(table), "by_class": by_class, "unknown_categories": unseen},
+        {f"{request.source.name.partition('.')[0]}-predictions.csv": text.encode()},
+    )
+
+
+def result_columns(data: Description, decided: Decisions) -> dict[str, NDArray[Any]]:
+    classes = np.array([as_text(name) for name in data.classes], object)
+    flags = {"flagged": decided.flagged.astype(int), "score": decided.scores.round(4)}
+    return {
+        "predicted": classes[decided.predicted],
+        **(flags if data.positive else {}),
+        **{f"p_{n}": decided.probabilities[:, k].round(4) for k, n in enumerate(data.classes)},
+    }
+
+
+def _feature(sheet: Sheet, model: Model, name: str) -> Feature:
+    data = model.info.data
+    column = with_gaps(sheet.column(name, "model"), data.missing.get(name, []))
+    if data.columns[name] == "categorical":
+        return replace(as_categorical(column), name=name)
+    return replace(as_numeric(sheet, column, fix="Mend those cells, or empty them."), name=name)
+
+
+def _cells(feature: Feature) -> "pd.Series[float] | pd.Series[str]":
+    if feature.categories is None:
+        return pd.Series(feature.values)
+    return pd.Series([*feature.categories, None], dtype="str").take(feature.values.astype(int))
+
+
+def _carried(column: Column) -> "pd.Series[str]":
+    """A column that is no feature, such as an id, by which a user finds the row again."""
+    values = np.array([as_text(value) for value in column.values.to_pylist()], object)
+    return pd.Series(values[column.codes], name=as_text(column.name))
+
+
+def _unseen(features: list[Feature], encoding: Encoding) -> dict[str, int]:
+    found = {}
+    for feature in features:
+        if feature.categories and feature.name in encoding.categories:
+            strange = ~np.isin(feature.categories, encoding.categories[feature.name])
+            found[feature.name] = int(strange[feature.values[feature.present].astype(int)].sum())
+    return {name: rows for name, rows in found.items() if rows}
+
+
+def _groups(sheet: Sheet, model: Model) -> dict[str, list[str]]:
+    """Each row's group, where the model's threshold depends on it."""
+    fitted, found = model.info.group_thresholds, {}
+    if fitted is None:
+        return {}
+    spelling = {
+        part.lower(): part for name in fitted.by_group for part in (name, *name.split(", "))
+    }
+    for attribute in fitted.attribute.split("+"):
+        fits = {"sex": is_sex, "age_band": is_age}.get(attribute, lambda _: False)
+        column = sheet.find(attribute) or next((c for c in sheet.columns if fits(c.name)), None)
+        if column is None:
+            raise FedwardError(
+                f'the model has a threshold for each "{attribute}", but the table no such column.'
+            )
+        column = with_gaps(column, model.info.data.missing.get(column.name, []))
+        groups = group(column, column.name)
+        names = [spelling.get(value.lower(), value) for value in groups.values]
+        found[attribute] = [names[code] for code in groups.codes]
+    return found

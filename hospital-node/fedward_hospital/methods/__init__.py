@@ -1,0 +1,1 @@
+"""A hospital's side of each way to train."""

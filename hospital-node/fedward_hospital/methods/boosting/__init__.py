@@ -1,0 +1,1 @@
+"""A hospital's side of boosted trees: histograms of gradients, and predictions."""

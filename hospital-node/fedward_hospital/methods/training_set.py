@@ -1,0 +1,119 @@
+"""The examples that a hospital trains on, with their weights."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fedward.models.encoding import Encoding
+from fedward.protocol.job import ALL, seeded
+from fedward_data.shard.reader import Indices
+from fedward_hospital.methods.resampling import knn_filled, lots, smote
+from fedward_hospital.node.work import Work
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    inputs: NDArray[Any]
+    labels: Indices
+    patients: Indices
+    weights: NDArray[np.float32] | None
+    """`None` if all weigh the same."""
+
+
+def training_set(work: Work) -> TrainingSet:
+    labels, rows = _labels(work), training_rows(work)
+    weights = _weights(work, labels)
+    return TrainingSet(
+        _inputs(work, rows),
+        labels[rows],
+        work.patients("train")[rows],
+        None if weights is None else weights[rows],
+    )
+
+
+def training_rows(work: Work) -> Indices:
+    """The place in the training split of each row that `prepare` leaves or makes.
+
+    The rows of SMOTE come last, each at the place of the row that it is made from.
+    """
+    rows, prepare = admitted_rows(work), work.job.spec.prepare
+    if not prepare.undersample and not prepare.smote:
+        return rows
+    encoding = Encoding.of(work.model)
+    draws = lots(example_ids(work)[rows], seeded(work.job.spec.seed, 0, "resampling"))
+    positive = _is_positive(work)[rows]
+    copies = np.floor(encoding.positives_added + draws[positive]).astype(np.int64)
+    kept = rows[positive | (draws < encoding.negatives_kept)]
+    return np.concatenate([kept, np.repeat(rows[positive], copies)])
+
+
+def admitted_rows(work: Work) -> Indices:
+    """The places in the training split of the rows that the preparation is fitted to."""
+    rows = work.rows("train")
+    if work.job.spec.prepare.missing != "drop":
+        return np.arange(len(rows))
+    complete = work.cached("complete rows", lambda: work.raw().notna().all(axis=1).to_numpy())
+    return np.flatnonzero(complete[rows])
+
+
+def example_ids(work: Work) -> Indices:
+    return work.shard.examples.ids[work.rows("train")]
+
+
+def _inputs(work: Work, rows: Indices) -> NDArray[Any]:
+    prepare = work.job.spec.prepare
+    if prepare.missing == "keep" and not prepare.undersample and not prepare.smote:
+        return work.inputs("train")
+    return work.cached(("resampled", work.job.key), lambda: _resampled(work, rows))
+
+
+def _resampled(work: Work, rows: Indices) -> NDArray[Any]:
+    spec, numeric = work.job.spec, Encoding.of(work.model).numeric
+    rng = seeded(spec.seed, 0, work.site.name, "neighbours")
+    real = np.unique(rows)
+    inputs = work.inputs("train")[real]
+    if spec.prepare.missing == "knn":
+        gaps = work.raw()[numeric].isna().to_numpy()[work.rows("train")[real]]
+        values = np.where(gaps, np.float32("nan"), inputs[:, : len(numeric)])
+        filled = knn_filled(values, spec.prepare.neighbours, rng, work.check_cancelled)
+        np.copyto(inputs[:, : len(numeric)], filled, where=~np.isnan(filled))
+    if len(real) == len(rows):
+        return inputs
+    positive = _is_positive(work)[real]
+    seeds = np.searchsorted(real[positive], rows[len(real) :])
+    made = smote(inputs[positive], seeds, len(numeric), spec.prepare.neighbours, rng)
+    return np.concatenate([inputs, made])
+
+
+def _is_positive(work: Work) -> NDArray[np.bool_]:
+    return np.isin(_labels(work), work.model.data.positive)
+
+
+def weight_groups(work: Work) -> tuple[list[str], Indices]:
+    """The groups that the run reweighs, and the group of each example in the training split."""
+    if attribute := work.job.spec.mitigation.reweigh:
+        return work.groups("train", attribute)
+    return [ALL], np.zeros_like(work.rows("train"))
+
+
+def _weights(work: Work, labels: Indices) -> NDArray[np.float32] | None:
+    if not work.job.weights:
+        return None
+    names, codes = weight_groups(work)
+    table = [work.job.weights.get(name, work.job.weights[ALL]) for name in names]
+    return np.array(table, np.float32)[codes, labels]
+
+
+def _labels(work: Work) -> Indices:
+    labels, data = work.labels("train"), work.model.data
+    if not work.conditions.flip_labels:
+        return labels
+    classes = np.arange(len(data.classes))
+    opposite = classes[::-1]
+    if data.positive:
+        is_positive = np.isin(classes, data.positive)
+        opposite = np.where(is_positive, classes[~is_positive][0], data.positive[0])
+    draws = seeded(work.job.spec.seed, 0, work.site.name, "flips").random(len(labels))
+    return np.where(draws < work.conditions.flip_labels, opposite[labels], labels)

@@ -1,0 +1,142 @@
+"""One hospital: its database, its inbox, and the tensors that it keeps warm."""
+
+import logging
+import os
+import platform
+import traceback
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+from sqlalchemy import select
+
+from fedward import __version__
+from fedward.api.hospitals import Advert, Machine
+from fedward.dataset import Holding, Placement
+from fedward.errors import FedwardError
+from fedward.link.identity import Identity
+from fedward_data.shard.inbox import arrivals, has_deliveries, import_bundle, remove_dataset
+from fedward_data.shard.reader import Shard
+from fedward_db.engine import disk_is_full, open_database
+from fedward_db.shard import tables
+from fedward_hospital.release.advert import describe
+from fedward_hospital.release.policy import OPEN, Policy, read_policy
+
+log = logging.getLogger(__name__)
+
+CACHE_ENTRIES = 24
+Value = TypeVar("Value")
+
+
+class SiteSettings(BaseModel):
+    identity: Path
+    database_url: str
+    inbox: Path
+    policy: Path | None = None
+    shares_machine: bool = False
+
+
+class Site:
+    def __init__(self, settings: SiteSettings) -> None:
+        self.settings = settings
+        self.identity = Identity.read(settings.identity)
+        self.name = self.identity.name
+        self.engine = open_database(settings.database_url, "shard")
+        self._problems: dict[str, str] = {}
+        self._cache: OrderedDict[Hashable, Any] = OrderedDict()
+        self.shards: dict[str, Shard] = {}
+        self._reopen()
+
+    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """`make()`, kept until it is among the least recently used."""
+        if key not in self._cache:
+            self._cache[key] = make()
+        self._cache.move_to_end(key)
+        while len(self._cache) > CACHE_ENTRIES:
+            self._cache.popitem(last=False)
+        value: Value = self._cache[key]
+        return value
+
+    def forget(self) -> None:
+        """Memory is only a cache: this changes no result."""
+        self._cache.clear()
+        self.shards = {}
+        self._reopen()
+
+    def _reopen(self) -> None:
+        """A shard that has not changed keeps what was read of it."""
+        with self.engine.connect() as connection:
+            rows = connection.execute(select(tables.datasets).order_by("name")).all()
+        held, self.shards = self.shards, {}
+        for row in rows:
+            shard, old = Shard(self.engine, row.id, Placement(**row.placement)), held.get(row.name)
+            same = old and (old.dataset, old.placement) == (shard.dataset, shard.placement)
+            self.shards[row.name] = old if old and same else shard
+
+    def policy(self, shard: Shard) -> Policy:
+        return OPEN if shard.placement.simulated else read_policy(self.settings.policy)
+
+    def advert(self) -> Advert:
+        holdings: list[Holding] = []
+        problems = dict(self._problems)
+        for name, shard in self.shards.items():
+            try:
+                holdings.append(describe(shard, self.policy(shard)))
+            except FedwardError as error:
+                problems[name] = str(error)
+        machine = Machine(cores=os.cpu_count() or 1, shared=self.settings.shares_machine)
+        return Advert(datasets=holdings, problems=problems, versions=_versions(), machine=machine)
+
+    def take_deliveries(self) -> bool:
+        """Import what is in the inbox, and say whether there was anything."""
+        if not has_deliveries(self.settings.inbox):
+            return False
+        changed = False
+        for note in self.settings.inbox.glob("*.remove"):
+            shard = self.shards.get(note.stem)
+            if shard and shard.placement.sha256 == note.read_text():
+                with self.engine.begin() as connection:
+                    remove_dataset(connection, note.stem)
+                changed = True
+                log.info('%s: removed "%s"', self.name, note.stem)
+            note.unlink()
+        for bundle in arrivals(self.settings.inbox):
+            changed = True
+            try:
+                placement = import_bundle(self.engine, bundle)
+            except Exception as error:
+                reason = self._problems[bundle.stem] = safe_reason(error)
+                log.error('%s: could not import "%s": %s', self.name, bundle.stem, reason)
+                bundle.replace(bundle.with_suffix(".rejected"))
+            else:
+                self._problems.pop(bundle.stem, None)
+                log.info('%s: imported "%s" (%.12s)', self.name, placement.name, placement.sha256)
+                bundle.unlink()
+                bundle.with_suffix(".rejected").unlink(missing_ok=True)
+        if changed:
+            self._cache.clear()
+            self._reopen()
+        return changed
+
+
+def safe_reason(error: Exception, quote: bool = False) -> str:
+    """Why something failed. A library's message may hold a patient's data, so it needs `quote`."""
+    if isinstance(error, FedwardError):
+        return str(error)
+    if disk_is_full(error):
+        return "its disk is full"
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    reason = f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"
+    return f"{reason}: {error}" if quote else reason
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = {
+        name: version(name) for name in ("torch", "numpy", "scipy", "scikit-learn", "flwr")
+    }
+    return {"fedward": __version__, "python": platform.python_version(), **libraries}

@@ -1,1 +1,0 @@
-"""Differential privacy for each patient: noised training, and what it has cost."""

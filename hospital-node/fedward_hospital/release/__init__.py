@@ -1,0 +1,1 @@
+"""What may leave a hospital, and the record of what did."""

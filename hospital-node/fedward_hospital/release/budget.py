@@ -1,0 +1,98 @@
+"""A hospital's own account of the privacy that it has spent."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from sqlalchemy import ColumnElement, Engine, insert, select
+
+from fedward.arrays import Tensors
+from fedward.errors import FedwardError
+from fedward.payload import Payload
+from fedward.spec.privacy import DELTA, Privacy
+from fedward_db.shard.privacy import charges
+from fedward_hospital.node.site import Site
+from fedward_hospital.node.work import Work
+from fedward_hospital.release.accounting import Cost, epsilon, round_cost
+from fedward_hospital.release.policy import read_policy
+
+OWN_DATA = charges.c.simulated.is_(False)
+"""One account covers all of it, since the same patients can be loaded under any name."""
+
+
+@dataclass(frozen=True)
+class Statement:
+    epsilon: float
+    delta: float
+    rounds: int
+    limit: float | None
+
+
+def statement(site: Site) -> Statement:
+    """What the site's own data has spent."""
+    limit, past = read_policy(site.settings.policy).privacy_budget, costs(site.engine, OWN_DATA)
+    delta = limit.delta if limit else DELTA
+    return Statement(epsilon(past, delta), delta, len(past), limit.epsilon if limit else None)
+
+
+def charged(work: Work, privacy: Privacy, train: Callable[[float], Tensors]) -> Payload:
+    """What `train` makes with the run's noise multiplier, once its cost is on the account.
+
+    A round that is asked for again gets the same update, which tells nothing new and so is free.
+    """
+    job, engine = work.job, work.site.engine
+    if job.round < 1:
+        raise FedwardError(f"there is no round {job.round} to train in")
+    account = charges.c.dataset == job.dataset if work.shard.placement.simulated else OWN_DATA
+    this_run = charges.c.run == job.key
+    with engine.connect() as connection:
+        query = select(charges.c.tensors).where(this_run, charges.c.round == job.round)
+        earlier = connection.execute(query).first()
+    if earlier and earlier.tensors is None:
+        raise FedwardError(f"it has already spent the privacy of round {job.round}")
+    if earlier:
+        update = Payload.from_bytes(earlier.tensors).arrays
+    else:
+        cost = round_cost(privacy)
+        _check_limit(work, [cost] * ((privacy.rounds or 1) - job.round + 1))
+        update = train(cost.noise_multiplier)
+        _charge(work, cost, update)
+    spent = {"run": this_run, "total": account}
+    values = {name: epsilon(costs(engine, rows), privacy.delta) for name, rows in spent.items()}
+    return Payload({"spent": values}, update)
+
+
+def costs(engine: Engine, which: ColumnElement[bool]) -> list[Cost]:
+    query = select(*(charges.c[name] for name in Cost._fields)).where(which)
+    with engine.connect() as connection:
+        return [Cost(*row) for row in connection.execute(query)]
+
+
+def _check_limit(work: Work, coming: list[Cost]) -> None:
+    """All the rounds to come must fit, or the budget would go on half a model."""
+    if not (limit := work.policy.privacy_budget):
+        return
+    past = costs(work.site.engine, OWN_DATA)
+    if (then := epsilon([*past, *coming], limit.delta)) > limit.epsilon:
+        raise FedwardError(
+            f"its policy (privacy_budget) allows an epsilon of {limit.epsilon:g} at delta "
+            f"{limit.delta:g}. It has spent {epsilon(past, limit.delta):.2f}, and this run would "
+            f"bring that to {then:.2f}. Ask for a smaller epsilon."
+        )
+
+
+def _charge(work: Work, cost: Cost, update: Tensors) -> None:
+    job = work.job
+    entry = insert(charges).values(
+        run=job.key,
+        round=job.round,
+        at=datetime.now(UTC),
+        dataset=job.dataset,
+        simulated=work.shard.placement.simulated,
+        tensors=Payload(arrays=update).to_bytes(),
+        **cost._asdict(),
+    )
+    older = (charges.c.run == job.key) & charges.c.tensors.is_not(None)
+    with work.site.engine.begin() as connection:
+        connection.execute(charges.update().where(older).values(tensors=None))
+        connection.execute(entry)

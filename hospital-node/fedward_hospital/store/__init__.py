@@ -1,0 +1,1 @@
+"""What a hospital keeps beside its data: state between rounds, models and the ledger."""

@@ -1,1 +1,0 @@
-"""Rows of named columns: reading, summarising and resampling them, and growing trees on them."""

@@ -1,0 +1,26 @@
+"""Arguments that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="An experiment file.")]
+HomeDir = Annotated[
+    Path | None,
+    typer.Option(
+        "--home",
+        metavar="DIR",
+        help="The folder of an embedded federation. Default: FEDWARD_HOME, or ./.fedward.",
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
+RunId = Annotated[int, typer.Argument(metavar="RUN", min=1, help="The number of a run.")]
+SiteName = Annotated[
+    str | None,
+    typer.Option(
+        "--name",
+        metavar="HOSPITAL",
+        help="A hospital of an embedded federation. Leave it out in a hospital's container.",
+    ),
+]

@@ -1,0 +1,1 @@
+"""Starting a federation, finding a running one, and getting data into it."""

@@ -1,0 +1,133 @@
+"""Getting an experiment's data into a running federation."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from fedward.api.runs import ACTIVE
+from fedward.client import Client
+from fedward.dataset import REFERENCE, Placement
+from fedward.errors import FedwardError
+from fedward.spec.experiment import Experiment, located, read_experiment
+from fedward_cli.launch.home import Home
+from fedward_cli.output.display import err, say, table
+from fedward_data.shard.inbox import ask_to_remove
+from fedward_data.splitting.distribution import distribute
+from fedward_data.splitting.staging import Staged, stage
+
+DEFAULTS = sorted((Path(__file__).parent / "defaults").glob("*.yaml"))
+"""The generated data sets that a new federation holds."""
+OFFLINE_SECONDS = 120
+
+
+def read_with_source(file: Path) -> Experiment:
+    experiment = read_experiment(file)
+    return experiment.model_copy(update={"dataset": located(experiment.dataset, file)})
+
+
+def staged_source(experiment: Experiment, home: Home) -> Staged:
+    with err.status(f'Reading the source of "{experiment.dataset.name}"'):
+        return stage(experiment.dataset, home.cache)
+
+
+def load(experiment: Experiment, home: Home, client: Client, report: bool = True) -> None:
+    """Split the data over the hospitals that run from this home."""
+    sites = _local_sites(home, client, "make load SPEC=FILE")
+    hospitals = [name for name in sites if name != REFERENCE]
+    staged = staged_source(experiment, home)
+    count = experiment.hospitals or staged.natural_hospitals or len(hospitals)
+    if count > len(hospitals):
+        raise FedwardError(
+            f"the experiment needs {count} hospitals, but {len(hospitals)} are running. Start "
+            f"more with `make up HOSPITALS={count}` or `fedward up --hospitals {count}`."
+        )
+    placements = distribute(
+        staged, experiment.dataset, hospitals[:count], home.inboxes, reference=REFERENCE in sites
+    )
+    if report:
+        show_report(staged)
+    await_import(placements, home, client)
+    say(f'Loaded "{experiment.dataset.name}" at {count} hospital{"s" * (count > 1)}.')
+
+
+def unload(name: str, home: Home, client: Client) -> list[str]:
+    """Remove a simulated data set. Returns the sites that held it."""
+    local = _local_sites(home, client, "make unload DATASET=NAME")
+    if not client.dataset(name).simulated:
+        raise FedwardError(
+            f'"{name}" is the sites\' own data. Each removes it with `fedward hospital delete`.'
+        )
+    for run in (run for status in ACTIVE for run in client.runs(status) if run.dataset == name):
+        raise FedwardError(f'run {run.id} is using "{name}". Cancel it first.')
+
+    def holders() -> dict[str, Placement]:
+        sites = (site for site in client.hospitals(reference=True) if site.name in local)
+        return {s.name: d for s in sites for d in s.datasets if d.name == name and d.simulated}
+
+    held = holders()
+    for site, placement in held.items():
+        ask_to_remove(home.inboxes / site, placement)
+    deadline = time.monotonic() + OFFLINE_SECONDS
+    while left := holders():
+        if time.monotonic() > deadline:
+            raise FedwardError(f"busy or offline: {', '.join(left)}. Each removes it once it can.")
+        time.sleep(0.05)
+    return list(held)
+
+
+def load_defaults(home: Home, client: Client) -> None:
+    for file in DEFAULTS:
+        load(read_with_source(file), home, client, report=False)
+
+
+def show_report(staged: Staged) -> None:
+    for line in staged.report.lines:
+        say(line)
+    for each in staged.report.tables:
+        err.print(table(each.title, each.header, each.rows))
+
+
+def await_import(placements: Mapping[str, Placement], home: Home, client: Client) -> None:
+    """A hospital that is online may take as long as it needs."""
+    seen = time.monotonic()
+    while True:
+        sites = {site.name: site for site in client.hospitals(reference=True)}
+        pending = []
+        for name, placement in placements.items():
+            inbox, site = home.inboxes / name, sites[name]
+            taken = not any(
+                (inbox / f"{placement.name}.{end}").exists() for end in ("bundle", "importing")
+            )
+            rejected = taken and (inbox / f"{placement.name}.rejected").exists()
+            if rejected and (reason := site.problems.get(placement.name)):
+                raise FedwardError(f'{name} could not import "{placement.name}": {reason}')
+            wanted = placement.name, placement.sha256, placement.split_id
+            if not taken or wanted not in [(d.name, d.sha256, d.split_id) for d in site.datasets]:
+                pending.append(site)
+        if not pending:
+            return
+        if any(site.online for site in pending):
+            seen = time.monotonic()
+        elif time.monotonic() - seen > OFFLINE_SECONDS:
+            raise FedwardError(
+                f"offline: {', '.join(site.name for site in pending)}. Each will import its part "
+                "once it is back; its log may say why it is not."
+            )
+        time.sleep(0.05)
+
+
+def _local_sites(home: Home, client: Client, in_docker: str) -> list[str]:
+    """Control knows the members once it has heard from the aggregator."""
+    deadline = time.monotonic() + OFFLINE_SECONDS
+    while not client.request("GET", "/healthz").json()["aggregator"]:
+        if time.monotonic() > deadline:
+            raise FedwardError("the aggregator is not running. Its log may say why.")
+        time.sleep(0.1)
+    names = (site.name for site in client.hospitals(reference=True))
+    local = [name for name in names if (home.inboxes / name).is_dir()]
+    if set(local) <= {REFERENCE}:
+        raise FedwardError(
+            f"no hospital of the federation at {client.url} has its inbox in {home.root}. Give "
+            f"its folder with --home or, after `make up`, use `{in_docker}`."
+        )
+    return local

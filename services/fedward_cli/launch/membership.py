@@ -1,0 +1,127 @@
+"""How a hospital on another machine joins. Its key never leaves it.
+
+1. It makes a key and a request, which is a certificate signing request.
+2. The federation answers with an invitation: the hospital's certificate, then the authority's.
+3. It accepts the invitation, and dials the aggregator.
+"""
+
+import hashlib
+import re
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+from fedward.dataset import REFERENCE
+from fedward.errors import FedwardError, unknown
+from fedward.link.identity import AGGREGATOR, Identity, common_name, key_pem, new_key, subject
+from fedward.spec.base import NAME_PATTERN
+from fedward.system.files import write_whole
+from fedward_cli.launch.home import Home
+
+RESERVED = re.compile(rf"hospital-\d+|{REFERENCE}|{AGGREGATOR}|control|all", re.IGNORECASE)
+
+
+def make_request(name: str, identity: Path) -> bytes:
+    """Asking again uses the same key, so that an invitation on its way stays good."""
+    _check_name(name)
+    identity.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not (identity / "key.pem").exists():
+        write_whole(identity / "key.pem", key_pem(new_key()), mode=0o600)
+    request = x509.CertificateSigningRequestBuilder(subject(name))
+    return request.sign(_own_key(identity), hashes.SHA256()).public_bytes(Encoding.PEM)
+
+
+def invite(home: Home, pem: bytes) -> tuple[str, bytes]:
+    """Admit the maker of a request. Returns its name and its invitation."""
+    _check_home(home)
+    try:
+        request = x509.load_pem_x509_csr(pem)
+        name, key = common_name(request.subject), request.public_key()
+    except (ValueError, IndexError):
+        raise FedwardError(
+            "this is not a request as `fedward hospital request` writes it"
+        ) from None
+    if not request.is_signature_valid or not isinstance(key, ec.EllipticCurvePublicKey):
+        raise FedwardError("this request is not signed by an elliptic-curve key of its own")
+    _check_name(name)
+    authority, member = home.authority(), home.members / f"{name}.pem"
+    if not member.exists():
+        home.mark("invited", name)
+        write_whole(member, authority.certify(name, key))
+    elif x509.load_pem_x509_certificate(member.read_bytes()).public_key() != key:
+        raise FedwardError(f"{name} is already a member, with another key. Revoke it first.")
+    return name, member.read_bytes() + authority.ca
+
+
+def accept(invitation: bytes, identity: Path) -> Identity:
+    try:
+        cert, authority = x509.load_pem_x509_certificates(invitation)
+        cert.verify_directly_issued_by(authority)
+    except (ValueError, TypeError, InvalidSignature):
+        raise FedwardError(
+            "this is not an invitation as `fedward hospital invite` writes it"
+        ) from None
+    key = _own_key(identity)
+    if cert.public_key() != key.public_key():
+        raise FedwardError(
+            f"this invitation answers a request that was not made with the key in {identity}"
+        )
+    accepted = Identity(
+        authority.public_bytes(Encoding.PEM), cert.public_bytes(Encoding.PEM), key_pem(key)
+    )
+    accepted.write(identity)
+    return accepted
+
+
+def revoke(home: Home, name: str) -> None:
+    """The aggregator watches its members, and hangs up on this one."""
+    _check_home(home)
+    members = [member.stem for member in home.members.glob("*.pem")]
+    if name not in members:
+        raise FedwardError(unknown("hospital", name, sorted(members)))
+    home.mark("revoked", name)
+    (home.members / f"{name}.pem").unlink()
+
+
+def pardon(home: Home, name: str) -> None:
+    if name not in home.marked("revoked"):
+        raise FedwardError(unknown("revoked hospital", name, home.marked("revoked")))
+    home.mark("revoked", name, False)
+
+
+def _fingerprint(public_key: object) -> str:
+    """Both sides print it. Comparing the two by phone shows that no file was swapped on its way."""
+    assert isinstance(public_key, ec.EllipticCurvePublicKey)
+    point = public_key.public_bytes(Encoding.X962, PublicFormat.CompressedPoint)
+    return hashlib.sha256(point).digest()[:16].hex(" ", 2)
+
+
+def fingerprints(invitation: bytes) -> str:
+    own, authority = (
+        _fingerprint(c.public_key()) for c in x509.load_pem_x509_certificates(invitation)
+    )
+    return f"Both sides should see these keys:\n  hospital    {own}\n  federation  {authority}"
+
+
+def _own_key(identity: Path) -> ec.EllipticCurvePrivateKey:
+    if not (identity / "key.pem").exists():
+        raise FedwardError(f"there is no key in {identity}. Begin with `fedward hospital request`.")
+    return Identity(b"", b"", (identity / "key.pem").read_bytes()).private_key
+
+
+def _check_name(name: str) -> None:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise FedwardError(
+            'a name has up to 63 letters, digits, "-", "_" and ".", a letter or digit first'
+        )
+    if RESERVED.fullmatch(name):
+        raise FedwardError(f'the name "{name}" is kept for the federation\'s own services')
+
+
+def _check_home(home: Home) -> None:
+    if not home.members.is_dir():
+        raise FedwardError(f"there is no federation in {home.root}. Give its folder with --home.")

@@ -1,0 +1,71 @@
+"""An embedded federation that lasts for one experiment."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from fedward.api.runs import ACTIVE
+from fedward.client import Client, UnreachableError
+from fedward.dataset import REFERENCE, hospital_names
+from fedward.models.choices import chosen_model, with_choices
+from fedward.models.runtimes import Runtime, check_runtime
+from fedward.spec.experiment import Experiment
+from fedward.study_client import Studies
+from fedward_cli.launch import delivery
+from fedward_cli.launch.embedded import NEURAL, embedded
+from fedward_cli.output.display import err, say
+from fedward_data.splitting.distribution import distribute
+
+DEFAULT_HOSPITALS = 5
+PRELOADS = {"averaging": NEURAL, "forest": ("fedward_hospital.tasks.forest",)}
+"""By method: what is imported once, and not by each process that hosts hospitals."""
+
+
+@contextmanager
+def simulated(
+    experiment: Experiment, root: Path, report: bool = True, runtime: Runtime = "warm"
+) -> Iterator[Client]:
+    """A federation that holds the experiment's data."""
+    card = chosen_model(experiment.run, experiment.dataset.source.holds)
+    with_choices(experiment.run, card)
+    check_runtime(card, runtime)
+    pooled = REFERENCE in (*(experiment.run.train_at or ()), *(experiment.run.evaluate_at or ()))
+    pooled |= bool(experiment.study and "pooled" in experiment.study.chosen_arms)
+    with embedded(root, runtime=runtime) as federation:
+
+        def start(count: int) -> None:
+            sites = [*hospital_names(count), *[REFERENCE] * pooled]
+            federation.start(sites, PRELOADS.get(card.method, ()))
+
+        # Where the file says how many there are, the hospitals start while the source is read.
+        if count := experiment.hospitals:
+            start(count)
+        staged = delivery.staged_source(experiment, federation.home)
+        if not count:
+            start(count := staged.natural_hospitals or DEFAULT_HOSPITALS)
+        home, client = federation.home, federation.client
+        placements = distribute(
+            staged, experiment.dataset, hospital_names(count), home.inboxes, reference=pooled
+        )
+        if report:
+            delivery.show_report(staged)
+        with err.status(f"Starting {count} hospitals"):
+            federation.wait_until_online()
+            _cancel_active(client)
+            delivery.await_import(placements, home, client)
+        try:
+            yield client
+        finally:
+            with suppress(UnreachableError):
+                _cancel_active(client)
+
+
+def _cancel_active(client: Client) -> None:
+    """An unfinished run would hold up the next simulation in this home."""
+    studies = Studies(client)
+    for study in (study for study in studies.all() if study.status == "running"):
+        studies.cancel(study.id)
+        say(f"Cancelled study {study.id}. `fedward studies resume {study.id}` would take it up.")
+    for run in (run for status in ACTIVE for run in client.runs(status)):
+        client.cancel(run.id)
+        say(f"Cancelled run {run.id}. Its {run.completed_rounds} stored rounds are kept.")

@@ -1,0 +1,98 @@
+"""Following a study, and showing and saving what it found."""
+
+import io
+import itertools
+import zipfile
+from pathlib import Path
+
+from fedward.api.studies import Results, Study
+from fedward.client import Client
+from fedward.client.progress import progress_bar
+from fedward.errors import FedwardError
+from fedward.spec.experiment import Experiment
+from fedward.spec.study import StudySpec
+from fedward.study_client import Studies
+from fedward.system.service import one_line
+from fedward_cli.output.display import RATES, err, out, print_json, say, table
+from fedward_cli.output.runs import conclude_run, follow_run, with_uploaded_model
+
+
+def run_and_study(
+    experiment: Experiment, file: Path, client: Client, reports: Path, as_json: bool
+) -> None:
+    """An experiment's run, and then its study, which does not repeat that run."""
+    studies, spec = Studies(client), experiment.study or StudySpec()
+    dataset, base = (
+        experiment.dataset.name,
+        with_uploaded_model(experiment.run, file, client),
+    )
+    studies.check(dataset, base, spec)
+    reports.mkdir(parents=True, exist_ok=True)  # if this must fail, then before the work
+    run, rounds = follow_run(client.start(dataset, base, keep_predictions=spec.predictions), client)
+    if not as_json or run.status != "completed":
+        conclude_run(run, rounds, as_json)
+    study = follow_study(studies.start(dataset, base, spec, reuse=[run.id]).id, studies)
+    report = save_report(study, studies, reports)
+    if as_json:
+        print_json({"run": run, "rounds": rounds, "study": study, "report": report})
+    conclude_study(study, report, as_json)
+
+
+def follow_study(id: int, studies: Studies) -> Study:
+    """Show the study's progress until it ends."""
+    current = None
+    with progress_bar("run", err) as progress:
+        bar = progress.add_task("")
+        for each in studies.progress(id):
+            progress.update(bar, completed=each.ended_runs, total=each.planned_runs)
+            if current != (current := each.current_run) and current:
+                name = one_line(studies.client.run(current).name or "")
+                say(f"Study {id}, run {each.ended_runs + 1} of {each.planned_runs}: {name}")
+            if each.status == "running" and each.reason:
+                say(one_line(each.reason))
+    return studies.get(id)
+
+
+def save_report(study: Study, studies: Studies, reports: Path) -> Path | None:
+    """The path of the HTML file, in a new folder: no earlier report is overwritten."""
+    if not study.results:
+        return None
+    archive = zipfile.ZipFile(io.BytesIO(studies.report(study.id)))
+    name = f"{study.dataset}-study-{study.id}"
+    names = itertools.chain([name], (f"{name}-{n}" for n in itertools.count(2)))
+    folder = next(reports / each for each in names if not (reports / each).exists())
+    draft = folder.with_name(f".{folder.name}.partial")
+    archive.extractall(draft)
+    return draft.rename(folder) / "report.html"
+
+
+def conclude_study(study: Study, report: Path | None, as_json: bool) -> None:
+    """Print a study that has ended, unless that was done as JSON. It fails without results."""
+    if not study.results:
+        raise FedwardError(f"study {study.id} {study.status}: {study.reason}")
+    if not as_json:
+        _show(study, study.results)
+    say(f"Report: {report}", err if as_json else out)
+
+
+def _show(study: Study, results: Results) -> None:
+    data, several = study.design.data, len(results.settings) > 1
+    rates = ["recall", "precision", "f1", "auroc" if data.positive else "accuracy"]
+    rows = [
+        [
+            *[setting.label] * several,
+            arm,
+            *(result.own.metrics[rate].value for rate in rates),
+            f"{result.seconds:.1f} s",
+        ]
+        for setting in results.settings
+        for arm, result in setting.arms.items()
+    ]
+    generated = " (generated data)" * data.synthetic
+    title = f"Study {study.id} on {study.dataset}{generated}, own test patients"
+    out.print(table(title, [*[""] * several, "", *map(RATES.__getitem__, rates), "a run"], rows))
+    answer, *details = results.findings
+    out.print(one_line(answer), style="bold")
+    for finding in details:
+        out.print(f"- {one_line(finding)}")
+    out.print()

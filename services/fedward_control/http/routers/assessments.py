@@ -1,0 +1,35 @@
+"""What is known of a run's final model."""
+
+from fastapi import APIRouter, Response
+
+from fedward.api.assessment import Assessment
+from fedward.system.spreadsheets import to_csv
+from fedward_control.context import Context, Id
+from fedward_control.errors import NotFoundError
+from fedward_control.runs.assessments import read_predictions, read_record
+from fedward_control.runs.store import get_run
+
+router = APIRouter(prefix="/v1/runs/{id}", tags=["assessments"])
+
+
+@router.get("/assessment", response_model=Assessment)
+def get_assessment(id: Id, control: Context) -> Response:
+    """Intervals, gaps and curves of the round with which the run last completed."""
+    with control.engine.connect() as connection:
+        get_run(connection, id)
+        if record := read_record(connection, id):
+            return Response(record, media_type="application/json")
+    raise NotFoundError(f"run {id} has no assessment yet: that is made with its last round")
+
+
+@router.get("/predictions", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+def get_predictions(id: Id, control: Context) -> Response:
+    """A row for each test example of a simulated data set."""
+    with control.engine.connect() as connection:
+        get_run(connection, id)
+        if text := to_csv(read_predictions(connection, id)):
+            return Response(text, media_type="text/csv")
+    raise NotFoundError(
+        f"run {id} has no predictions. A run on simulated data keeps them when it completes, if it "
+        "has `keep_predictions: true`."
+    )

@@ -1,0 +1,1 @@
+"""Runs: their plans, their queue and all that is stored of them."""

@@ -1,0 +1,88 @@
+"""The ledger in the database. Control orders entries: it has no key, and signs nothing."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection, delete, insert, select
+
+from fedward.dataset import hospital_order
+from fedward.ledger.entries import ENTRIES, ORIGIN
+from fedward.ledger.heads import Head
+from fedward.ledger.messages import Copy, CopyStatus, LedgerStatus
+from fedward.payload import Payload
+from fedward.protocol.control import ResumePoint
+from fedward_control.errors import ConflictError, NotFoundError
+from fedward_db.control.ledger import ledger, testimonies, trees
+from fedward_db.ledger import StoredLedger, parsed
+
+
+def stored(connection: Connection) -> StoredLedger:
+    return StoredLedger(connection, ledger)
+
+
+def append_round(connection: Connection, run: int, entries: bytes, published: bytes) -> None:
+    added, held = ENTRIES.validate_json(entries), stored(connection)
+    length, head = held.tip()
+    if (added[0].index, added[0].previous) != (length, head or ORIGIN):
+        raise ConflictError(f"the entries of run {run} do not follow the ledger's last")
+    held.append(added)
+    if published:
+        files = Payload.from_bytes(published).arrays
+        known = set(connection.scalars(select(trees.c.sha256).filter_by(run=run)))
+        if new := files.keys() - known:
+            rows = [{"run": run, "sha256": name, "tree": files[name].tobytes()} for name in new]
+            connection.execute(insert(trees), rows)
+
+
+def has_round(connection: Connection, entries: bytes) -> bool:
+    """Two aggregators, one of them killed, may have signed the same round differently."""
+    return stored(connection).holds(ENTRIES.validate_json(entries)[-1])
+
+
+def resume_point(connection: Connection, run: int) -> ResumePoint:
+    held = stored(connection)
+    return ResumePoint(landmarks=parsed(held.landmarks()), of_run=parsed(held.of_run(run)))
+
+
+def read_tree(connection: Connection, sha256: str) -> bytes:
+    tree: bytes | None = connection.scalar(select(trees.c.tree).filter_by(sha256=sha256).limit(1))
+    if tree is None:
+        raise NotFoundError("no stored tree has that hash. Trees are deleted with their run.")
+    return tree
+
+
+def hear(connection: Connection, heard: Mapping[str, CopyStatus]) -> None:
+    now = datetime.now(UTC)
+    connection.execute(delete(testimonies).where(testimonies.c.hospital.in_(heard)))
+    rows = [
+        {"hospital": name, "record": each.model_dump_json(), "heard_at": now}
+        for name, each in heard.items()
+    ]
+    connection.execute(insert(testimonies), rows)
+
+
+def heads(connection: Connection) -> list[Head]:
+    return [status.head for _, status, _ in _heard(connection) if status.head]
+
+
+def status(connection: Connection) -> LedgerStatus:
+    held = stored(connection)
+    copies = [
+        Copy(
+            hospital=name,
+            entries=status.length,
+            hash=status.head.entry.hash if status.head else None,
+            agrees=not status.head or held.holds(status.head.entry),
+            alarm=status.alarm,
+            heard_at=heard_at,
+        )
+        for name, status, heard_at in _heard(connection)
+    ]
+    length, head = held.tip()
+    ok = all(copy.agrees and not copy.alarm for copy in copies)
+    return LedgerStatus(ok=ok, entries=length, hash=head, copies=copies)
+
+
+def _heard(connection: Connection) -> list[tuple[str, CopyStatus, datetime]]:
+    rows = sorted(connection.execute(select(testimonies)), key=lambda row: hospital_order(row[0]))
+    return [(name, CopyStatus.model_validate_json(record), at) for name, record, at in rows]

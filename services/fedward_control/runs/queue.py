@@ -1,0 +1,91 @@
+"""Runs in the database, as the aggregator works through them."""
+
+import logging
+from collections.abc import Mapping
+
+from sqlalchemy import Connection, delete, insert, select
+
+from fedward.api.runs import ACTIVE, Round
+from fedward.protocol.control import Assignment, Progress, StatusChange
+from fedward.stats.metrics import value_of
+from fedward_control.errors import ConflictError
+from fedward_control.runs.assessments import store_assessment
+from fedward_control.runs.ledger import append_round, has_round
+from fedward_control.runs.store import changing
+from fedward_db.control.tables import checkpoints, rounds, runs
+
+log = logging.getLogger(__name__)
+
+MAX_ATTEMPTS = 5
+WORKED_ON = runs.c.status.in_(("running", "waiting"))
+
+
+def claim(connection: Connection) -> Assignment | None:
+    """The next run. There is one aggregator, so a run that seems taken was interrupted."""
+    pending = runs.c.status.in_(ACTIVE)
+    order = runs.c.status == "queued", runs.c.updated_at, runs.c.id
+    while row := connection.execute(select(runs).where(pending).order_by(*order).limit(1)).first():
+        change = changing(row.id).where(pending)
+        if row.attempts >= MAX_ATTEMPTS:
+            reason = (
+                f"the aggregator stopped {row.attempts} times in round {row.completed_rounds + 1}. "
+                "Its log may say why; a model too large for its memory is one cause."
+            )
+            connection.execute(change.values(status="failed", reason=reason))
+            log.error("run %d failed: %s", row.id, reason)
+            continue
+        taking = change.values(status="running", reason=None, attempts=row.attempts + 1)
+        if taken := connection.execute(taking.returning(runs)).first():
+            return Assignment.model_validate(taken._asdict())
+    return None
+
+
+def is_worked_on(connection: Connection, id: int) -> bool:
+    return connection.scalar(select(runs.c.id).where(runs.c.id == id, WORKED_ON)) is not None
+
+
+def change_status(connection: Connection, id: int, change: StatusChange) -> None:
+    if not connection.execute(changing(id).where(WORKED_ON).values(change.model_dump())).rowcount:
+        raise ConflictError(f"run {id} is not running")
+    log.info("run %d is %s%s", id, change.status, f": {change.reason}" if change.reason else "")
+
+
+def commit(connection: Connection, id: int, parts: Mapping[str, bytes]) -> Progress:
+    """Store a round whole. Storing the same round again changes nothing."""
+    record = Round.model_validate_json(parts["round"])
+    n, metrics = record.round, record.metrics
+    advance = changing(id).where(WORKED_ON, runs.c.completed_rounds == n - 1)
+    advance = advance.values(completed_rounds=n, attempts=0, metrics=metrics)
+    run = connection.execute(advance.returning(runs)).first()
+    if run is None:
+        run = connection.execute(select(runs).filter_by(id=id, completed_rounds=n)).first()
+        if run is None or not has_round(connection, parts["entries"]):
+            raise ConflictError(f"run {id} does not wait for round {n}")
+        return Progress.model_validate(run._asdict())
+
+    spec = run.plan["spec"]
+    changes: dict[str, object] = {}
+    if (score := value_of(record.validation, spec["best_by"])) is not None:
+        score = -score if spec["best_by"] == "loss" else score
+        if run.best_score is None or score >= run.best_score:
+            changes |= {"best_round": n, "best_score": score}
+    if n >= run.rounds:
+        changes |= {"status": "completed"}
+    if changes:
+        connection.execute(changing(id), changes)
+    progress = Progress.model_validate(run._asdict() | changes)
+
+    headline = {name: metrics.get(name) for name in ("recall", "precision", "f1")}
+    place = {"run": id, "round": n}
+    connection.execute(insert(rounds), place | headline | {"record": record.model_dump_json()})
+    connection.execute(insert(checkpoints), place | {k: parts[k] for k in ("model", "state")})
+    append_round(connection, id, parts["entries"], parts["trees"])
+    store_assessment(connection, id, parts["assessment"])
+    expired = {n - spec["keep_checkpoints"], run.best_round or 0} - {progress.best_round}
+    if expired := {each for each in expired if 0 < each <= n - spec["keep_checkpoints"]}:
+        connection.execute(
+            delete(checkpoints).filter_by(run=id).where(checkpoints.c.round.in_(expired))
+        )
+    shown = (f"{name} {'n/a' if v is None else f'{v:.3f}'}" for name, v in headline.items())
+    log.info("run %d round %d/%d: %s", id, n, run.rounds, ", ".join(shown))
+    return progress
