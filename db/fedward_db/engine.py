@@ -3,17 +3,13 @@
 import errno
 import sqlite3
 import time
-from importlib.resources import files
-from typing import Literal
 
-from alembic import command
-from alembic.config import Config
 from sqlalchemy import Engine, create_engine, event, make_url
 from sqlalchemy.exc import OperationalError
 
 from fedward.errors import FedwardError
+from fedward_db.migrate import Schema, migrate
 
-Schema = Literal["control", "shard"]
 STARTUP_SECONDS = 60
 
 
@@ -27,29 +23,17 @@ def open_database(url: str, schema: Schema) -> Engine:
     if engine.dialect.name == "sqlite":
         event.listen(engine, "connect", _tune_sqlite)
     _wait_for(engine)
-    with engine.begin() as connection:
-        if engine.dialect.name == "sqlite":
-            # The driver opens no transaction for DDL, and half a migration cannot be repeated.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-        config = alembic_config(schema)
-        config.attributes["connection"] = connection
-        command.upgrade(config, "heads")
+    try:
+        with engine.connect() as connection:
+            migrate(connection, schema)
+    except BaseException:
+        engine.dispose()
+        raise
     return engine
 
 
-def alembic_config(schema: Schema) -> Config:
-    package = files("fedward_db")
-    config = Config()
-    config.set_main_option("path_separator", "newline")
-    for option, folder in (
-        ("script_location", package),
-        ("version_locations", package / schema / "migrations"),
-    ):
-        config.set_main_option(option, str(folder).replace("%", "%%"))
-    return config
-
-
 def disk_is_full(error: BaseException) -> bool:
+    """Whether a write to a file, to SQLite or to Postgres failed for lack of space."""
     cause = getattr(error, "orig", error)
     return (
         getattr(cause, "errno", None) == errno.ENOSPC

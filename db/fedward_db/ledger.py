@@ -21,6 +21,7 @@ from fedward.ledger.entries import Entry
 
 
 def ledger_table(metadata: MetaData) -> Table:
+    """Add the table `ledger` to a schema, and return it."""
     return Table(
         "ledger",
         metadata,
@@ -35,6 +36,8 @@ def ledger_table(metadata: MetaData) -> Table:
 
 @dataclass(frozen=True)
 class StoredLedger:
+    """Queries on a ledger table. A record is an entry as JSON, and lists are in ledger order."""
+
     connection: Connection
     table: Table
 
@@ -46,10 +49,12 @@ class StoredLedger:
         return (last.entry + 1, last.hash) if last else (0, None)
 
     def holds(self, entry: Entry) -> bool:
+        """Whether the entry at this one's index has the same hash."""
         query = select(self.table.c.hash).filter_by(entry=entry.index)
         return bool(self.connection.scalar(query) == entry.hash)
 
     def append(self, entries: Sequence[Entry]) -> None:
+        """Store entries that the caller has verified."""
         rows = [
             {
                 "entry": entry.index,
@@ -63,16 +68,18 @@ class StoredLedger:
         self.connection.execute(insert(self.table), rows)
 
     def records(self, *wanted: ColumnElement[bool]) -> list[str]:
+        """The records that meet all the conditions."""
         query = select(self.table.c.record).where(*wanted).order_by(self.table.c.entry)
         return list(self.connection.scalars(query))
 
     def last(self) -> list[str]:
         """The last entry, if there is any."""
         column = self.table.c
-        return self.records(column.entry == select(func.max(column.entry)).scalar_subquery())
+        last_index = select(func.max(column.entry)).scalar_subquery()
+        return self.records(column.entry == last_index)
 
     def landmarks(self) -> list[str]:
-        """What `Chain.resumed` needs."""
+        """The entries that belong to no run, and the last one: what `Chain.resumed` needs."""
         return self.records(self.table.c.run.is_(None)) + self.last()
 
     def of_run(self, run: int) -> list[str]:
@@ -87,8 +94,11 @@ class StoredLedger:
         column = self.table.c
         rounds = select(column.entry).where(column.entry >= start + about, column.kind == "round")
         end = self.connection.scalar(rounds.order_by(column.entry).limit(1))
-        return self.records(column.entry >= start, *([] if end is None else [column.entry <= end]))
+        if end is None:
+            return self.records(column.entry >= start)
+        return self.records(column.entry.between(start, end))
 
 
 def parsed(records: Iterable[str]) -> list[Entry]:
+    """The entries that these records hold, unverified."""
     return [Entry.model_validate_json(record) for record in records]

@@ -4,7 +4,7 @@ from sqlalchemy import Column, ForeignKey, LargeBinary, Table, Text
 
 from fedward_db.control.tables import metadata, runs
 from fedward_db.ledger import ledger_table
-from fedward_db.moment import Moment
+from fedward_db.utc_datetime import UtcDateTime
 
 ledger = ledger_table(metadata)
 
@@ -21,5 +21,5 @@ testimonies = Table(
     metadata,
     Column("hospital", Text, primary_key=True),
     Column("record", Text, nullable=False),  # a fedward.ledger.messages.Testimony, as JSON
-    Column("heard_at", Moment, nullable=False),
+    Column("heard_at", UtcDateTime, nullable=False),
 )

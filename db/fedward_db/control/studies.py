@@ -3,7 +3,7 @@
 from sqlalchemy import JSON, Column, ForeignKey, Integer, LargeBinary, Table, Text
 
 from fedward_db.control.tables import metadata, runs
-from fedward_db.moment import Moment
+from fedward_db.utc_datetime import UtcDateTime
 
 assessments = Table(
     "assessments",
@@ -25,8 +25,8 @@ studies = Table(
     Column("reason", Text),
     Column("planned_runs", Integer, nullable=False),
     Column("results", Text),  # a fedward.api.studies.Results, as JSON
-    Column("created_at", Moment, nullable=False),
-    Column("updated_at", Moment, nullable=False),
+    Column("created_at", UtcDateTime, nullable=False),
+    Column("updated_at", UtcDateTime, nullable=False),
     sqlite_autoincrement=True,
 )
 

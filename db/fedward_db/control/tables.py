@@ -12,7 +12,7 @@ from sqlalchemy import (
     Text,
 )
 
-from fedward_db.moment import Moment
+from fedward_db.utc_datetime import UtcDateTime
 
 metadata = MetaData()
 
@@ -32,8 +32,8 @@ runs = Table(
     Column("best_score", Double),
     Column("metrics", JSON(none_as_null=True)),  # of the last round
     Column("attempts", Integer, nullable=False),  # times taken up since its last stored round
-    Column("created_at", Moment, nullable=False),
-    Column("updated_at", Moment, nullable=False),
+    Column("created_at", UtcDateTime, nullable=False),
+    Column("updated_at", UtcDateTime, nullable=False),
     sqlite_autoincrement=True,  # a deleted run's id is never used again
 )
 

@@ -3,8 +3,8 @@
 from sqlalchemy import Column, Integer, Table, Text
 
 from fedward_db.ledger import ledger_table
-from fedward_db.moment import Moment
 from fedward_db.shard.tables import metadata
+from fedward_db.utc_datetime import UtcDateTime
 
 ledger = ledger_table(metadata)
 
@@ -12,6 +12,6 @@ alarms = Table(
     "alarms",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("at", Moment, nullable=False),
+    Column("at", UtcDateTime, nullable=False),
     Column("reason", Text, nullable=False),  # the tampering that was found
 )

@@ -2,15 +2,15 @@
 
 from sqlalchemy import Boolean, Column, Double, Integer, LargeBinary, Table, Text
 
-from fedward_db.moment import Moment
 from fedward_db.shard.tables import metadata
+from fedward_db.utc_datetime import UtcDateTime
 
 charges = Table(
     "privacy_charges",
     metadata,
     Column("run", Text, primary_key=True),
     Column("round", Integer, primary_key=True, autoincrement=False),
-    Column("at", Moment, nullable=False),
+    Column("at", UtcDateTime, nullable=False),
     Column("dataset", Text, nullable=False),
     Column("simulated", Boolean, nullable=False),
     Column("noise_multiplier", Double, nullable=False),

@@ -19,7 +19,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.types import TypeEngine
 
-from fedward_db.moment import Moment
+from fedward_db.utc_datetime import UtcDateTime
 
 metadata = MetaData()
 
@@ -163,7 +163,7 @@ releases = Table(
     "releases",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("at", Moment, nullable=False),
+    Column("at", UtcDateTime, nullable=False),
     _value("dataset", Text),
     _value("run", Text),
     _value("round", Integer),
