@@ -26,6 +26,7 @@ from fedward.spec.dataset import (
     QuantityPartition,
     SourceSplit,
 )
+from fedward.spec.sources import Source
 from fedward.system.discovery import resolve
 from fedward_data.shard import bundle
 from fedward_data.shard.writer import ShardWriter
@@ -57,7 +58,7 @@ class Staged:
 
 
 def stage(dataset: DatasetSpec, cache: Path) -> Staged:
-    """Read a located source into `cache`, unless it is there and its files have not changed."""
+    """Read a located source into `cache`, unless it is there and its data has not changed."""
     seen = _as_reader_sees(dataset)
     path = cache / f"{_cache_key(seen)}.staged"
     with writing_to(cache):
@@ -76,6 +77,7 @@ def stage(dataset: DatasetSpec, cache: Path) -> Staged:
 
 
 def partition_of(dataset: DatasetSpec, description: Description) -> Partition:
+    """The data set's own partition, else the one that its reader implies, else by patient."""
     if dataset.partition:
         return dataset.partition
     column = description.details.get("partition_by")
@@ -83,6 +85,7 @@ def partition_of(dataset: DatasetSpec, description: Description) -> Partition:
 
 
 def column_values(staged: Path, column: str) -> list[str]:
+    """The values of an attribute in a staged file, which must have it."""
     values, columns = bundle.read_attribute(staged, column)
     if column not in columns:
         raise FedwardError(f"partition: {unknown('column', column, sorted(columns))}")
@@ -91,6 +94,7 @@ def column_values(staged: Path, column: str) -> list[str]:
 
 @contextmanager
 def writing_to(folder: Path) -> Iterator[None]:
+    """Turn a failed write into an error that names the folder."""
     try:
         yield
     except (OSError, sqlite3.OperationalError) as error:
@@ -108,22 +112,31 @@ def _as_reader_sees(dataset: DatasetSpec) -> DatasetSpec:
 
 
 def _cache_key(dataset: DatasetSpec) -> str:
-    key = hashlib.sha256(f"{__version__} {dataset.model_dump_json(exclude={'name'})}".encode())
-    code = sorted(Path(fedward_data.__file__).parent.rglob("*.py"))
-    for file in (*code, *_files(dataset.source.paths())):
-        with suppress(OSError):  # a dangling link is the reader's to report, if it needs the file
-            status = file.stat()
-            key.update(os.fsencode(f"{file} {status.st_size} {status.st_mtime_ns}\n"))
-    return key.hexdigest()[:32]
+    options = dataset.model_dump_json(exclude={"name"})
+    code = _digest(sorted(Path(fedward_data.__file__).parent.rglob("*.py")))
+    data = resolve(dataset.source.fingerprint)(dataset.source)
+    return hashlib.sha256(f"{__version__} {options} {code} {data}".encode()).hexdigest()[:32]
 
 
-def _files(paths: Iterable[Path]) -> Iterator[Path]:
-    for path in paths:
+def file_fingerprint(source: Source) -> str:
+    """A digest of the name, size and time of change of each file under the source's paths."""
+    files = []
+    for path in source.paths():
         if not path.exists():
             raise FedwardError(f"{path} does not exist. Mend the source's path.")
         if path.is_file():
-            yield path
-        yield from (folder / name for folder, names in walk(path) for name in names)
+            files.append(path)
+        files += [folder / name for folder, names in walk(path) for name in names]
+    return _digest(files)
+
+
+def _digest(files: Iterable[Path]) -> str:
+    digest = hashlib.sha256()
+    for file in files:
+        with suppress(OSError):  # a dangling link is the reader's to report, if it needs the file
+            status = file.stat()
+            digest.update(os.fsencode(f"{file} {status.st_size} {status.st_mtime_ns}\n"))
+    return digest.hexdigest()
 
 
 def _cached(path: Path) -> _Summary | None:

@@ -9,9 +9,13 @@ from fedward.spec.base import Spec
 
 
 class Source(Spec):
+    """The `source` block, and what its kind declares about itself."""
+
     kind: str
     reader: ClassVar[str]
     """`module:function` of the reader; see `fedward_data.sources`."""
+    fingerprint: ClassVar[str] = "fedward_data.splitting.staging:file_fingerprint"
+    """`module:function` from the source to a text that changes whenever its data does."""
     holds: ClassVar[Kind]
     synthetic: ClassVar[bool] = False
 
@@ -20,8 +24,12 @@ class Source(Spec):
         return self
 
     def paths(self) -> list[Path]:
-        """The files and folders that the reader opens. A change in them outdates its cache."""
+        """The files and folders that the reader opens."""
         return []
+
+    def at_site(self, site: str) -> "Source":
+        """What a site loads as its own data: all of it, unless it has a part for each site."""
+        return self
 
 
 class PathSource(Source):

@@ -8,7 +8,6 @@ from fedward.dataset import Placement
 from fedward.errors import FedwardError
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.experiment import located, read_experiment
-from fedward.spec.sources.table import TableSource
 from fedward_cli.launch.delivery import show_report
 from fedward_cli.launch.sites import SiteLocation
 from fedward_cli.output.display import err
@@ -21,9 +20,8 @@ PATIENCE_SECONDS = 120
 def own_dataset(file: Path, site: str) -> DatasetSpec:
     """The data set of an experiment file, with this site's files found."""
     dataset = read_experiment(file).dataset
-    if isinstance(dataset.source, TableSource):
-        dataset = dataset.model_copy(update={"source": dataset.source.at_site(site)})
-    return located(dataset, file)
+    own = dataset.model_copy(update={"source": dataset.source.at_site(site)})
+    return located(own, file)
 
 
 def load_own(dataset: DatasetSpec, site: SiteLocation, report: bool = True) -> Placement:
@@ -46,8 +44,8 @@ def load_own(dataset: DatasetSpec, site: SiteLocation, report: bool = True) -> P
 def _await_import(bundle: Path, site: str) -> None:
     """Once the hospital has begun, it may take as long as it needs."""
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while (waiting := bundle.exists()) or bundle.with_suffix(".importing").exists():
-        if waiting and time.monotonic() > deadline:
+    while bundle.exists() or bundle.with_suffix(".importing").exists():
+        if time.monotonic() > deadline and bundle.exists():
             raise FedwardError(
                 f'{site} is busy or not running. "{bundle.stem}" is in its inbox, and will be '
                 "imported as soon as it is free."
