@@ -12,7 +12,7 @@ from fedward_data.ecg import store
 from fedward_data.shard.reader import Shard
 from fedward_data.sources.wfdb.patient_map import read_patient_map
 from fedward_data.splitting.staging import stage
-from tests.loading.sources import dealt, query, write_record
+from tests.loading.sources import distributed, query, write_record
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -169,7 +169,7 @@ def test_a_shard_gives_back_its_own_examples_with_the_whole_recording(records, m
     for name in "abcd":
         write_record(records / name, leads=["II", "V1"], edit=ramp)
     dataset = DatasetSpec(name="ecg", source={"kind": "wfdb", "path": records}, partition="iid")
-    _, placements = dealt(dataset, 2, records.parent)
+    _, placements = distributed(dataset, 2, records.parent)
     for name, placement in placements.items():
         engine = create_engine(f"sqlite:///{records.parent}/inboxes/{name}/ecg.bundle")
         shard = Shard(engine, 0, placement)
@@ -181,7 +181,7 @@ def test_a_shard_gives_back_its_own_examples_with_the_whole_recording(records, m
 def test_generated_ecg_is_seeded_labelled_and_varied(tmp_path):
     def generate(folder, seed):
         source = {"kind": "synthetic-ecg", "patients": 12, "minutes": 1, "seed": seed}
-        return dealt(DatasetSpec(name="synthetic-ecg", source=source), 1, tmp_path / folder)
+        return distributed(DatasetSpec(name="synthetic-ecg", source=source), 1, tmp_path / folder)
 
     examples, placements = generate("first", 0)
     assert placements == generate("again", 0)[1] != generate("other", 1)[1]
@@ -194,7 +194,7 @@ def test_generated_ecg_is_seeded_labelled_and_varied(tmp_path):
 @pytest.mark.real_data
 def test_the_mitbih_example_has_the_published_counts_and_hospitals(tmp_path):
     file = EXAMPLES / "ecg-mitbih.yaml"
-    examples, placements = dealt(located(read_experiment(file).dataset, file), 5, tmp_path)
+    examples, placements = distributed(located(read_experiment(file).dataset, file), 5, tmp_path)
     ds3, ds4 = examples[examples.split != "test"], examples[examples.split == "test"]
     assert list(np.bincount(ds3.label)) == [63_786, 2_033, 5_014, 427, 4]
     assert len(ds4) == 29_359

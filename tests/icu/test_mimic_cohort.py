@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from fedward.errors import FedwardError
 from tests.icu.loaded import spec
 from tests.icu.mimic import at
-from tests.loading.sources import dealt
+from tests.loading.sources import distributed
 
 
 def test_age_is_counted_from_the_anchor_year(mimic):
@@ -63,7 +63,7 @@ def test_a_patient_with_two_admissions_has_one_split_and_one_hospital(mimic, tmp
         mimic.stay(patient, race="WHITE")
         death = 1050 if patient % 3 else None
         mimic.stay(100 + patient, patient, start=1000, race="OTHER", death=death)
-    examples, _ = dealt(mimic.load().dataset, 3, tmp_path)
+    examples, _ = distributed(mimic.load().dataset, 3, tmp_path)
     assert len(examples) == 60
     assert (examples.groupby("key")[["split", "hospital"]].nunique() == 1).all(axis=None)
 

@@ -6,7 +6,7 @@ import pytest
 from fedward.errors import FedwardError
 from fedward_data.sources.mimic_iv.reader import ITEMS
 from tests.icu.loaded import load
-from tests.loading.sources import dealt
+from tests.loading.sources import distributed
 
 pytestmark = pytest.mark.real_data
 
@@ -54,4 +54,4 @@ def test_its_pancreatitis_cohort_is_refused_for_having_no_deaths(folder, tmp_pat
     loaded = load(tmp_path, "mimic-iv", path=folder, cohort="acute-pancreatitis")
     assert "8 admissions of 4 patients, with 0 deaths" in loaded.lines
     with pytest.raises(FedwardError, match=r"no positive example \(died\)"):
-        dealt(loaded.dataset, 1, loaded.folder)
+        distributed(loaded.dataset, 1, loaded.folder)

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from fedward.spec.sources.synthetic_icu import SyntheticIcuSource
 from fedward_data.sources.synthetic_icu.database import COLUMNS, write_database
 from tests.icu.loaded import load
-from tests.loading.sources import dealt
+from tests.loading.sources import distributed
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,7 @@ def test_the_pancreatitis_cohort_has_deaths_and_high_lipase(default, tmp_path):
 
 
 def test_the_default_serves_fifty_hospitals(default):
-    examples, _ = dealt(default.dataset, 50, default.folder)
+    examples, _ = distributed(default.dataset, 50, default.folder)
     assert (examples.groupby("hospital")["split"].nunique() == 3).sum() == 50
 
 

@@ -6,7 +6,7 @@ from fedward.errors import FedwardError
 from fedward_data.sources.images.chest import LATERAL, UNCERTAIN
 from tests.images import files
 from tests.images.files import examples, left_out, staged
-from tests.loading.sources import dealt
+from tests.loading.sources import distributed
 
 OFFICIAL = {"kind": "named", "name": "official"}
 
@@ -85,7 +85,7 @@ def test_each_collection_is_a_hospital_beside_a_sites_own_images(tmp_path):
         "d": files.write_own(tmp_path / "own", "file,effusion,patient x.png,1,1 y.png,0,2"),
     }
     dataset = files.dataset(sites, {"kind": "patients", "test": 0}, label="Effusion")
-    frame, placements = dealt(dataset, 4, tmp_path)
+    frame, placements = distributed(dataset, 4, tmp_path)
     assert frame.groupby("hospital").label.agg(list).tolist() == [
         [1, 0, 0, 1],
         [1, 0, 0, 1],
@@ -128,7 +128,7 @@ def test_a_finding_that_is_not_understood_is_never_taken_as_absent(tmp_path):
 @pytest.mark.real_data
 def test_real_x_rays_are_split_by_patient(tmp_path, real_data):
     folder = real_data / "chest-xray"
-    frame, _ = dealt(files.dataset(folder, label="Effusion", size=16), 3, tmp_path)
+    frame, _ = distributed(files.dataset(folder, label="Effusion", size=16), 3, tmp_path)
     given = pd.read_csv(folder / "Data_Entry_2017_v2020.csv")
     frame = frame.sort_values("example")
     assert np.array_equal(frame.label, given["Finding Labels"].str.contains("Effusion"))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.loading.sources import dealt
+from tests.loading.sources import distributed
 from tests.table.tables import ward
 
 WARD = ward()
@@ -16,7 +16,7 @@ BY_COLUMN = {"kind": "column", "column": "part", "test": ["Test"]}
 
 def test_the_partition_column_is_no_feature(load):
     dataset = load.spec(WARD, partition={"kind": "column", "column": "Unit"})
-    examples, placements = dealt(dataset, 3, load.folder)
+    examples, placements = distributed(dataset, 3, load.folder)
     labels = [each.label for each in placements.values()]
     assert labels == ["Cardiac, step-down", "Medical", "Surgical"]
     assert "unit" not in placements["hospital-1"].description.columns
@@ -54,7 +54,7 @@ def test_a_column_that_tells_a_site_nothing_is_shown_by_site(load):
 
 def test_a_patient_at_two_sites_has_one_split(load):
     files = {"north": WARD.assign(mrn=ROWS), "south": ward(seed=1).assign(mrn=ROWS + 60.0)}
-    examples, _ = dealt(load.spec(files, patient="mrn"), 2, load.folder)
+    examples, _ = distributed(load.spec(files, patient="mrn"), 2, load.folder)
     by_patient = examples.groupby("key")
     assert (by_patient.hospital.nunique() == 2).sum() == 60
     assert by_patient.split.nunique().max() == 1
