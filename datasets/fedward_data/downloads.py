@@ -27,6 +27,8 @@ Progress = Callable[[int, int], None]
 
 @dataclass(frozen=True)
 class PublicData:
+    """A public data set: its local folder, where it is published, its credit and its files."""
+
     folder: str
     url: str
     credit: str
@@ -59,6 +61,7 @@ PUBLIC_DATA = {
 
 
 def public_data(name: str) -> PublicData:
+    """The data set with this name, or with a folder of this name."""
     for key, data in PUBLIC_DATA.items():
         if name.lower() in (key, data.folder):
             return data
@@ -105,7 +108,8 @@ def _checksums(client: httpx.Client, wanted: str | None) -> dict[str, str]:
         return {}
     response = client.get(CHECKSUMS).raise_for_status()
     lines = re.findall(r"^([0-9a-f]{64}) [ *]?(\S+)", response.text, re.MULTILINE)
-    if files := {name: sha256 for sha256, name in lines if re.fullmatch(wanted, name)}:
+    files = {name: sha256 for sha256, name in lines if re.fullmatch(wanted, name)}
+    if files:
         return files
     raise FedwardError(f"{response.url} lists no file of this data set. Check --mirror.")
 
@@ -128,7 +132,7 @@ def _download(
     client: httpx.Client, name: str, folder: Path, sha256: str | None, stop: Event
 ) -> None:
     file, part = folder / name, folder / f"{name}.part"
-    if file.exists() and _is_sound(file, name, sha256):
+    if file.exists() and _is_intact(file, name, sha256):
         return
     file.parent.mkdir(parents=True, exist_ok=True)
     for attempts_left in reversed(range(ATTEMPTS)):
@@ -140,7 +144,7 @@ def _download(
             continue
         if stop.is_set():
             return
-        if _is_sound(part, name, sha256):
+        if _is_intact(part, name, sha256):
             part.replace(file)
             return
         part.unlink()
@@ -171,7 +175,7 @@ def _continue(client: httpx.Client, name: str, part: Path, stop: Event) -> None:
                     )
 
 
-def _is_sound(file: Path, name: str, sha256: str | None) -> bool:
+def _is_intact(file: Path, name: str, sha256: str | None) -> bool:
     with file.open("rb") as content:
         if sha256:
             return hashlib.file_digest(content, "sha256").hexdigest() == sha256

@@ -5,8 +5,7 @@ import wfdb
 from fedward.errors import FedwardError
 from fedward.spec.experiment import data_dir
 from fedward_data.ecg.aami import CLASSES
-from fedward_data.ecg.leads import rank_leads
-from fedward_data.ecg.records import read_beats, read_recording
+from fedward_data.ecg.records import rank_leads, read_beats, read_recording
 from tests.loading.sources import write_record
 
 

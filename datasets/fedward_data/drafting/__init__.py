@@ -10,6 +10,7 @@ from fedward_data.drafting.draft import Draft, DraftRequest
 
 
 def write_experiment(path: Path, label: str | None, positive: list[str], out: Path) -> Draft:
+    """Write an experiment file for the data at `path` to `out`, and return its draft."""
     if out.exists() or out.is_symlink():
         raise FedwardError(f"{out} exists, and is left as it is. Choose another name with --out.")
     if not out.parent.is_dir():

@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 import numpy as np
-import pyarrow.compute as pc
 
+from fedward.arrays import Integers
 from fedward.errors import FedwardError
 from fedward_data.drafting.draft import Setting
 from fedward_data.sources.table import features
@@ -22,8 +22,8 @@ from fedward_data.sources.table.identifiers import (
     repeats,
 )
 from fedward_data.sources.table.labels import obvious_positive
-from fedward_data.sources.table.leaks import Labels, gives_away
-from fedward_data.sources.table.sheet import Column, Sheet, quoted, words
+from fedward_data.sources.table.leaks import gives_away
+from fedward_data.sources.table.sheet import Column, Sheet, matches, quoted, words
 from fedward_data.sources.table.sites import FILE_COLUMN
 
 LABELS = {"label", "target", "outcome", "class", "y"}
@@ -37,6 +37,7 @@ MOST_CODES = 50
 
 
 def label(sheet: Sheet, asked: str | None) -> Setting:
+    """The `label` setting: the column that was asked for, or the one whose name suggests it."""
     if asked:
         return Setting("label", sheet.column(asked, "--label").name)
     binary = [each.name for each in sheet.columns if _distinct(with_gaps(each)) == 2]
@@ -49,8 +50,10 @@ def label(sheet: Sheet, asked: str | None) -> Setting:
 
 
 def positive(outcomes: Categories, asked: list[str]) -> Setting:
+    """The `positive` setting: the values that were asked for, or else a guess."""
     meaning = "Recall, precision and F1 are of finding this."
-    if wanted := asked or obvious_positive(outcomes.names):
+    wanted = asked or obvious_positive(outcomes.names)
+    if wanted:
         return Setting("positive", wanted, meaning)
     rarest = [outcomes.spellings[int(outcomes.counts.argmin())]]
     if len(outcomes.names) == 2:
@@ -59,10 +62,10 @@ def positive(outcomes: Categories, asked: list[str]) -> Setting:
     return Setting("positive", rarest, why, in_force=False)
 
 
-def settle(
-    sheet: Sheet, label: str, labels: Labels, by_site: bool
+def column_settings(
+    sheet: Sheet, label: str, labels: Integers, by_site: bool
 ) -> tuple[list[Setting], list[Setting]]:
-    """Settings of the source, and of the data set."""
+    """The settings of the source, and those of the data set, that the other columns call for."""
     free = [column for column in sheet.columns if column.name not in (label, FILE_COLUMN)]
     site = None if by_site else next(filter(_names_sites, free), None)
     free = [column for column in free if column is not site]
@@ -75,7 +78,7 @@ def settle(
     if split and patient and _straddles(split, patient):
         ignore["it puts some patients on both sides"].append(split.name)
         split = None
-    kept = []
+    usable = []
     for column in free:
         feature, declared, markers = _feature(sheet, column)
         if isinstance(feature, str):
@@ -83,13 +86,15 @@ def settle(
         elif gives_away(feature, labels):
             ignore["alone it gives the label away"].append(column.name)
         else:
-            kept.append(with_gaps(column, markers))
-            categorical += [column.name] * declared
-            missing |= {column.name: markers} if markers else {}
+            usable.append(with_gaps(column, markers))
+            if declared:
+                categorical.append(column.name)
+            if markers:
+                missing[column.name] = markers
     social = [
-        c for c in kept if GROUPS & set(words(c.name)) and _distinct(c) <= MAX_NUMBERED_GROUPS
+        c for c in usable if GROUPS & set(words(c.name)) and _distinct(c) <= MAX_NUMBERED_GROUPS
     ]
-    groups = [column.name for column in (*usual_groups(kept), *social)]
+    groups = [column.name for column in (*usual_groups(usable), *social)]
 
     source = [_of_patient(patient)]
     if groups:
@@ -118,10 +123,7 @@ def _feature(sheet: Sheet, column: Column) -> tuple[Feature | str, bool, list[st
         feature, declared = features.inferred(sheet, column), False
     except MixedColumnError:
         strays = column.values.filter(numbers(column).strays)
-        if (
-            len(strays) <= MOST_MARKERS
-            and not pc.any(pc.match_substring_regex(strays, r"\d")).as_py()
-        ):
+        if len(strays) <= MOST_MARKERS and not matches(strays, r"\d").any():
             markers = sorted(strays.to_pylist())
             return features.inferred(sheet, with_gaps(column, markers)), False, markers
         feature, declared = features.as_categorical(column), True
@@ -171,14 +173,14 @@ def _names_sites(column: Column) -> bool:
 
 
 def _marks_tests(column: Column) -> bool:
-    return bool(SPLITS & set(words(column.name))) and {"train", "test"} <= {
-        *categories(column).names
-    }
+    named_so = bool(SPLITS & set(words(column.name)))
+    return named_so and {"train", "test"} <= set(categories(column).names)
 
 
 def _straddles(split: Column, patient: Column) -> bool:
-    tests, owners = among(split.values, ["test"])[split.codes], patient_keys(patient)[1]
-    return bool((np.intersect1d(owners[tests], owners[~tests]) >= 0).any())
+    tests = among(split.values, ["test"])[split.codes]
+    _, patient_of_row = patient_keys(patient)
+    return bool((np.intersect1d(patient_of_row[tests], patient_of_row[~tests]) >= 0).any())
 
 
 def _distinct(column: Column) -> int:

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from shlex import quote
@@ -23,6 +23,8 @@ STUDY = (
 
 @dataclass(frozen=True)
 class DraftRequest:
+    """What `fedward init` was given."""
+
     path: Path
     label: str | None
     positive: list[str]
@@ -37,6 +39,8 @@ class DraftRequest:
 
 @dataclass(frozen=True)
 class Setting:
+    """One key of the file, with its value and the comment above it."""
+
     key: str
     value: Any
     why: str = ""
@@ -54,6 +58,7 @@ class Setting:
         return flow.strip()[1:-1]
 
     def lines(self, depth: int) -> Iterator[str]:
+        """Its comment and its YAML, indented by `depth` levels."""
         indent = "  " * depth
         yield from _comment(self.why, indent)
         line = f"{indent}{'' if self.in_force else '# '}{self}"
@@ -66,6 +71,8 @@ class Setting:
 
 @dataclass
 class Draft:
+    """What a recogniser proposes for some data."""
+
     found: str
     """What the data is, in a sentence."""
     source: list[Setting]
@@ -74,10 +81,12 @@ class Draft:
     """Its split and partition."""
 
     def choices(self) -> list[str]:
+        """Each setting in force that has a reason, with that reason."""
         settings = (*self.source, *self.dataset, *filter(None, [self.hospitals]))
         return [f"{each}  ({each.why})" for each in settings if each.why and each.in_force]
 
     def text(self, name: str, file: str) -> str:
+        """The YAML of an experiment file called `file`, whose data set is called `name`."""
         lines = [
             *_comment(self.found, ""),
             *_comment(f"Run it with: fedward simulate {quote(file)}", ""),
@@ -102,6 +111,8 @@ class Draft:
 
 @dataclass(frozen=True)
 class Recogniser:
+    """One kind of data: how to tell whether a path holds it, and how to draft its experiment."""
+
     what: str
     fits: Callable[[Path], bool]
     draft: Callable[[DraftRequest], Draft]
@@ -114,6 +125,11 @@ def hospitals_for(patients: int, each: int) -> Setting:
     """The usual number, or as many as can have `each` patients."""
     count = max(1, min(USUAL_HOSPITALS, patients // each))
     return Setting("hospitals", count, "Patients are dealt at random to simulated hospitals.")
+
+
+def values_in_force(settings: Iterable[Setting]) -> dict[str, Any]:
+    """The settings as they would be read from the file."""
+    return {each.key: each.value for each in settings if each.in_force}
 
 
 def _comment(text: str, indent: str) -> list[str]:

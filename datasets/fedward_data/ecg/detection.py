@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 from scipy.signal import resample_poly
 from wfdb.processing import XQRS, xqrs_detect
 
+from fedward.arrays import Integers
+
 NARROW, WIDE = 240, 150
 """Hz. XQRS's wavelet has a fixed width in samples. At the first rate it misses many ventricular
 beats, and at the second it finds them, but tall T waves too."""
@@ -14,7 +16,7 @@ T_WAVE, P_WAVE = 0.36, 0.3
 """Seconds after and before a beat, within which a wide wave is taken to be part of it."""
 SETTINGS = XQRS.Conf(t_inspect_period=T_WAVE)
 BLOCK, OVERLAP = 300, 10
-"""Seconds. The detector learns its threshold anew in each block, so no artefact deafens it for
+"""Seconds. The detector learns its threshold anew in each block, so no artefact hides beats for
 long."""
 SILENCE = 3
 """Seconds without a beat, after which the next lead is searched."""
@@ -22,7 +24,7 @@ CLOSEST = 0.2
 """Seconds between two beats."""
 
 
-def detect_beats(signal: NDArray[np.float32], rate: float) -> NDArray[np.int64]:
+def detect_beats(signal: NDArray[np.float32], rate: float) -> Integers:
     """Rising indices into `signal`, which is (time, leads) and may hold NaN."""
     block, overlap = round(BLOCK * rate), round(OVERLAP * rate)
     found = []
@@ -35,7 +37,7 @@ def detect_beats(signal: NDArray[np.float32], rate: float) -> NDArray[np.int64]:
     return np.asarray(samples[np.diff(samples, prepend=-np.inf) >= CLOSEST * rate])
 
 
-def _in_leads(signal: NDArray[np.float32], rate: float) -> NDArray[np.int64]:
+def _in_leads(signal: NDArray[np.float32], rate: float) -> Integers:
     beats = np.empty(0, np.int64)
     for lead in signal.T:
         marks = np.concatenate([[0], beats, [len(lead)]])
@@ -46,14 +48,15 @@ def _in_leads(signal: NDArray[np.float32], rate: float) -> NDArray[np.int64]:
     return beats
 
 
-def _in_lead(lead: NDArray[np.float32], rate: float) -> NDArray[np.int64]:
+def _in_lead(lead: NDArray[np.float32], rate: float) -> Integers:
     narrow, wide = _xqrs(lead, rate, NARROW), _xqrs(lead, rate, WIDE)
-    marks, before = np.concatenate([[-np.inf], narrow, [np.inf]]), np.searchsorted(narrow, wide)
+    marks = np.concatenate([[-np.inf], narrow, [np.inf]])
+    before = np.searchsorted(narrow, wide)
     apart = (wide - marks[before] > T_WAVE * rate) & (marks[before + 1] - wide > P_WAVE * rate)
     return np.union1d(narrow, wide[apart])
 
 
-def _xqrs(lead: NDArray[np.float32], rate: float, at: int) -> NDArray[np.int64]:
+def _xqrs(lead: NDArray[np.float32], rate: float, at: int) -> Integers:
     ratio = Fraction(at / rate).limit_denominator(1000)
     known = np.isfinite(lead)
     if known.sum() < rate or not np.ptp(lead[known]):

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fedward.arrays import Integers
 from fedward_data.ecg.dominant import Intervals, denoised, find_dominant
-from fedward_data.ecg.moving import Floats, even_slices
+from fedward_data.ecg.moving import Reals, even_slices
 from fedward_data.ecg.rhythm import rhythm_features
 from fedward_data.ecg.shape import p_wave_presence, shape_features, twin_features
 from fedward_data.ecg.waves import cut_waves
@@ -17,7 +18,7 @@ LIMIT = 5.0
 
 
 def beat_features(
-    signal: NDArray[np.float32], rate: float, samples: NDArray[np.int64]
+    signal: NDArray[np.float32], rate: float, samples: Integers
 ) -> NDArray[np.float32]:
     """One row of `WIDTH` finite numbers for each beat, all within ±`LIMIT`.
 
@@ -36,9 +37,7 @@ def beat_features(
     return rows
 
 
-def named_features(
-    signal: NDArray[np.float32], rate: float, samples: NDArray[np.int64]
-) -> dict[str, Floats]:
+def named_features(signal: NDArray[np.float32], rate: float, samples: Integers) -> dict[str, Reals]:
     """The columns by name, for one block of beats."""
     waves = cut_waves(signal, rate, samples)
     rr = Intervals.between(waves.seconds)

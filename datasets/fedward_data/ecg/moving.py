@@ -7,15 +7,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import ndimage
 
-Floats = NDArray[np.floating[Any]]
+Reals = NDArray[np.floating[Any]]
+"""Of single or double precision: waves are the first, and intervals the second."""
 
 
-def shifted(values: Floats, by: int) -> Floats:
+def shifted(values: Reals, by: int) -> Reals:
     """Each beat gets the value of the beat `by` later, or of the last one that there is."""
     return values.take(np.arange(len(values)) + by, axis=0, mode="clip")
 
 
-def moving_mean(values: Floats, span: int, weights: Floats | None = None) -> Floats:
+def moving_mean(values: Reals, span: int, weights: Reals | None = None) -> Reals:
     """`weights` are positive and cover the leading axes of `values`."""
     if weights is None:
         return np.asarray(ndimage.uniform_filter1d(values, span, axis=0))
@@ -23,20 +24,21 @@ def moving_mean(values: Floats, span: int, weights: Floats | None = None) -> Flo
     return moving_mean(values * weights, span) / moving_mean(weights, span)
 
 
-def moving_percentile(values: Floats, span: int, percentile: float = 50) -> Floats:
+def moving_percentile(values: Reals, span: int, percentile: float = 50) -> Reals:
+    """A percentile, by default the median, of the `span` beats around each."""
     reach = span // 2
     # Padded here because scipy's own reflection is unreliable when the span exceeds the input.
     padded = np.pad(values, [(reach, reach)] + [(0, 0)] * (values.ndim - 1), mode="symmetric")
     return np.asarray(ndimage.percentile_filter(padded, percentile, span, axes=0)[reach:-reach])
 
 
-def neighbours(values: Floats, reach: int) -> Floats:
+def neighbours(values: Reals, reach: int) -> Reals:
     """Along a new first axis, the `reach` beats on either side of each, mirrored at the ends."""
     index = np.pad(np.arange(len(values)), reach, mode="reflect")
     return values[np.delete(sliding_window_view(index, len(values)), reach, axis=0)]
 
 
-def envelope(values: Floats, slope: float) -> Floats:
+def envelope(values: Reals, slope: float) -> Reals:
     """Bridges each dip from both of its sides, sagging by `slope` a beat."""
     ramp = slope * np.arange(len(values))
     from_before = np.maximum.accumulate(values + ramp) - ramp

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from fedward_data.ecg.dominant import Dominant, Intervals, normal_intervals
 from fedward_data.ecg.moving import (
-    Floats,
+    Reals,
     envelope,
     moving_mean,
     moving_percentile,
@@ -17,12 +17,12 @@ from fedward_data.ecg.moving import (
 )
 
 
-def squashed(log_ratio: Floats) -> Floats:
+def squashed(log_ratio: Reals) -> Reals:
     """Spreads out ratios near 1, where the decision lies, and draws in the extremes."""
     return np.arcsinh(8 * log_ratio) / 1.5
 
 
-def rhythm_features(rr: Intervals, dominant: Dominant, p_waves: Floats) -> dict[str, Floats]:
+def rhythm_features(rr: Intervals, dominant: Dominant, p_waves: Reals) -> dict[str, Reals]:
     """`p_waves` is near 1 where the normal beats nearby have a P wave, else near 0."""
     normal = normal_intervals(dominant)
     local = moving_percentile(rr.pair, 17)
@@ -85,7 +85,7 @@ def rhythm_features(rr: Intervals, dominant: Dominant, p_waves: Floats) -> dict[
     }
 
 
-def _commonness(intervals: Floats, normal: Floats) -> Floats:
+def _commonness(intervals: Reals, normal: Reals) -> Reals:
     """The share of the 40 normal intervals around each that are within about 4% of it."""
     closeness = np.exp(-0.5 * ((neighbours(intervals, 20) - intervals) / 0.04) ** 2)
     return np.asarray(np.average(closeness, axis=0, weights=neighbours(normal, 20)))

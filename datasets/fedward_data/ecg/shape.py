@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from fedward_data.ecg.dominant import Dominant
-from fedward_data.ecg.moving import Floats, even_slices, moving_mean, shifted
+from fedward_data.ecg.moving import Reals, even_slices, moving_mean, shifted
 from fedward_data.ecg.rhythm import squashed
 from fedward_data.ecg.waves import Waves, correlation, norm
 
@@ -18,18 +18,19 @@ TWIN_SEARCH = 1000
 """Beats among which a beat's twins are sought. The search costs the square of this."""
 
 
-def p_wave_presence(waves: Waves, dominant: Dominant) -> Floats:
+def p_wave_presence(waves: Waves, dominant: Dominant) -> Reals:
     """Near 1 where, in some lead, the normal beats nearby agree on what precedes the QRS."""
     agreement = dominant.usual(correlation(waves.p, dominant.usual(waves.p)), 41)
     return np.asarray(expit((agreement.max(axis=1) - 0.75) / 0.06))
 
 
-def shape_features(waves: Waves, dominant: Dominant) -> dict[str, Floats]:
+def shape_features(waves: Waves, dominant: Dominant) -> dict[str, Reals]:
+    """By name, how each beat's P wave, QRS and T wave differ from those of normal beats."""
     p, qrs, t = waves.p, waves.qrs, waves.t
     usual_p, usual_qrs, usual_t = (dominant.usual(wave) for wave in (p, qrs, t))
     p_match = correlation(p, usual_p)
 
-    def unusual(size: Floats) -> Floats:
+    def unusual(size: Reals) -> Reals:
         """Against the same in normal beats nearby, which noise raises just as much."""
         log_size = np.log(size + 0.005)
         return np.asarray(log_size - dominant.usual(log_size))
@@ -70,7 +71,7 @@ def shape_features(waves: Waves, dominant: Dominant) -> dict[str, Floats]:
     }
 
 
-def twin_features(waves: Waves, features: dict[str, Floats]) -> dict[str, Floats]:
+def twin_features(waves: Waves, features: dict[str, Reals]) -> dict[str, Reals]:
     """An ectopic focus repeats its shape and is early on the whole; noise does neither."""
     shapes = waves.joined(waves.qrs)
     groups = [_twins(shapes, part) for part in even_slices(len(shapes), TWIN_SEARCH)]
@@ -85,7 +86,7 @@ def twin_features(waves: Waves, features: dict[str, Floats]) -> dict[str, Floats
     }
 
 
-def _twins(shapes: Floats, part: slice) -> NDArray[np.intp]:
+def _twins(shapes: Reals, part: slice) -> NDArray[np.intp]:
     """For each beat of `part`, the indices of itself and of the beats there most like it."""
     among = shapes[part]
     # Squared distances, less a term that is constant along each row.
@@ -94,16 +95,16 @@ def _twins(shapes: Floats, part: slice) -> NDArray[np.intp]:
     return np.asarray(np.argpartition(distances, last, axis=1)[:, : last + 1] + part.start)
 
 
-def _mismatch(match: Floats) -> Floats:
+def _mismatch(match: Reals) -> Reals:
     """A logarithm, since correlations of 0.99 and 0.95 differ as much as 0.9 and 0.5."""
     return np.asarray(np.log(1.005 - match.clip(max=1)) / 2 + 1.5)
 
 
-def _bluntness(qrs: Floats) -> Floats:
+def _bluntness(qrs: Reals) -> Reals:
     return np.log(norm(qrs) / norm(np.diff(qrs)))
 
 
-def _duration(qrs: Floats) -> Floats:
+def _duration(qrs: Reals) -> Reals:
     """The log of the number of samples that share the slope: a width that needs no onset."""
     slope = np.abs(np.diff(qrs))
     return np.asarray(2 * np.log(slope.sum(axis=-1) / norm(slope) + 1e-3))

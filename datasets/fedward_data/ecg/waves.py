@@ -10,7 +10,8 @@ from scipy.ndimage import uniform_filter1d
 from scipy.signal import butter, resample_poly, sosfiltfilt
 from scipy.special import expit
 
-from fedward_data.ecg.moving import Floats, moving_mean, moving_percentile, neighbours
+from fedward.arrays import Integers
+from fedward_data.ecg.moving import Reals, moving_mean, moving_percentile, neighbours
 
 RATE = 120
 """Hz. Every offset in this module counts samples at this rate, from the middle of the QRS."""
@@ -27,38 +28,41 @@ CUBIC = np.linalg.inv(np.vander([-1, 0, 1, 2]))
 class Waves:
     """Waves are (beat, lead, time), in units of the lead's median QRS norm."""
 
-    seconds: Floats
-    p: Floats
-    qrs: Floats
-    t: Floats
-    noise: Floats
+    seconds: Reals
+    p: Reals
+    qrs: Reals
+    t: Reals
+    noise: Reals
     """(beat, lead): the size of fast wiggles outside the QRS."""
-    scatter: Floats
+    scatter: Reals
     """(beat, lead): how far a QRS here typically is from its best match among its neighbours.
 
     Bigeminy and runs of ectopic beats repeat their shapes, so this measures noise and not ectopy.
     """
-    trust: Floats
+    trust: Reals
     """(beat, lead), summing to 1 over leads: equal unless a lead is off or drowned there."""
 
-    def over_leads(self, values: Floats) -> Floats:
+    def over_leads(self, values: Reals) -> Reals:
+        """From (beat, lead) to one value for each beat: the mean, weighted by trust."""
         return np.asarray((values * self.trust).sum(axis=1))
 
-    def joined(self, waves: Floats) -> Floats:
+    def joined(self, waves: Reals) -> Reals:
         """The leads of each beat end to end, as far as they are trusted."""
         return (waves * np.sqrt(self.trust)[..., None]).reshape(len(self.trust), -1)
 
 
-def norm(waves: Floats) -> Floats:
+def norm(waves: Reals) -> Reals:
     """Never zero, so it is safe to divide by."""
     return np.asarray(np.sqrt(np.vecdot(waves, waves)) + 1e-4)
 
 
-def correlation(a: Floats, b: Floats) -> Floats:
+def correlation(a: Reals, b: Reals) -> Reals:
+    """The cosine of the angle between waves, along their last axis."""
     return np.asarray(np.vecdot(a, b) / (norm(a) * norm(b)))
 
 
-def cut_waves(signal: NDArray[np.float32], rate: float, samples: NDArray[np.int64]) -> Waves:
+def cut_waves(signal: NDArray[np.float32], rate: float, samples: Integers) -> Waves:
+    """Filter and resample a (time, leads) signal, and cut out the waves of each beat."""
     leads, positions, true_rate = _filtered(signal, rate, samples)
     leads /= np.median(norm(_qrs(leads, positions)), axis=0)[:, None]
     # Judging a lead takes aligned beats, and aligning them well takes leaving out a bad lead.
@@ -67,7 +71,7 @@ def cut_waves(signal: NDArray[np.float32], rate: float, samples: NDArray[np.int6
     positions = _recentred(leads, positions, trust)
     beats = _windows(leads, positions, FIRST, LAST)
 
-    def part(start: int, stop: int) -> Floats:
+    def part(start: int, stop: int) -> Reals:
         return beats[..., start - FIRST : stop - FIRST]
 
     qrs = _centred(part(*QRS))
@@ -85,9 +89,9 @@ def cut_waves(signal: NDArray[np.float32], rate: float, samples: NDArray[np.int6
 
 
 def _filtered(
-    signal: NDArray[np.float32], rate: float, samples: NDArray[np.int64]
-) -> tuple[Floats, Floats, float]:
-    """The stretch that holds the beats as (lead, time), their positions in it, and its rate."""
+    signal: NDArray[np.float32], rate: float, samples: Integers
+) -> tuple[Reals, Reals, float]:
+    """The segment that holds the beats as (lead, time), their positions in it, and its rate."""
     margin = round(MARGIN * rate)
     start, stop = samples[0] - margin, samples[-1] + margin
     padding = max(-start, 0), max(stop - len(signal), 0)
@@ -98,7 +102,7 @@ def _filtered(
     return filtered, (samples - start) * float(ratio), rate * float(ratio)
 
 
-def bridged(lead: Floats) -> Floats:
+def bridged(lead: Reals) -> Reals:
     """Without units or offset, and with a straight line across each gap."""
     known = np.isfinite(lead)
     if not known.any():
@@ -109,7 +113,7 @@ def bridged(lead: Floats) -> Floats:
     return np.asarray(lead / (lead.std() or 1), np.float32)
 
 
-def _windows(leads: Floats, positions: Floats, start: int, stop: int) -> Floats:
+def _windows(leads: Reals, positions: Reals, start: int, stop: int) -> Reals:
     """Interpolated, since half a sample's shift changes a QRS as much as a fusion beat does."""
     whole = positions.astype(np.int64)
     weights = (np.vander(positions - whole, 4) @ CUBIC).astype(np.float32)
@@ -118,11 +122,11 @@ def _windows(leads: Floats, positions: Floats, start: int, stop: int) -> Floats:
     return np.asarray(np.einsum("blkt,bk->blt", taps, weights))
 
 
-def _qrs(leads: Floats, positions: Floats) -> Floats:
+def _qrs(leads: Reals, positions: Reals) -> Reals:
     return _centred(_windows(leads, positions, *QRS))
 
 
-def _recentred(leads: Floats, positions: Floats, trust: Floats) -> Floats:
+def _recentred(leads: Reals, positions: Reals, trust: Reals) -> Reals:
     """Moves each beat to its centre of slope energy, whichever peak was marked."""
     offsets = np.arange(-13, 13) + 0.5
     taper = np.hanning(len(offsets) + 2)[1:-1]
@@ -133,11 +137,11 @@ def _recentred(leads: Floats, positions: Floats, trust: Floats) -> Floats:
     return positions
 
 
-def _centred(waves: Floats) -> Floats:
+def _centred(waves: Reals) -> Reals:
     return np.asarray(waves - waves.mean(axis=-1, keepdims=True))
 
 
-def _trust(qrs: Floats) -> Floats:
+def _trust(qrs: Reals) -> Reals:
     """In a working lead most beats look like one close by, whatever the rhythm."""
     repeats = correlation(qrs, neighbours(qrs, 3)).max(axis=0)
     working = expit((moving_mean(repeats, 5) - 0.75) / 0.05) * np.minimum(norm(qrs) / 0.1, 1)

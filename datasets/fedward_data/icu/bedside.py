@@ -9,7 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from fedward_data.icu.statistics import Floats, ratio
+from fedward.arrays import Floats
+from fedward_data.icu.statistics import ratio
 
 OF_STATISTICS = ("last", "late_mean", "median")
 

@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fedward.arrays import Floats
 from fedward_data.icu.bedside import derived
-from fedward_data.icu.statistics import TAKEN, Floats, summarise
+from fedward_data.icu.statistics import TAKEN, summarise
 from fedward_data.icu.variables import VARIABLES
 from fedward_data.shard.reader import Shard
 from fedward_db.shard import tables
@@ -88,9 +89,11 @@ def _whole_stays(shard: Shard, variables: Sequence[str]) -> Iterator[NDArray[np.
     rows = shard.stream(query.order_by(observations.c.example), batch=2000)
     code = {name: at for at, name in enumerate(variables)}
     coded = ((example, code[name], minute, value) for example, name, minute, value in rows)
-    held = np.empty(0, OBSERVATION)
+    unfinished = np.empty(0, OBSERVATION)
     while len(batch := np.fromiter(islice(coded, BATCH), OBSERVATION)):
-        batch = np.concatenate([held, batch])
-        whole, held = np.split(batch, [np.searchsorted(batch["example"], batch["example"][-1])])
+        batch = np.concatenate([unfinished, batch])
+        whole, unfinished = np.split(
+            batch, [np.searchsorted(batch["example"], batch["example"][-1])]
+        )
         yield whole
-    yield held
+    yield unfinished

@@ -3,10 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fedward.arrays import Floats, Integers
 from fedward_data.icu.variables import Cadence
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.int64]
 
 _LEVELS = ("first", "last", "min", "max", "median", "count", "late_mean", "last_hour")
 TAKEN: dict[Cadence, tuple[str, ...]] = {
@@ -17,7 +15,7 @@ TAKEN: dict[Cadence, tuple[str, ...]] = {
 }
 
 
-def summarise(series: Indices, hours: Floats, values: Floats, window: float) -> dict[str, Floats]:
+def summarise(series: Integers, hours: Floats, values: Floats, window: float) -> dict[str, Floats]:
     """Each statistic of series 0, 1, …, none of which is empty. The order of rows is immaterial."""
     by_value = np.lexsort((values, series))
     series, hours, ranked = series[by_value], hours[by_value], values[by_value]
@@ -61,4 +59,5 @@ def summarise(series: Indices, hours: Floats, values: Floats, window: float) -> 
 
 
 def ratio(above: Floats, below: Floats) -> Floats:
+    """The quotients, with NaN where the divisor is 0."""
     return above / np.where(below == 0, np.nan, below)

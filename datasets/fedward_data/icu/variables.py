@@ -12,6 +12,8 @@ Cadence = Literal["hourly", "daily", "once", "flag"]
 
 @dataclass(frozen=True)
 class Variable:
+    """A measurement's unit, and the range in which it is plausible."""
+
     unit: str
     low: float
     high: float

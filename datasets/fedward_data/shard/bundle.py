@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from fedward.arrays import Integers
 from fedward.dataset import UNKNOWN, Placement
 from fedward_data.shard.writer import BUNDLE_DATASET, create_bundle
 from fedward_db.shard import tables
@@ -26,8 +27,8 @@ class StagedIndex:
     """The patient of each recording."""
     given_test: NDArray[np.bool_] | None
     """For each patient, whether the reader put them in a test set, if it has one."""
-    patients: NDArray[np.int64]
-    labels: NDArray[np.int64]
+    patients: Integers
+    labels: Integers
     """With `patients`, one entry for each example."""
 
 
@@ -39,17 +40,19 @@ def seal(staged: Path, summary: str) -> None:
             column = table.info["dealt_by"]
             if [key.name for key in table.primary_key][:2] != ["dataset", column]:
                 connection.execute(
-                    f"CREATE INDEX {table.name}_dealt ON {table.name} (dataset, {column})"
+                    f"CREATE INDEX {table.name}_by_owner ON {table.name} (dataset, {column})"
                 )
         connection.execute("CREATE TABLE summary AS SELECT ? AS json", (summary,))
 
 
 def read_summary(staged: Path) -> str:
+    """The summary that `seal` stored."""
     with _reading(staged) as connection:
         return str(connection.execute("SELECT json FROM summary").fetchone()[0])
 
 
 def read_index(staged: Path) -> StagedIndex:
+    """The patients and examples of a staged file."""
     with _reading(staged) as connection:
         query = connection.execute
         keys = [key for (key,) in query("SELECT key FROM patients ORDER BY patient")]

@@ -21,6 +21,7 @@ Copy = Callable[[Table, int], None]
 
 
 def has_deliveries(inbox: Path) -> bool:
+    """Whether a bundle to import, or a note to remove a data set, is waiting."""
     return any(file.suffix in (".bundle", ".importing", ".remove") for file in inbox.glob("*"))
 
 
@@ -56,6 +57,7 @@ def import_bundle(engine: Engine, path: Path) -> Placement:
 
 
 def remove_dataset(connection: Connection, name: str) -> None:
+    """Delete a data set and all its rows, if the database has one of this name."""
     datasets = tables.datasets
     for dataset in connection.scalars(select(datasets.c.id).where(datasets.c.name == name)).all():
         for table in tables.DATA_TABLES:
@@ -66,13 +68,13 @@ def remove_dataset(connection: Connection, name: str) -> None:
 def _replace(connection: Connection, placement: Placement, copy: Copy) -> None:
     datasets, values = tables.datasets, placement.model_dump(mode="json")
     named = datasets.c.name == placement.name
-    held = connection.scalar(select(datasets.c.placement).where(named))
-    if held and held["split_id"] is None and placement.simulated:
+    stored = connection.scalar(select(datasets.c.placement).where(named))
+    if stored and stored["split_id"] is None and placement.simulated:
         raise FedwardError(
             "the site holds its own data under that name, which a simulation may not replace. "
             "Give the simulated data set another name."
         )
-    if held and held["sha256"] == placement.sha256:
+    if stored and stored["sha256"] == placement.sha256:
         connection.execute(datasets.update().where(named).values(placement=values))
         return
     remove_dataset(connection, placement.name)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Engine, Row, Select, Table, Text, cast, select
 
+from fedward.arrays import Integers
 from fedward.dataset import SPLITS, UNKNOWN, Description, Placement, SplitName
 from fedward.spec.run import Fold
 from fedward_db.shard import tables
@@ -24,18 +25,18 @@ FOLD_VALIDATION_EVERY = 7
 class Examples:
     """One entry for each example, in the order of their ids. Inputs keep that order."""
 
-    ids: Indices
-    labels: Indices
-    patients: Indices
-    splits: Indices
+    ids: Integers
+    labels: Integers
+    patients: Integers
+    splits: Integers
     """Indices into `SPLITS`."""
-    positions: Indices
-    profiles: Indices
+    positions: Integers
+    profiles: Integers
     """Indices into `attributes`."""
     attributes: list[dict[str, str]]
 
-    def rows(self, split: SplitName, fold: Fold | None = None) -> Indices:
-        """Where the examples of a split stand."""
+    def rows(self, split: SplitName, fold: Fold | None = None) -> Integers:
+        """The indices of a split's examples. A `fold` of a cross-validation redraws the splits."""
         splits = self.splits
         if fold:
             turn, place = np.divmod(self.positions, fold.of)
@@ -45,7 +46,7 @@ class Examples:
                 splits[self.splits == SPLITS.index("test")] = -1
         return np.flatnonzero(splits == SPLITS.index(split))
 
-    def groups(self, attribute: str) -> tuple[list[str], Indices]:
+    def groups(self, attribute: str) -> tuple[list[str], Integers]:
         """The groups of an attribute or a combination (`sex+age_band`), and each example's."""
         parts = attribute.split("+")
         values = [", ".join(each.get(part, UNKNOWN) for part in parts) for each in self.attributes]
@@ -54,6 +55,8 @@ class Examples:
 
 
 class Shard:
+    """One data set in a hospital's database."""
+
     def __init__(self, engine: Engine, dataset: int, placement: Placement) -> None:
         self.engine = engine
         self.dataset = dataset
@@ -61,6 +64,7 @@ class Shard:
 
     @property
     def description(self) -> Description:
+        """The data set's kind, classes, groups and columns."""
         return self.placement.description
 
     def select(self, table: Table, *columns: str) -> Select[*tuple[Any, ...]]:
@@ -76,6 +80,7 @@ class Shard:
 
     @cached_property
     def examples(self) -> Examples:
+        """Every example's label, patient, split and attributes, read once."""
         examples, patients, assignments = tables.examples, tables.patients, tables.assignments
         query = (
             self.select(examples, "example", "label", "patient")
@@ -88,10 +93,10 @@ class Shard:
                 table.c.dataset == self.dataset, table.c.patient == examples.c.patient
             )
         profiles: dict[tuple[str, str | None], int] = {}
-        rows = [
-            (*ids, SPLITS.index(split), position, profiles.setdefault((a, b), len(profiles)))
-            for *ids, split, position, a, b in self.stream(query)
-        ]
+        rows = []
+        for example, label, patient, split, position, own, varying in self.stream(query):
+            profile = profiles.setdefault((own, varying), len(profiles))
+            rows.append((example, label, patient, SPLITS.index(split), position, profile))
         ids, labels, owners, splits, positions, codes = np.array(rows, np.int64).reshape(-1, 6).T
         attributes = [json.loads(own) | json.loads(varying or "{}") for own, varying in profiles]
         return Examples(ids, labels, owners, splits, positions, codes, attributes)

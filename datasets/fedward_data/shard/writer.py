@@ -20,6 +20,15 @@ BUNDLE_DATASET = 0
 """The `dataset` of every row in a bundle. A hospital gives it an id of its own on import."""
 BATCH = 512
 
+GivenSplit = Literal["train", "test"]
+
+
+def given_split(is_test: bool | None) -> GivenSplit | None:
+    """A patient's split as `ShardWriter.patient` takes it. `None` leaves it to chance."""
+    if is_test is None:
+        return None
+    return "test" if is_test else "train"
+
 
 def create_bundle(path: Path) -> sqlite3.Connection:
     """A new, empty bundle. It has no journal: its maker renames it only once it is whole."""
@@ -32,6 +41,8 @@ def create_bundle(path: Path) -> sqlite3.Connection:
 
 
 class ShardWriter:
+    """Writes a new staged file, and hashes its rows as they are written."""
+
     def __init__(self, path: Path) -> None:
         self._connection = create_bundle(path)
         self._patients: dict[str, int] = {}
@@ -47,7 +58,7 @@ class ShardWriter:
         self,
         key: str,
         attributes: Mapping[str, str] | None = None,
-        split: Literal["train", "test"] | None = None,
+        split: GivenSplit | None = None,
     ) -> int:
         """The id of the patient with this key, who is added if new.
 
@@ -85,5 +96,6 @@ class ShardWriter:
             self._content.update(marshal.dumps((table.name.encode(), batch), 2))
 
     def close(self) -> None:
+        """Commit the rows, and close the file."""
         self._connection.commit()
         self._connection.close()

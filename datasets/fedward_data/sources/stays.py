@@ -13,7 +13,7 @@ from fedward.errors import FedwardError, unknown
 from fedward.spec.dataset import ColumnSplit, DatasetSpec, SourceSplit
 from fedward_data.icu.features import ColumnKind, feature_columns
 from fedward_data.icu.variables import VARIABLES
-from fedward_data.shard.writer import ShardWriter
+from fedward_data.shard.writer import ShardWriter, given_split
 from fedward_data.sources.report import LoadReport
 from fedward_db.shard import tables
 
@@ -35,6 +35,7 @@ class Layout:
     notes: Sequence[str] = ()
 
     def describe(self) -> Description:
+        """The description of a data set of such stays, whose label is death in hospital."""
         return Description(
             kind="stays",
             classes=["survived", "died"],
@@ -57,15 +58,9 @@ def write_stays(
     stays = stays.assign(age_band=stays["age"].map(age_band))
     attributes = stays[[*layout.of_patient, *layout.of_stay]].astype("str").fillna(UNKNOWN)
     tested = _tested(stays, attributes, dataset)
-    patients = [
-        shard.patient(key, own, None if test is None else "test" if test else "train")
-        for key, own, test in zip(
-            stays["patient"].astype(str),
-            _records(attributes, layout.of_patient),
-            tested,
-            strict=True,
-        )
-    ]
+    keys = stays["patient"].astype(str)
+    people = zip(keys, _records(attributes, layout.of_patient), tested, strict=True)
+    patients = [shard.patient(key, own, given_split(test)) for key, own, test in people]
     labels = stays["died"].astype(int).tolist()
     ids = shard.examples(patients, labels, _records(attributes, layout.of_stay))
     facts = map(json.dumps, _records(stays, list(layout.facts)))
@@ -89,7 +84,8 @@ def _tested(
     if split.column not in attributes:
         raise FedwardError(f"split: {unknown('column', split.column, attributes.columns)}")
     values = attributes[split.column]
-    if absent := sorted(set(split.test) - set(values)):
+    absent = sorted(set(split.test) - set(values))
+    if absent:
         raise FedwardError(f"split: {unknown(split.column, absent[0], sorted(set(values)))}")
     return values.isin(split.test).groupby(stays["patient"]).transform("any").tolist()
 
@@ -110,11 +106,11 @@ class Observations:
         `variable` indexes the layout's variables. A reading that is no number is NaN.
         """
         codes, values = readings["variable"].to_numpy(), readings["value"].to_numpy()
-        kept = (values >= self._low[codes]) & (values <= self._high[codes])
+        plausible = (values >= self._low[codes]) & (values <= self._high[codes])
         blank = np.isnan(values)
-        for row, chosen in enumerate((kept, ~kept & ~blank, blank)):
+        for row, chosen in enumerate((plausible, ~plausible & ~blank, blank)):
             self._counts[row] += np.bincount(codes[chosen], minlength=len(self._names))
-        readings = readings[kept]
+        readings = readings[plausible]
         for start in range(0, len(readings), ROWS_AT_ONCE):
             some = readings[start : start + ROWS_AT_ONCE]
             columns = some["example"], self._names[some["variable"]], some["minute"], some["value"]
@@ -122,6 +118,7 @@ class Observations:
         return readings
 
     def report(self, report: LoadReport) -> None:
+        """Add a table of each variable's plausible range and its counts of readings."""
         rows = []
         for name, counts in zip(self._names, self._counts.T.tolist(), strict=True):
             variable = VARIABLES[name]

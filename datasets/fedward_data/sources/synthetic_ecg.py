@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import wfdb
 from numpy.random import Generator
-from numpy.typing import NDArray
 
+from fedward.arrays import Floats, Integers
 from fedward.dataset import Description
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.sources.synthetic_ecg import SyntheticEcgSource
@@ -21,8 +21,6 @@ from fedward.spec.sources.wfdb import WfdbSource
 from fedward_data.shard.writer import ShardWriter
 from fedward_data.sources.report import LoadReport
 from fedward_data.sources.wfdb import reader
-
-Floats = NDArray[np.float64]
 
 RATE = 250
 GAIN = 500.0
@@ -38,6 +36,8 @@ MILLIVOLTS = {"II": [0.13, -0.1, 1.15, -0.25, 0.3], "V1": [0.06, 0.0, 0.3, -0.9,
 
 @dataclass(frozen=True)
 class Heart:
+    """One generated patient's rhythm and beat shapes."""
+
     interval: float
     """Seconds between normal beats."""
     fibrillates: bool
@@ -50,6 +50,7 @@ class Heart:
 
 
 def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Description:
+    """Generate the records in a temporary folder, and read them as a `wfdb` source."""
     source = dataset.source
     assert isinstance(source, SyntheticEcgSource)
     with TemporaryDirectory(prefix="fedward-ecg-") as folder:
@@ -60,6 +61,7 @@ def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Descri
 
 
 def write_records(folder: Path, source: SyntheticEcgSource) -> None:
+    """Write one annotated WFDB record for each of the source's patients."""
     for number in range(1, source.patients + 1):
         rng = np.random.default_rng([source.seed, number])
         age, sex = int(np.clip(rng.normal(67, 15), 20, 95)), rng.choice(["F", "M"])
@@ -120,14 +122,12 @@ def _heart(age: int, rng: Generator) -> Heart:
 
 
 def _shape(heights: Floats, qrs_width: float) -> Floats:
-    stretch = np.array([1, qrs_width, qrs_width, qrs_width, 1])
-    distances = (OFFSETS[:, None] / RATE - CENTRES * stretch) / (WIDTHS * stretch)
+    widening = np.array([1, qrs_width, qrs_width, qrs_width, 1])
+    distances = (OFFSETS[:, None] / RATE - CENTRES * widening) / (WIDTHS * widening)
     return np.asarray(np.exp(-0.5 * distances**2) @ heights)
 
 
-def _rhythm(
-    heart: Heart, length: int, rng: Generator
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _rhythm(heart: Heart, length: int, rng: Generator) -> tuple[Integers, Integers]:
     """The sample and kind of each beat."""
     count = round(2 * length / RATE / heart.interval)
     kinds = rng.choice(len(SYMBOLS), count, p=heart.ectopy)
@@ -145,9 +145,7 @@ def _rhythm(
     return samples[inside], kinds[inside]
 
 
-def _trace(
-    heart: Heart, samples: NDArray[np.int64], kinds: NDArray[np.int64], length: int, rng: Generator
-) -> Floats:
+def _trace(heart: Heart, samples: Integers, kinds: Integers, length: int, rng: Generator) -> Floats:
     waves = heart.shapes[kinds] * rng.lognormal(0, 0.08, (len(kinds), 1, len(MILLIVOLTS)))
     times = (samples[:, None] + OFFSETS).ravel()
     leads = [np.bincount(times, lead.ravel(), length) for lead in np.moveaxis(waves, 2, 0)]

@@ -7,6 +7,7 @@ from uuid import uuid4
 
 import numpy as np
 
+from fedward.arrays import Integers
 from fedward.dataset import REFERENCE, SPLITS, Description, Placement
 from fedward.errors import FedwardError
 from fedward.spec.dataset import ColumnPartition, DatasetSpec, PatientSplit
@@ -18,7 +19,6 @@ from fedward_data.splitting.splits import (
     TRAIN,
     VALIDATION,
     Assignment,
-    Indices,
     hashed,
     strata,
     stratified,
@@ -31,7 +31,7 @@ class _Part:
     """What one site gets."""
 
     inbox: Path
-    examples: Indices
+    examples: Integers
     label: str | None = None
     shares_patients: bool = False
 
@@ -43,7 +43,8 @@ def distribute(
     index = _index(staged, dataset)
     outcomes = strata(index, staged.description.positive)
     assignment = stratified(index, dataset, outcomes)
-    if fault := _nothing_to_learn(index, assignment, dataset, staged.description):
+    fault = _nothing_to_learn(index, assignment, dataset, staged.description)
+    if fault:
         raise FedwardError(
             f'"{dataset.name}" cannot train a model: {fault}. Choose a wider cohort, or check the '
             "label and the split."
@@ -62,9 +63,8 @@ def distribute(
         )
     rng = np.random.default_rng([dataset.seed, len(hospitals)])
     allocation = PARTITIONS[partition.kind](population, partition, len(hospitals), rng)
-    assignment = Assignment(
-        _serve_everyone(population, allocation, hospitals), assignment.positions
-    )
+    splits = _with_training_everywhere(population, allocation, hospitals)
+    assignment = Assignment(splits, assignment.positions)
 
     labels = dict(enumerate(allocation.labels or []))
     parts = {}
@@ -75,9 +75,7 @@ def distribute(
     _report(staged, index, assignment, parts)
     if reference:
         parts[REFERENCE] = _Part(inboxes / REFERENCE, np.arange(len(index.labels)))
-    split_id = _sha256(
-        staged, hospitals, assignment.splits, assignment.positions, allocation.places
-    )
+    split_id = _sha256(staged, hospitals, splits, assignment.positions, allocation.places)
     return _write(staged, dataset.name, index, assignment, parts, split_id[:16])
 
 
@@ -86,7 +84,8 @@ def split_own(staged: Staged, dataset: DatasetSpec, inbox: Path) -> Placement:
     index = _index(staged, dataset)
     assignment = hashed(index, dataset)
     # Other sites may hold what this one lacks, so that is no reason to refuse it.
-    if fault := _nothing_to_learn(index, assignment, dataset, staged.description):
+    fault = _nothing_to_learn(index, assignment, dataset, staged.description)
+    if fault:
         staged.report.say(f"This site cannot train a model alone: {fault}.")
     parts = {"this site": _Part(inbox, np.arange(len(index.labels)))}
     _report(staged, index, assignment, parts)
@@ -118,9 +117,9 @@ def _nothing_to_learn(
     return "its training patients have no negative example" if positives.all() else None
 
 
-def _serve_everyone(
+def _with_training_everywhere(
     population: Population, allocation: Allocation, hospitals: list[str]
-) -> Indices:
+) -> Integers:
     """The splits, after a hospital that has only validation patients gets one back to train on."""
     splits = population.splits.copy()
     for at, name in enumerate(hospitals):
@@ -145,13 +144,10 @@ def _report(
     for name, part in parts.items():
         splits = assignment.splits[np.unique(index.patients[part.examples])]
         prevalence = np.isin(index.labels[part.examples], positive).mean()
+        site = f"{name} ({part.label})" if part.label else name
+        patients = np.bincount(splits, minlength=TEST + 1).tolist()
         rows.append(
-            [
-                f"{name} ({part.label})" if part.label else name,
-                *np.bincount(splits, minlength=TEST + 1).tolist(),
-                len(part.examples),
-                f"{prevalence:.1%}" if positive else None,
-            ]
+            [site, *patients, len(part.examples), f"{prevalence:.1%}" if positive else None]
         )
     header = ["site", *(f"{split} patients" for split in SPLITS), "examples", "prevalence"]
     staged.report.table("By site", header, rows)
@@ -197,7 +193,7 @@ def _write(
     return placements
 
 
-def _sha256(staged: Staged, names: list[str], *arrays: Indices) -> str:
+def _sha256(staged: Staged, names: list[str], *arrays: Integers) -> str:
     """Of the staged content and a choice from it, which together fix every row of a shard."""
     digest = hashlib.sha256(
         f"{staged.sha256} {staged.description.model_dump_json()} {names}".encode()

@@ -6,22 +6,24 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
+from fedward.arrays import Floats, Integers
 from fedward.dataset import hospital_order
 from fedward.errors import FedwardError
 from fedward.spec import dataset as spec
 from fedward_data.shard.bundle import StagedIndex
-from fedward_data.splitting.splits import TEST, TRAIN, VALIDATION, Indices
+from fedward_data.splitting.splits import TEST, TRAIN, VALIDATION
 
 UNPLACED = -1
 
 
 @dataclass(frozen=True)
 class Population:
+    """What a partition goes by: the examples, and each patient's split and outcome."""
+
     index: StagedIndex
-    splits: Indices
-    strata: Indices
+    splits: Integers
+    strata: Integers
     """With `splits`, one entry for each patient."""
     values: list[str] = field(default_factory=list)
     """For each example, its value in the column to partition by."""
@@ -34,19 +36,23 @@ class Population:
 
 @dataclass(frozen=True)
 class Allocation:
-    places: Indices
+    """What a partition decides. `labels` name the hospitals after the values that they hold."""
+
+    places: Integers
     """The hospital of each example."""
     labels: list[str] | None = None
 
 
 def iid(population: Population, _: spec.IidPartition, count: int, rng: Generator) -> Allocation:
-    return Allocation(_deal_round(population.splits[population.index.patients], count, rng))
+    """Examples at random in equal numbers, so that a patient may be at several hospitals."""
+    return Allocation(_round_robin(population.splits[population.index.patients], count, rng))
 
 
 def by_patient(
     population: Population, _: spec.PatientPartition, count: int, rng: Generator
 ) -> Allocation:
-    return Allocation(_deal_round(population.splits, count, rng)[population.index.patients])
+    """Whole patients at random, in equal numbers."""
+    return Allocation(_round_robin(population.splits, count, rng)[population.index.patients])
 
 
 def dirichlet(
@@ -60,6 +66,7 @@ def dirichlet(
 def quantity(
     population: Population, rule: spec.QuantityPartition, count: int, rng: Generator
 ) -> Allocation:
+    """Quantity skew: whole patients, in shares that are given or drawn from a Dirichlet."""
     if rule.shares is None:
         shares = rng.dirichlet(np.full(count, rule.alpha))
     else:
@@ -71,6 +78,7 @@ def quantity(
 def by_column(
     population: Population, rule: spec.ColumnPartition, count: int, _: Generator
 ) -> Allocation:
+    """A hospital for each value of a column. Values are merged if there are too few hospitals."""
     names = sorted(set(population.values), key=lambda name: (hospital_order(name), name))
     if count > len(names):
         raise FedwardError(
@@ -79,46 +87,50 @@ def by_column(
         )
     code_of = {name: code for code, name in enumerate(names)}
     codes = np.array([code_of[value] for value in population.values])
-    homes = np.arange(len(names))
+    hospital_of = np.arange(len(names))
     if count < len(names):
         # Largest value first, each to the hospital that has least so far.
         training = np.bincount(codes, population.splits[population.index.patients] != TEST)
         sizes = training + np.bincount(codes) / (len(codes) + 1)  # test examples only break ties
         loads = np.zeros(count)
         for code in np.argsort(-sizes, kind="stable"):
-            homes[code] = loads.argmin()
-            loads[homes[code]] += sizes[code]
-    labels = [_listed([names[c] for c in np.flatnonzero(homes == at)]) for at in range(count)]
-    return Allocation(homes[codes], labels)
+            hospital_of[code] = loads.argmin()
+            loads[hospital_of[code]] += sizes[code]
+    labels = [_listed([names[c] for c in np.flatnonzero(hospital_of == at)]) for at in range(count)]
+    return Allocation(hospital_of[codes], labels)
 
 
 def explicit(
     population: Population, rule: spec.ExplicitPartition, count: int, rng: Generator
 ) -> Allocation:
+    """Patients as the rule lists them. Those who do not train may be left to chance."""
     _require_one_each(len(rule.patients), "lists of patients", count)
     index = population.index
     known = index.recordings | {key: patient for patient, key in enumerate(index.keys)}
-    if strange := [name for names in rule.patients for name in names if name not in known]:
+    strange = [name for names in rule.patients for name in names if name not in known]
+    if strange:
         raise FedwardError(
             f"the partition lists {_listed(strange)}, but no such patient or record was loaded. "
             "Mend the lists."
         )
-    homes = np.full(len(index.keys), UNPLACED)
+    hospital_of = np.full(len(index.keys), UNPLACED)
     for hospital, names in enumerate(rule.patients):
         for name in names:
-            if (other := homes[known[name]]) not in (UNPLACED, hospital):
+            other = hospital_of[known[name]]
+            if other not in (UNPLACED, hospital):
                 raise FedwardError(
                     f'"{name}" in list {hospital + 1} of the partition is a patient who is in '
                     f"list {other + 1} too. Keep each patient, with all their records, in one list."
                 )
-            homes[known[name]] = hospital
-    rest = homes == UNPLACED
-    if left_out := [index.keys[p] for p in np.flatnonzero(rest & (population.splits == TRAIN))]:
+            hospital_of[known[name]] = hospital
+    rest = hospital_of == UNPLACED
+    left_out = [index.keys[p] for p in np.flatnonzero(rest & (population.splits == TRAIN))]
+    if left_out:
         raise FedwardError(
             f"the partition leaves out training patients: {_listed(left_out)}. Add each to a list."
         )
-    homes[rest] = _deal_round(population.splits[rest], count, rng)
-    return Allocation(homes[index.patients])
+    hospital_of[rest] = _round_robin(population.splits[rest], count, rng)
+    return Allocation(hospital_of[index.patients])
 
 
 PARTITIONS: dict[str, Callable[[Population, Any, int, Generator], Allocation]] = {
@@ -131,8 +143,8 @@ PARTITIONS: dict[str, Callable[[Population, Any, int, Generator], Allocation]] =
 }
 
 
-def _deal_round(splits: Indices, count: int, rng: Generator) -> Indices:
-    """Shuffle, then deal one split after the other, as cards are allocation."""
+def _round_robin(splits: Integers, count: int, rng: Generator) -> Integers:
+    """A hospital for each entry: shuffle, then assign in turn, one split after the other."""
     order = rng.permutation(len(splits))
     order = order[np.argsort(splits[order], kind="stable")]
     places = np.empty_like(splits)
@@ -141,24 +153,22 @@ def _deal_round(splits: Indices, count: int, rng: Generator) -> Indices:
 
 
 def _share_out(
-    population: Population, groups: Indices, shares: NDArray[np.float64], rng: Generator
+    population: Population, groups: Integers, shares: Floats, rng: Generator
 ) -> Allocation:
     """Give each hospital its share of each group of patients, the same in every split."""
     count = shares.shape[1]
-    homes = np.full(len(groups), UNPLACED)
+    hospital_of = np.full(len(groups), UNPLACED)
     for group, bounds in enumerate(np.cumsum(shares, axis=1)[:, :-1]):
         for split in (TRAIN, VALIDATION, TEST):
-            patients = rng.permutation(
-                np.flatnonzero((groups == group) & (population.splits == split))
-            )
-            homes[patients] = np.searchsorted(
-                bounds, (np.arange(len(patients)) + 0.5) / len(patients)
-            )
+            members = np.flatnonzero((groups == group) & (population.splits == split))
+            patients = rng.permutation(members)
+            quantiles = (np.arange(len(patients)) + 0.5) / len(patients)
+            hospital_of[patients] = np.searchsorted(bounds, quantiles)
     essential = np.flatnonzero(population.splits == population.essential)
-    for empty in np.setdiff1d(np.arange(count), homes[essential]):
-        largest = np.bincount(homes[essential]).argmax()
-        homes[rng.choice(essential[homes[essential] == largest])] = empty
-    return Allocation(homes[population.index.patients])
+    for empty in np.setdiff1d(np.arange(count), hospital_of[essential]):
+        largest = np.bincount(hospital_of[essential]).argmax()
+        hospital_of[rng.choice(essential[hospital_of[essential] == largest])] = empty
+    return Allocation(hospital_of[population.index.patients])
 
 
 def _require_one_each(given: int, what: str, count: int) -> None:

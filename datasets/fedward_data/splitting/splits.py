@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from fedward.arrays import Integers
 from fedward.dataset import SPLITS
 from fedward.errors import FedwardError
 from fedward.spec.dataset import DatasetSpec, PatientSplit, SourceSplit
 from fedward_data.shard.bundle import StagedIndex
-
-Indices = NDArray[np.int64]
 
 TRAIN, VALIDATION, TEST = (SPLITS.index(name) for name in ("train", "validation", "test"))
 ABSENT = -1
@@ -23,12 +22,14 @@ HASHED_POSITIONS = 2**30
 
 @dataclass(frozen=True)
 class Assignment:
-    splits: Indices
+    """Each patient's split, and their position in the order from which folds are drawn."""
+
+    splits: Integers
     """Indices into `SPLITS`."""
-    positions: Indices
+    positions: Integers
 
 
-def strata(index: StagedIndex, positive: list[int]) -> Indices:
+def strata(index: StagedIndex, positive: list[int]) -> Integers:
     """Patients of like outcome: by their share of positive examples, then their commonest class."""
     count = len(index.keys)
     sizes = np.bincount(index.patients, minlength=count)
@@ -39,13 +40,13 @@ def strata(index: StagedIndex, positive: list[int]) -> Indices:
 
     classes = int(index.labels.max()) + 1
     pairs, times = np.unique(index.patients * classes + index.labels, return_counts=True)
-    owners, labels = np.divmod(pairs[np.argsort(times, kind="stable")], classes)
+    patients, labels = np.divmod(pairs[np.argsort(times, kind="stable")], classes)
     commonest = np.zeros(count, np.int64)
-    commonest[owners] = labels  # the last assignment to an index stands
+    commonest[patients] = labels  # the last assignment to an index stands
     return np.unique(band * classes + commonest, return_inverse=True)[1]
 
 
-def stratified(index: StagedIndex, dataset: DatasetSpec, outcomes: Indices) -> Assignment:
+def stratified(index: StagedIndex, dataset: DatasetSpec, outcomes: Integers) -> Assignment:
     """Exact shares of every outcome, for a source that is split in one place."""
     rng = np.random.default_rng(dataset.seed)
     order = rng.permutation(len(outcomes))
@@ -54,7 +55,8 @@ def stratified(index: StagedIndex, dataset: DatasetSpec, outcomes: Indices) -> A
     order = order[splits[order] == TRAIN]
 
     test = _test_set(index, dataset)
-    splits[_spread(order, test, rng) if isinstance(test, float) else order[test[order]]] = TEST
+    tested = _spread(order, test, rng) if isinstance(test, float) else order[test[order]]
+    splits[tested] = TEST
     training = order[splits[order] == TRAIN]
     splits[_spread(training, dataset.split.validation, rng)] = VALIDATION
 
@@ -67,7 +69,8 @@ def hashed(index: StagedIndex, dataset: DatasetSpec) -> Assignment:
     """From each patient's key alone, so that sites agree on a patient without conferring."""
     salt = dataset.seed.to_bytes(4)
     digests = (hashlib.sha256(salt + key.encode()).digest()[:12] for key in index.keys)
-    tests, validates, place = (np.frombuffer(b"".join(digests), ">u4").reshape(-1, 3) / 2**32).T
+    uniform = np.frombuffer(b"".join(digests), ">u4").reshape(-1, 3) / 2**32
+    tests, validates, place = uniform.T
     test = _test_set(index, dataset)
     tested = tests < test if isinstance(test, float) else test
     splits = np.select(
@@ -78,7 +81,7 @@ def hashed(index: StagedIndex, dataset: DatasetSpec) -> Assignment:
     return Assignment(splits, ((place + tested) * HASHED_POSITIONS).astype(np.int64))
 
 
-def _everyone_trains(index: StagedIndex) -> Indices:
+def _everyone_trains(index: StagedIndex) -> Integers:
     return np.where(np.bincount(index.patients, minlength=len(index.keys)), TRAIN, ABSENT)
 
 
@@ -97,7 +100,7 @@ def _test_set(index: StagedIndex, dataset: DatasetSpec) -> float | NDArray[np.bo
     )
 
 
-def _spread(order: Indices, share: float, rng: np.random.Generator) -> Indices:
+def _spread(order: Integers, share: float, rng: np.random.Generator) -> Integers:
     """A share of the patients, at even steps. A share strictly within (0, 1) empties no side."""
     count = round(len(order) * share)
     if 0 < share < 1:

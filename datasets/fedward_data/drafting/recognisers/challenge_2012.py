@@ -9,14 +9,15 @@ from fedward_data.drafting.draft import Draft, DraftRequest, Recogniser, Setting
 def _sets(path: Path) -> list[str]:
     """Those that have both records and outcomes."""
     names = [file.name.lower() for file in path.glob("*")]
-    found = {match[1] for name in names if (match := re.match(r"set-([a-z0-9]+)", name))}
+    found = {each for name in names for each in re.findall(r"^set-([a-z0-9]+)", name)}
     return sorted(each for each in found if f"outcomes-{each}.txt" in names)
 
 
-def draft(request: DraftRequest) -> Draft:
+def _draft(request: DraftRequest) -> Draft:
     sets = _sets(request.path)
     train, test = sets[:-1] or sets, sets[1:][-1:]
     tested = "This set only tests." if test else "So a quarter of the stays is drawn for testing."
+    by_icu = {"kind": "column", "column": "ICUType"}
     return Draft(
         found="The PhysioNet Challenge 2012. The task is to predict death in hospital from the "
         "first 48 hours of an ICU stay.",
@@ -26,14 +27,8 @@ def draft(request: DraftRequest) -> Draft:
             Setting("train", train),
             Setting("test", test, tested),
         ],
-        dataset=[
-            Setting(
-                "partition",
-                {"kind": "column", "column": "ICUType"},
-                "Each type of ICU is a hospital.",
-            )
-        ],
+        dataset=[Setting("partition", by_icu, "Each type of ICU is a hospital.")],
     )
 
 
-RECOGNISER = Recogniser("the Challenge 2012", lambda path: bool(_sets(path)), draft, rank=-1)
+RECOGNISER = Recogniser("the Challenge 2012", lambda path: bool(_sets(path)), _draft, rank=-1)

@@ -15,13 +15,13 @@ from fedward_data.drafting.draft import (
     Recogniser,
     Setting,
     hospitals_for,
+    values_in_force,
 )
 from fedward_data.sources.images import chest
 from fedward_data.sources.images.cohort import gather
 from fedward_data.sources.images.folder import Folder
 from fedward_data.sources.images.idx import idx_files
-from fedward_data.sources.images.label_table import file_column
-from fedward_data.sources.images.listing import read_labels
+from fedward_data.sources.images.listing import file_column, read_labels
 from fedward_data.sources.images.reader import read_listings
 from fedward_data.sources.table.cells import categories
 from fedward_data.sources.table.sheet import quoted
@@ -29,14 +29,14 @@ from fedward_data.sources.table.sheet import quoted
 PATIENTS_PER_HOSPITAL = 20
 
 
-def fits(path: Path) -> bool:
+def _fits(path: Path) -> bool:
     if not path.is_dir():
         return False
     folder = Folder(path)
     return bool(idx_files(folder.others) or chest.collections_in(folder) or _label_tables(folder))
 
 
-def draft(request: DraftRequest) -> Draft:
+def _draft(request: DraftRequest) -> Draft:
     folder = Folder(request.path)
     kind, path = Setting("kind", "images"), Setting("path", request.written(request.path))
     if idx_files(folder.others):
@@ -53,7 +53,7 @@ def draft(request: DraftRequest) -> Draft:
     settings = _of_collection(request) if known else _of_table(request, folder)
 
     # Read as a load would, but for the pixels, so that no file is written that would be refused.
-    given = {each.key: each.value for each in (kind, path, *settings) if each.in_force}
+    given = values_in_force([kind, path, *settings])
     dataset = validated(DatasetSpec, {"name": "draft", "source": given})
     assert isinstance(dataset.source, ImagesSource)
     sites = read_listings(folders, dataset.source)
@@ -112,4 +112,4 @@ def _child(root: Path, file: Path) -> Path:
     return root / file.relative_to(root).parts[0]
 
 
-RECOGNISER = Recogniser("images with a label table", fits, draft, rank=-2, takes_label=True)
+RECOGNISER = Recogniser("images with a label table", _fits, _draft, rank=-2, takes_label=True)

@@ -5,12 +5,12 @@ from pathlib import Path
 from fedward_data.drafting.draft import USUAL_HOSPITALS, Draft, DraftRequest, Recogniser, Setting
 
 
-def fits(path: Path) -> bool:
+def _fits(path: Path) -> bool:
     places = ("icustays.csv*", "icu/icustays.csv*", "*/icu/icustays.csv*")
     return any(any(path.glob(place)) for place in places)
 
 
-def draft(request: DraftRequest) -> Draft:
+def _draft(request: DraftRequest) -> Draft:
     return Draft(
         found="MIMIC-IV. The task is to predict death in hospital from the start of an ICU stay.",
         hospitals=Setting("hospitals", USUAL_HOSPITALS, "Patients are dealt to them at random."),
@@ -23,4 +23,4 @@ def draft(request: DraftRequest) -> Draft:
     )
 
 
-RECOGNISER = Recogniser("MIMIC-IV", fits, draft, rank=-1)
+RECOGNISER = Recogniser("MIMIC-IV", _fits, _draft, rank=-1)

@@ -1,7 +1,6 @@
 """A table, or a folder with one for each site."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -10,27 +9,37 @@ from fedward.spec.base import MAX_HOSPITALS, validated
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.sources.table import TableSource
 from fedward_data.drafting import columns
-from fedward_data.drafting.draft import Draft, DraftRequest, Recogniser, Setting, hospitals_for
+from fedward_data.drafting.draft import (
+    Draft,
+    DraftRequest,
+    Recogniser,
+    Setting,
+    hospitals_for,
+    values_in_force,
+)
 from fedward_data.sources.table.cells import categories
 from fedward_data.sources.table.cohort import TableCohort, interpret, labelled
-from fedward_data.sources.table.files import OPENERS, PARQUET, WORKBOOKS, read_sheet
+from fedward_data.sources.table.files import (
+    TABLE_SUFFIXES,
+    read_sheet,
+    unpacked_name,
+)
 from fedward_data.sources.table.labels import classes
 from fedward_data.sources.table.leaks import strength
 from fedward_data.sources.table.sheet import quoted
 from fedward_data.sources.table.sites import headless, marked, read_source
 
-SUFFIXES = (".csv", ".tsv", *PARQUET, *WORKBOOKS)
 PATIENTS_PER_HOSPITAL = 10
 MOST_HOSPITALS = 20
 SUSPICIOUS = 0.97
 """The AUROC of a single column."""
 
 
-def fits(path: Path) -> bool:
+def _fits(path: Path) -> bool:
     return path.is_file() or bool(_tables(path))
 
 
-def draft(request: DraftRequest) -> Draft:
+def _draft(request: DraftRequest) -> Draft:
     files = {"": request.path} if request.path.is_file() else _tables(request.path)
     if len(files) > MAX_HOSPITALS:
         raise FedwardError(f"{request.path} has {len(files):,} tables. Name one of them.")
@@ -41,21 +50,27 @@ def draft(request: DraftRequest) -> Draft:
         names = [f"c{number}" for number in range(1, len(sheet.columns) + 1)]
         sheet = read_sheet(first, names=names)
         source.append(Setting("columns", names, "The file has no header. Rename them at will."))
-    source.append(label := columns.label(sheet, request.label))
+    label = columns.label(sheet, request.label)
+    source.append(label)
 
     def spec(dataset: list[Setting]) -> tuple[DatasetSpec, TableSource]:
-        located = _values(source) | {"path": files if len(files) > 1 else first}
-        whole = validated(DatasetSpec, {"name": "draft", "source": located, **_values(dataset)})
+        located = values_in_force(source) | {"path": files if len(files) > 1 else first}
+        whole = validated(
+            DatasetSpec, {"name": "draft", "source": located, **values_in_force(dataset)}
+        )
         assert isinstance(whole.source, TableSource)
         return whole, whole.source
 
     sheet = read_source(spec([])[1]) if len(files) > 1 else marked(sheet, spec([])[1])
     sheet = labelled(sheet, label.value)
     outcomes = categories(sheet.column(label.value, "--label"))
-    source.append(positive := columns.positive(outcomes, request.positive))
+    positive = columns.positive(outcomes, request.positive)
+    source.append(positive)
     wanted = positive.value if positive.in_force else []
     labels = classes(label.value, outcomes, wanted).of_value[outcomes.codes]
-    of_source, of_dataset = columns.settle(sheet, label.value, labels, by_site=len(files) > 1)
+    of_source, of_dataset = columns.column_settings(
+        sheet, label.value, labels, by_site=len(files) > 1
+    )
     source += of_source
 
     # Read as a load would, so that no file is written that would then be refused.
@@ -65,7 +80,8 @@ def draft(request: DraftRequest) -> Draft:
         f"A table of {len(labels):,} labelled rows of {len(cohort.keys):,} patients, with "
         f"{len(cohort.features):,} features."
     )
-    if suspects := [f.name for f in cohort.features if (strength(f, labels) or 0) >= SUSPICIOUS]:
+    suspects = [f.name for f in cohort.features if (strength(f, labels) or 0) >= SUSPICIOUS]
+    if suspects:
         found += (
             f" Alone, {quoted(suspects)} all but predicts the label: if that is only known "
             "afterwards, list it under `ignore`."
@@ -77,8 +93,8 @@ def _tables(folder: Path) -> dict[str, Path]:
     """By site."""
     found = {}
     for file in sorted(folder.glob("[!.~]*")):
-        plain = file.with_suffix("") if file.suffix.lower() in OPENERS else file
-        if file.is_file() and plain.suffix.lower() in SUFFIXES:
+        plain = unpacked_name(file)
+        if file.is_file() and plain.suffix.lower() in TABLE_SUFFIXES:
             if plain.stem in found:
                 raise FedwardError(f'{folder} has "{plain.stem}" in two formats. Name one file.')
             found[plain.stem] = file
@@ -90,10 +106,6 @@ def _path(request: DraftRequest, files: dict[str, Path]) -> Setting:
     if len(files) == 1:
         return Setting("path", written.popitem()[1])
     return Setting("path", written, "Each file is a hospital.")
-
-
-def _values(settings: list[Setting]) -> dict[str, Any]:
-    return {each.key: each.value for each in settings if each.in_force}
 
 
 def _hospitals(cohort: TableCohort) -> Setting | None:
@@ -108,4 +120,4 @@ def _hospitals(cohort: TableCohort) -> Setting | None:
     return Setting("hospitals", count, "Sites are merged, since they are many or some are small.")
 
 
-RECOGNISER = Recogniser("a table", fits, draft, rank=1, takes_label=True)
+RECOGNISER = Recogniser("a table", _fits, _draft, rank=1, takes_label=True)

@@ -6,14 +6,15 @@ from fedward_data.drafting.draft import Draft, DraftRequest, Recogniser, Setting
 from fedward_data.sources.files import walk
 
 
-def fits(path: Path) -> bool:
+def _fits(path: Path) -> bool:
     return any(name.endswith(".hea") for _, names in walk(path) for name in names)
 
 
-def draft(request: DraftRequest) -> Draft:
+def _draft(request: DraftRequest) -> Draft:
     from fedward_data.sources.wfdb.folder import survey
 
     folder = survey(request.path, None)
+    several = "If a patient has several records, list each record and its patient in a file."
     return Draft(
         found=f"{len(folder.records):,} ECG records with beat labels. The task is to find "
         "abnormal beats.",
@@ -22,12 +23,7 @@ def draft(request: DraftRequest) -> Draft:
             Setting("kind", "wfdb"),
             Setting("path", request.written(request.path)),
             Setting("annotator", folder.annotator, "The extension of the beat labels."),
-            Setting(
-                "patients",
-                "patients.txt",
-                "If a patient has several records, list each record and its patient in a file.",
-                in_force=False,
-            ),
+            Setting("patients", "patients.txt", several, in_force=False),
         ],
         dataset=[
             Setting("split", {"kind": "patients", "test": 0.25}, "No patient is on both sides.")
@@ -35,4 +31,4 @@ def draft(request: DraftRequest) -> Draft:
     )
 
 
-RECOGNISER = Recogniser("WFDB records", fits, draft)
+RECOGNISER = Recogniser("WFDB records", _fits, _draft)

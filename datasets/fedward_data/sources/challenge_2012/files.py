@@ -48,6 +48,7 @@ def find(folder: Path, *names: str) -> Path:
 
 
 def find_set(folder: Path, name: str) -> Path:
+    """The folder or the archive of the set with this name, such as `a`."""
     return find(folder, *(f"set-{name}{packing}" for packing in PACKINGS))
 
 

@@ -5,21 +5,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from fedward.arrays import Integers
 from fedward.dataset import Description
 from fedward.errors import FedwardError
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.sources.challenge_2012 import Challenge2012Source
-from fedward_data.icu.statistics import Indices
 from fedward_data.shard.writer import ShardWriter
 from fedward_data.sources.challenge_2012.files import find, find_set, record_files
-from fedward_data.sources.challenge_2012.outcomes import read_outcomes
-from fedward_data.sources.challenge_2012.parameters import (
+from fedward_data.sources.challenge_2012.records import (
     DESCRIPTORS,
     ICU_TYPES,
+    PARAMETERS,
     SEXES,
     VARIABLE_OF,
+    parse,
+    read_outcomes,
 )
-from fedward_data.sources.challenge_2012.records import PARAMETERS, parse
 from fedward_data.sources.report import LoadReport
 from fedward_data.sources.stays import Layout, Observations, write_stays
 
@@ -34,6 +35,7 @@ LAYOUT = Layout(
 
 
 def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Description:
+    """Write the stays of the source's sets with their observations, and describe them."""
     source = dataset.source
     assert isinstance(source, Challenge2012Source)
     paths = {
@@ -48,14 +50,15 @@ def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Descri
         stays = _labelled(_descriptors(names, lines), records, outcomes, report)
         examples = np.full(len(names), -1)
         examples[stays.index] = np.arange(len(stays)) + sum(map(len, sets))
-        kept = observations.write(_readings(lines, examples, records, report))
+        written = observations.write(_readings(lines, examples, records, report))
         sets.append(stays.assign(set=name))
-        silent = len(stays) - kept["example"][kept["minute"] > 0].nunique()
+        unobserved = len(stays) - written["example"][written["minute"] > 0].nunique()
         deaths = int(stays["died"].sum())
-        flow.append((name, len(names), len(names) - len(stays), len(stays), deaths, silent))
+        flow.append((name, len(names), len(names) - len(stays), len(stays), deaths, unobserved))
 
     stays = pd.concat(sets, ignore_index=True)
-    if len(twice := stays[stays.duplicated("stay", keep=False)].sort_values(["stay", "set"])):
+    twice = stays[stays.duplicated("stay", keep=False)].sort_values(["stay", "set"])
+    if len(twice):
         places = " and again in ".join(f"set {name}" for name in twice["set"][:2])
         raise FedwardError(f"record {twice['stay'].iloc[0]} is in {places}. Keep one copy of it.")
     if source.test:
@@ -90,7 +93,8 @@ def _labelled(
     stays = stays.assign(died=stays["stay"].map(deaths))
     if stays["died"].isna().all():
         raise FedwardError(f"{outcomes} has the outcome of no record in {records.name}.")
-    if absent := deaths.keys() - set(stays["stay"]):
+    absent = deaths.keys() - set(stays["stay"])
+    if absent:
         report.say(
             f"{records.name} lacks {len(absent):,} of the {len(deaths):,} records in "
             f"{outcomes.name}. If it should have them, unpack or download it again."
@@ -99,7 +103,7 @@ def _labelled(
 
 
 def _readings(
-    lines: pd.DataFrame, examples: Indices, records: Path, report: LoadReport
+    lines: pd.DataFrame, examples: Integers, records: Path, report: LoadReport
 ) -> pd.DataFrame:
     """In the order of examples, so that the order of an archive's members does not matter."""
     strange = (lines["parameter"] < 0) | (lines["minute"] > LAYOUT.hours * 60)

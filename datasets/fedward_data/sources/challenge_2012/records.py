@@ -1,9 +1,13 @@
-"""Parsing records. Each is a file of lines such as `00:07,HR,73`, under one header."""
+"""Parsing records and outcomes. A record is a file of lines such as `00:07,HR,73`.
+
+The challenge's units are those of `fedward_data.icu.variables`.
+"""
 
 import codecs
 import io
 from collections.abc import Iterable, Sequence
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,7 +15,54 @@ import pyarrow as pa
 from pyarrow import csv
 
 from fedward.errors import FedwardError
-from fedward_data.sources.challenge_2012.parameters import DESCRIPTORS, VARIABLE_OF
+from fedward_data.sources.table.files import read_sheet
+from fedward_data.sources.table.sheet import matches
+
+DESCRIPTORS = ("RecordID", "Age", "Gender", "ICUType")
+
+SEXES = {0: "F", 1: "M"}
+ICU_TYPES = {1: "coronary care", 2: "cardiac surgery", 3: "medical", 4: "surgical"}
+
+VARIABLE_OF = {
+    "HR": "heart_rate",
+    "SysABP": "systolic",
+    "DiasABP": "diastolic",
+    "MAP": "mean_pressure",
+    "NISysABP": "cuff_systolic",
+    "NIDiasABP": "cuff_diastolic",
+    "NIMAP": "cuff_mean_pressure",
+    "RespRate": "respiratory_rate",
+    "Temp": "temperature",
+    "FiO2": "fio2",
+    "MechVent": "ventilated",
+    "Urine": "urine",
+    "Weight": "weight",
+    "Height": "height",
+    "GCS": "gcs",
+    "pH": "ph",
+    "PaO2": "pao2",
+    "PaCO2": "paco2",
+    "SaO2": "sao2",
+    "Lactate": "lactate",
+    "Na": "sodium",
+    "K": "potassium",
+    "HCO3": "bicarbonate",
+    "Mg": "magnesium",
+    "Glucose": "glucose",
+    "BUN": "bun",
+    "Creatinine": "creatinine",
+    "Albumin": "albumin",
+    "Cholesterol": "cholesterol",
+    "Bilirubin": "bilirubin",
+    "ALT": "alt",
+    "AST": "ast",
+    "ALP": "alp",
+    "TroponinI": "troponin_i",
+    "TroponinT": "troponin_t",
+    "HCT": "hematocrit",
+    "WBC": "wbc",
+    "Platelets": "platelets",
+}
 
 HEADER = "Time,Parameter,Value"
 PARAMETERS = [*VARIABLE_OF, *DESCRIPTORS]
@@ -20,6 +71,9 @@ FILES_AT_ONCE = 250
 
 _CODES = {name.lower(): code for code, name in enumerate(PARAMETERS)}
 _WORDS = pa.dictionary(pa.int32(), pa.string())
+
+RECORD, DEATH = "RecordID", "In-hospital_death"
+DIED = {"0": False, "1": True, "": None, "-1": None, "NA": None}
 
 
 def parse(files: Iterable[tuple[str, bytes]], where: str) -> tuple[list[str], pd.DataFrame]:
@@ -87,3 +141,28 @@ def _first_fault(batch: Sequence[tuple[str, bytes]], where: str) -> FedwardError
                 f"with lines like 00:07,HR,73 under the header {HEADER}."
             )
     return FedwardError(f"a record in {where} has a quotation mark that is never closed.")
+
+
+def read_outcomes(path: Path) -> dict[int, bool | None]:
+    """Whether each record's patient died in hospital, or `None` where that is missing.
+
+    The file's other columns tell the outcome too, so none of them is read.
+    """
+    sheet = read_sheet(path, expected=RECORD)
+
+    def cells(name: str, pattern: str, wanted: str) -> list[str]:
+        column = sheet.find(name)
+        if column is None:
+            raise FedwardError(f"{path} has no column {name}. Use the challenge's own file.")
+        strange = ~matches(column.values, rf"^({pattern})(\.0)?$")
+        if strange.any():
+            raise FedwardError(f"{path}: {name} is {sheet.example(column, strange)}, not {wanted}.")
+        return [str(text).removesuffix(".0") for text in column.texts()]
+
+    records = cells(RECORD, r"\d{1,15}", "a record's number")
+    deaths = cells(DEATH, "|".join(DIED), "0 or 1")
+    outcomes: dict[int, bool | None] = {}
+    for record, death in zip(records, deaths, strict=True):
+        if outcomes.setdefault(int(record), DIED[death]) != DIED[death]:
+            raise FedwardError(f"{path} gives record {record} two outcomes. Keep the right one.")
+    return outcomes

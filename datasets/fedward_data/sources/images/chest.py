@@ -44,6 +44,8 @@ LATERAL = "the view is not known to be frontal (`lateral`)"
 
 @dataclass(frozen=True)
 class Collection:
+    """A public collection: its findings, and how to recognise and read its label files."""
+
     name: str
     findings: list[str]
     table: Callable[[Folder], Path | None]
@@ -51,6 +53,7 @@ class Collection:
     read: Callable[[Path, Folder, str, ImagesSource], Listing]
 
     def listing(self, table: Path, folder: Folder, label: str, source: ImagesSource) -> Listing:
+        """The collection's images, labelled by whether they have the finding `label`."""
         known = {finding_name(each): each for each in self.findings}
         if finding_name(label) not in known:
             raise FedwardError(
@@ -66,10 +69,13 @@ def finding_name(label: str) -> str:
 
 
 def collections_in(folder: Folder) -> list[tuple[Collection, Path]]:
-    return [(each, table) for each in COLLECTIONS if (table := each.table(folder))]
+    """Each collection that the folder holds, with its main label file."""
+    tables = [(each, each.table(folder)) for each in COLLECTIONS]
+    return [(each, table) for each, table in tables if table]
 
 
 def recognise(folder: Folder) -> tuple[Collection, Path] | None:
+    """The folder's collection and its main label file, if it holds one. Two are refused."""
     found = collections_in(folder)
     if len(found) > 1:
         raise FedwardError(
@@ -85,14 +91,16 @@ def _nih(table: Path, folder: Folder, finding: str, _: ImagesSource) -> Listing:
     file, listed, patient = (sheet.column(name, table.name) for name in names)
     known, wanted = set(map(finding_name, NIH_FINDINGS)), finding_name(finding)
     sets = [set(map(finding_name, (text or "").split("|"))) for text in listed.values.to_pylist()]
-    if (strange := np.array([bool(each - known - {""}) for each in sets])).any():
+    strange = np.array([bool(each - known - {""}) for each in sets])
+    if strange.any():
         raise FedwardError(f"{table}: {sheet.example(listed, strange)} is no list of findings.")
     answers = [None if each == {""} else "yes" if wanted in each else "no" for each in sets]
     label = Column(finding, pa.array(answers, pa.string()), listed.codes)
 
     columns = [each for each in sheet.columns if is_sex(each.name) or is_age(each.name)]
     columns += _view(sheet, "View Position")
-    if tested := [each for each in folder.others if each.name.lower() == "test_list.txt"]:
+    tested = [each for each in folder.others if each.name.lower() == "test_list.txt"]
+    if tested:
         tests = read_sheet(tested[0], names=["image"]).columns[0].values
         columns.append(_official(among(file.values, tests.to_pylist())[file.codes]))
     return Listing(table, replace(sheet, columns=columns), file, label, patient, ["sex", "age"])
@@ -108,20 +116,23 @@ def _chexpert_table(folder: Folder) -> Path | None:
 def _chexpert(table: Path, folder: Folder, finding: str, source: ImagesSource) -> Listing:
     names = ("Path", "Sex", "Age", "Frontal/Lateral", "AP/PA", finding)
     valid = _only(folder.tables("valid"))
-    grids = {path: read_labels(path, *names) for path in dict.fromkeys([table, valid or table])}
+    sheets = {path: read_labels(path, *names) for path in dict.fromkeys([table, valid or table])}
     file, sex, age, side, view = (
-        stacked([sheet.column(name, table.name) for sheet in grids.values()]) for name in names[:-1]
+        stacked([sheet.column(name, table.name) for sheet in sheets.values()])
+        for name in names[:-1]
     )
-    marks = np.concatenate([_marks(sheet, finding, path) for path, sheet in grids.items()])
+    marks = np.concatenate([_marks(sheet, finding, path) for path, sheet in sheets.items()])
     numbered = pc.extract_regex(file.values, r"(?i)patient(?P<number>\d+)[/\\]").flatten()[0]
 
     columns = [sex, age, replace(view, name="view")]
     if valid:
-        tests = [np.full(len(sheet.rows), path == valid) for path, sheet in grids.items()]
+        tests = [np.full(len(sheet.rows), path == valid) for path, sheet in sheets.items()]
         columns.append(_official(np.concatenate(tests)))
-    rows = np.concatenate([sheet.rows for sheet in grids.values()])
-    sheet = Sheet(columns, rows, tuple(note for each in grids.values() for note in each.notes))
-    label, left_out = _judged(marks, among(side.values, ["frontal"])[side.codes], finding, source)
+    rows = np.concatenate([sheet.rows for sheet in sheets.values()])
+    sheet = Sheet(columns, rows, tuple(note for each in sheets.values() for note in each.notes))
+    label, left_out = _label_and_exclusions(
+        marks, among(side.values, ["frontal"])[side.codes], finding, source
+    )
     patient = Column("patient", numbered, file.codes)
     return Listing(table, sheet, file, label, patient, ["sex", "age"], left_out)
 
@@ -141,11 +152,15 @@ def _mimic_cxr(table: Path, folder: Folder, finding: str, source: ImagesSource) 
         keys, codes = patient_keys(patient)
         subjects = pd.to_numeric(pd.Series([*keys, None]), errors="coerce").to_numpy()[codes]
         columns += groups_of(subjects, sheet.find("StudyDate"), source.mimic_iv)
-    if split := _only(folder.tables("mimic-cxr-*-split")):
+    split = _only(folder.tables("mimic-cxr-*-split"))
+    if split:
         sides = read_labels(split, "dicom_id", "split")
-        side, at = sides.column("split", split.name), _rows_in(sides.column("dicom_id", ""), file)
+        side = sides.column("split", split.name)
+        at = _rows_in(sides.column("dicom_id", ""), file)
         columns.append(_official(among(side.values, ["test"])[side.codes][at] & (at >= 0)))
-    label, left_out = _judged(marks, among(view.values, ["AP", "PA"])[view.codes], finding, source)
+    label, left_out = _label_and_exclusions(
+        marks, among(view.values, ["AP", "PA"])[view.codes], finding, source
+    )
     groups = ["sex", "age", "race", "insurance"]
     return Listing(
         metadata, replace(sheet, columns=columns), file, label, patient, groups, left_out
@@ -165,7 +180,7 @@ def _marks(sheet: Sheet, finding: str, path: Path) -> Floats:
     return marks
 
 
-def _judged(
+def _label_and_exclusions(
     marks: Floats, frontal: Mask, finding: str, source: ImagesSource
 ) -> tuple[Column, dict[str, Mask]]:
     """The label, and the rows that the source's rules leave out."""
@@ -186,7 +201,8 @@ def _rows_in(keys: Column, wanted: Column) -> Integers:
 
 
 def _view(sheet: Sheet, name: str) -> list[Column]:
-    return [replace(column, name="view")] if (column := sheet.find(name)) else []
+    column = sheet.find(name)
+    return [replace(column, name="view")] if column else []
 
 
 def _official(tests: Mask) -> Column:

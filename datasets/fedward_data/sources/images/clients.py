@@ -1,4 +1,4 @@
-"""Dealing images to clients of given sizes and colour shares, as in do Carmo, Traina & Traina."""
+"""Assigning images to clients of given sizes and colour shares, as in do Carmo, Traina & Traina."""
 
 import numpy as np
 from numpy.random import Generator
@@ -7,15 +7,15 @@ from fedward.arrays import Floats, Integers
 from fedward.errors import FedwardError
 from fedward.spec.sources.images import Clients, Colour
 
-NOBODY = -1
+UNASSIGNED = -1
 SHARE_TOLERANCE = 0.01
 """Published shares are rounded, and so do not quite add up to the images there are."""
 FITTING_STEPS = 1000
-TRACE = 1e-9
+EPSILON = 1e-9
 """No cell of a table starts at 0, where scaling would leave it."""
 
 
-def deal_training(
+def assign_training(
     labels: Integers, colour_of: Integers, colours: list[Colour], clients: Clients, rng: Generator
 ) -> Integers:
     """The client of each image. `colour_of` gives each class an index into `colours`."""
@@ -28,28 +28,28 @@ def deal_training(
     drawn = rng.permutation(len(labels))[: sizes.sum()]
     supply = np.bincount(labels[drawn], minlength=len(colour_of))
     by_colour = np.bincount(colour_of, supply, max(len(colours), 1)).astype(np.int64)
-    owners = np.full(len(labels), NOBODY)
+    client_of = np.full(len(labels), UNASSIGNED)
     for colour, quotas in enumerate(_quotas(by_colour, colours, clients).T):
         classes = np.flatnonzero((colour_of == colour) & (supply > 0))
         mix = rng.dirichlet(np.full(len(classes), clients.alpha), len(sizes))
         for label, counts in zip(classes, fitted(mix, quotas, supply[classes]).T, strict=True):
-            owners[drawn[labels[drawn] == label]] = np.repeat(np.arange(len(sizes)), counts)
-    return owners
+            client_of[drawn[labels[drawn] == label]] = np.repeat(np.arange(len(sizes)), counts)
+    return client_of
 
 
-def deal_tests(labels: Integers, clients: int, rng: Generator) -> Integers:
-    """Every client gets equally many images of every class, and no image goes to two."""
+def assign_tests(labels: Integers, clients: int, rng: Generator) -> Integers:
+    """The client of each image. Every client gets equally many images of every class."""
     classes, supply = np.unique(labels, return_counts=True)
     each = supply.min() // clients
     if not each:
         raise FedwardError(
             f"clients: a class has only {supply.min()} test images, too few for {clients} clients."
         )
-    owners = np.full(len(labels), NOBODY)
+    client_of = np.full(len(labels), UNASSIGNED)
     for label in classes:
         drawn = rng.permutation(np.flatnonzero(labels == label))[: each * clients]
-        owners[drawn] = np.repeat(np.arange(clients), each)
-    return owners
+        client_of[drawn] = np.repeat(np.arange(clients), each)
+    return client_of
 
 
 def fitted(pattern: Floats, rows: Integers, columns: Integers) -> Integers:
@@ -57,11 +57,11 @@ def fitted(pattern: Floats, rows: Integers, columns: Integers) -> Integers:
 
     This is iterative proportional fitting (Deming & Stephan 1940).
     """
-    table = pattern + TRACE
+    table = pattern + EPSILON
     for _ in range(FITTING_STEPS):
-        table *= (rows / np.maximum(table.sum(1), TRACE))[:, None]
-        table *= columns / np.maximum(table.sum(0), TRACE)
-    table *= np.minimum(rows / np.maximum(table.sum(1), TRACE), 1)[:, None]
+        table *= (rows / np.maximum(table.sum(1), EPSILON))[:, None]
+        table *= columns / np.maximum(table.sum(0), EPSILON)
+    table *= np.minimum(rows / np.maximum(table.sum(1), EPSILON), 1)[:, None]
     counts = table.astype(np.int64)
     short_rows = np.repeat(np.arange(len(rows)), rows - counts.sum(1))
     short_columns = np.repeat(np.arange(len(columns)), columns - counts.sum(0))

@@ -15,12 +15,12 @@ from fedward_data.sources.images import chest
 from fedward_data.sources.images.folder import Folder
 from fedward_data.sources.images.listing import Listing
 from fedward_data.sources.table.cells import categories
+from fedward_data.sources.table.cohort import tested_rows
 from fedward_data.sources.table.groups import Attribute, attribute, group, is_age, is_sex
 from fedward_data.sources.table.identifiers import patient_keys
 from fedward_data.sources.table.labels import YES, Classes, classes
 from fedward_data.sources.table.sheet import Column, Mask, Sheet, fold
 from fedward_data.sources.table.sites import SITE
-from fedward_data.sources.table.splits import tested_rows
 
 Texts = NDArray[np.object_]
 
@@ -39,22 +39,23 @@ class ImageCohort:
 def gather(
     sites: dict[str, tuple[Folder, Listing]], dataset: DatasetSpec, source: ImagesSource
 ) -> ImageCohort:
+    """Every row of the listings, with its patient, label and groups, or why it is left out."""
     rows = pd.concat(
         [_rows(name, *site, dataset) for name, site in sites.items()], ignore_index=True
     )
-    kept = rows["left_out"] == ""
+    included = rows["left_out"] == ""
     for name, (folder, _) in sites.items():
-        if not (kept & (rows["site"] == name)).any():
+        if not (included & (rows["site"] == name)).any():
             raise nothing_left(folder, rows[rows["site"] == name])
-    if "test" in rows and (rows[kept].groupby("patient")["test"].nunique() > 1).any():
+    if "test" in rows and (rows[included].groupby("patient")["test"].nunique() > 1).any():
         raise FedwardError(
             "split: a patient is in the training set at one site, and in the test set at another. "
             "Give all rows of a patient one value, or use `split: {kind: patients}`."
         )
-    outcomes = categories(Column.of("label", pa.array(rows.loc[kept, "label"])))
+    outcomes = categories(Column.of("label", pa.array(rows.loc[included, "label"])))
     found = classes(str(source.label), outcomes, source.positive)
     labels = np.zeros(len(rows), np.int64)
-    labels[kept] = found.of_value[outcomes.codes]
+    labels[included] = found.of_value[outcomes.codes]
     if found.positive and found.names[1] in YES:
         # Named after the finding, so that sites that load apart agree however they write "yes".
         name = chest.finding_name(str(source.label))
@@ -77,6 +78,7 @@ def gather(
 
 
 def nothing_left(folder: Folder, rows: pd.DataFrame) -> FedwardError:
+    """The error for a folder whose rows are all left out, with the reasons."""
     reasons = [
         f'{why} ({len(files):,}, such as "{files.iloc[0]}")'
         for why, files in rows.groupby("left_out")["file"]
@@ -107,17 +109,20 @@ def _rows(site: str, folder: Folder, listing: Listing, dataset: DatasetSpec) -> 
     leave_out({"it has no label": outcomes.codes < 0})
     leave_out({"it has no patient": (rows["patient"] == "").to_numpy()})
     leave_out({"it is listed twice": rows.duplicated().to_numpy()})
-    kept = (rows["left_out"] == "").to_numpy(copy=True)
-    if len(twice := rows["file"][kept][rows["file"][kept].duplicated()]):
+    included = (rows["left_out"] == "").to_numpy(copy=True)
+    listed = rows["file"][included]
+    twice = listed[listed.duplicated()]
+    if len(twice):
         raise FedwardError(
             f'{listing.table} lists "{twice.iloc[0]}" more than once, with different labels or '
             "patients. Give each image one row."
         )
-    if (split := _split(listing, dataset)) and kept.any():
-        sheet = listing.sheet.take(kept)
-        patients = pd.factorize(rows["patient"][kept])[0].astype(np.int32)
+    split = _split(listing, dataset)
+    if split and included.any():
+        sheet = listing.sheet.take(included)
+        patients = pd.factorize(rows["patient"][included])[0].astype(np.int32)
         tests, reasons = tested_rows(sheet, sheet.column(split.column, "split"), split, patients)
-        places = np.flatnonzero(kept)
+        places = np.flatnonzero(included)
         rows["test"] = rows.index.isin(places[tests])
         leave_out({why: rows.index.isin(places[which]) for why, which in reasons.items()})
     return rows
@@ -149,7 +154,8 @@ def _groups(listing: Listing, source: ImagesSource) -> pd.DataFrame:
     """Those that this site records, under names that are the same at every site."""
     found = {}
     for name in listing.groups if source.groups is None else source.groups:
-        if column := _column(listing.sheet, name):
+        column = _column(listing.sheet, name)
+        if column:
             usual = "sex" if is_sex(column.name) else "age" if is_age(column.name) else name
             each = group(column, usual, as_typed=False)
             found[each.name] = _texts(each)
@@ -158,8 +164,12 @@ def _groups(listing: Listing, source: ImagesSource) -> pd.DataFrame:
 
 def _column(sheet: Sheet, name: str) -> Column | None:
     """`sex` and `age` stand for "Patient Gender" and the like too."""
-    fits = is_sex if is_sex(name) else is_age if is_age(name) or fold(name) == "age band" else None
-    return sheet.find(name) or next((c for c in sheet.columns if fits and fits(c.name)), None)
+    alike = []
+    if is_sex(name):
+        alike = [column for column in sheet.columns if is_sex(column.name)]
+    elif is_age(name) or fold(name) == "age band":
+        alike = [column for column in sheet.columns if is_age(column.name)]
+    return sheet.find(name) or next(iter(alike), None)
 
 
 def _texts(found: Attribute) -> Texts:

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from fedward.errors import FedwardError
 from fedward_data.sources.files import walk
-from fedward_data.sources.table.files import OPENERS, PARQUET, WORKBOOKS
+from fedward_data.sources.table.files import (
+    TABLE_SUFFIXES,
+    unpacked_name,
+)
 
 IMAGE_SUFFIX = r"\.(png|jpe?g|tiff?|bmp|webp)$"
-TABLE_SUFFIXES = (".csv", ".tsv", *PARQUET, *WORKBOOKS)
 MAX_DEPTH = 16
 
 _IMAGE = re.compile(IMAGE_SUFFIX, re.IGNORECASE)
@@ -20,6 +22,8 @@ Parts = tuple[str, ...]
 
 
 class Folder:
+    """The images and the other files in and below `root`, but for hidden ones."""
+
     def __init__(self, root: Path) -> None:
         if not root.is_dir():
             raise FedwardError(f"{root} is no folder. Name the one that holds the images.")
@@ -39,6 +43,7 @@ class Folder:
         self._by_ending: dict[int, dict[Parts, list[str]]] = {}
 
     def require_images(self) -> None:
+        """Refuse a folder that has no image in a format that can be read."""
         if not self.images:
             raise FedwardError(
                 f"{self.root} holds no PNG, JPEG, TIFF, BMP or WebP image. Unpack any archives, "
@@ -49,7 +54,7 @@ class Folder:
         """Those whose names match, without their suffixes and in lower case."""
         found: dict[Path, Path] = {}
         for file in self.others:
-            plain = file.with_suffix("") if file.suffix.lower() in OPENERS else file
+            plain = unpacked_name(file)
             if plain.suffix.lower() in TABLE_SUFFIXES and fnmatchcase(plain.stem.lower(), pattern):
                 found.setdefault(plain, file)  # one that was also unpacked counts once
         return list(found.values())

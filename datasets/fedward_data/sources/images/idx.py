@@ -18,7 +18,7 @@ from fedward.dataset import Description
 from fedward.errors import FedwardError
 from fedward.spec.sources.images import Colour, ImagesSource
 from fedward_data.shard.writer import ShardWriter
-from fedward_data.sources.images.clients import NOBODY, deal_tests, deal_training
+from fedward_data.sources.images.clients import UNASSIGNED, assign_tests, assign_training
 from fedward_data.sources.report import Cell, LoadReport
 from fedward_db.shard import tables
 
@@ -34,7 +34,8 @@ def idx_files(files: list[Path]) -> dict[tuple[str, str], Path]:
     """By split and content. A file that was also unpacked counts once."""
     found: dict[tuple[str, str], Path] = {}
     for file in files:
-        if (name := NAME.search(file.name)) and not file.name.startswith("."):
+        name = NAME.search(file.name)
+        if name and not file.name.startswith("."):
             key = "train" if name[1].lower() == "train" else "test", name[2].lower()
             other = found.setdefault(key, file)
             if other.name.removesuffix(".gz") != file.name.removesuffix(".gz"):
@@ -43,6 +44,7 @@ def idx_files(files: list[Path]) -> dict[tuple[str, str], Path]:
 
 
 def read_array(path: Path, dimensions: int) -> Bytes:
+    """The array in an idx file, which must have this many dimensions."""
     try:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
             if stream.read(4) != UNSIGNED_BYTES + bytes([dimensions]):
@@ -58,44 +60,48 @@ def read_array(path: Path, dimensions: int) -> Bytes:
 def read_idx(
     files: dict[tuple[str, str], Path], source: ImagesSource, shard: ShardWriter, report: LoadReport
 ) -> Description:
+    """Write the images, coloured and assigned to clients if the source asks, and describe them."""
     (train, train_labels), (test, test_labels) = _pair(files, "train"), _pair(files, "test")
     if train.shape[1:] != test.shape[1:]:
         raise FedwardError("the training and the test images of the idx files differ in size.")
     values, labels = np.unique(np.concatenate([train_labels, test_labels]), return_inverse=True)
     classes, colours = [str(value) for value in values], sorted(source.colours)
     colour_of = _colour_of(classes, colours, source)
-    owners = np.zeros_like(labels)
-    if clients := source.clients:
+    client_of = np.zeros_like(labels)
+    clients = source.clients
+    if clients:
         rng = np.random.default_rng(clients.seed)
-        owners[: len(train)] = deal_training(labels[: len(train)], colour_of, colours, clients, rng)
-        owners[len(train) :] = deal_tests(labels[len(train) :], len(clients.sizes), rng)
-    kept = np.flatnonzero(owners != NOBODY).tolist()
-    tints = colour_of[labels]
+        client_of[: len(train)] = assign_training(
+            labels[: len(train)], colour_of, colours, clients, rng
+        )
+        client_of[len(train) :] = assign_tests(labels[len(train) :], len(clients.sizes), rng)
+    assigned = np.flatnonzero(client_of != UNASSIGNED).tolist()
+    image_colours = colour_of[labels]
     channel_of = [get_args(Colour).index(colour) for colour in colours]
 
     def patient(row: int) -> tuple[str, str]:
         key = f"train-{row}" if row < len(train) else f"test-{row - len(train)}"
-        attributes = {COLOUR: colours[tints[row]]} if colours else {}
-        return key, json.dumps(attributes | ({CLIENT: str(owners[row])} if clients else {}))
+        attributes = {COLOUR: colours[image_colours[row]]} if colours else {}
+        return key, json.dumps(attributes | ({CLIENT: str(client_of[row])} if clients else {}))
 
     def pixels(row: int) -> bytes:
         grey = train[row] if row < len(train) else test[row - len(train)]
         if not colours:
             return bytes(grey.tobytes())
         coloured = np.zeros((*grey.shape, 3), np.uint8)
-        coloured[..., channel_of[tints[row]]] = grey
+        coloured[..., channel_of[image_colours[row]]] = grey
         return coloured.tobytes()
 
-    shard.rows(tables.patients, ((at, *patient(row)) for at, row in enumerate(kept)))
-    sides = ("train" if row < len(train) else "test" for row in kept)
+    shard.rows(tables.patients, ((at, *patient(row)) for at, row in enumerate(assigned)))
+    sides = ("train" if row < len(train) else "test" for row in assigned)
     shard.rows(tables.assignments, zip(count(), sides, repeat(0)))
-    shard.examples(range(len(kept)), labels[kept].tolist())
-    shard.rows(tables.images, enumerate(map(pixels, kept)))
+    shard.examples(range(len(assigned)), labels[assigned].tolist())
+    shard.rows(tables.images, enumerate(map(pixels, assigned)))
 
     report.say(f"Read {len(train):,} training and {len(test):,} test images from idx files.")
     if clients:
-        report.say(f"{len(labels) - len(kept):,} images went to no client.")
-        _report_clients(report, owners[: len(train)], tints[: len(train)], colours)
+        report.say(f"{len(labels) - len(assigned):,} images went to no client.")
+        _report_clients(report, client_of[: len(train)], image_colours[: len(train)], colours)
     return Description(
         kind="images",
         classes=classes,
@@ -107,7 +113,8 @@ def read_idx(
 
 
 def _pair(files: dict[tuple[str, str], Path], split: str) -> tuple[Bytes, Bytes]:
-    if absent := [part for part in ("images", "labels") if (split, part) not in files]:
+    absent = [part for part in ("images", "labels") if (split, part) not in files]
+    if absent:
         raise FedwardError(
             f"{next(iter(files.values())).parent} lacks the idx file of {split} {absent[0]}. "
             "Put all four files there."
@@ -130,9 +137,9 @@ def _colour_of(classes: list[str], colours: list[Colour], source: ImagesSource) 
 
 
 def _report_clients(
-    report: LoadReport, owners: Integers, tints: Integers, colours: list[Colour]
+    report: LoadReport, client_of: Integers, image_colours: Integers, colours: list[Colour]
 ) -> None:
-    held = [tints[owners == client] for client in range(owners.max() + 1)]
+    held = [image_colours[client_of == client] for client in range(client_of.max() + 1)]
     rows: list[list[Cell]] = [
         [client, len(own), *(f"{np.mean(own == at):.1%}" for at in range(len(colours)))]
         for client, own in enumerate(held)

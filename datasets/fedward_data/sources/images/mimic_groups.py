@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from fedward.arrays import Floats
 from fedward.errors import FedwardError
-from fedward_data.sources.mimic_iv import demographics
+from fedward_data.sources.mimic_iv.cohort import first_admissions, race_by_patient, sex
 from fedward_data.sources.mimic_iv.tables import Table
 from fedward_data.sources.table.cells import with_gaps
 from fedward_data.sources.table.sheet import Column
@@ -27,10 +27,9 @@ def groups_of(subjects: Floats, dates: Column | None, root: Path) -> list[Column
         {"hadm_id": "id", "subject_id": "id", "admittime": "time"},
         {"race": "text", "insurance": "text"},
     )
-    first = admissions.sort_values(["admittime", "hadm_id"]).drop_duplicates("subject_id")
     people = patients.set_index("subject_id").assign(
-        race=demographics.race_by_patient(admissions),
-        insurance=first.set_index("subject_id")["insurance"],
+        race=race_by_patient(admissions),
+        insurance=first_admissions(admissions)["insurance"],
     )
     if not np.isin(subjects, people.index).any():
         raise FedwardError(
@@ -43,7 +42,7 @@ def groups_of(subjects: Floats, dates: Column | None, root: Path) -> list[Column
         found = pc.extract_regex(dates.values, YEAR).flatten()[0]
         years = np.asarray(found.cast(pa.float64()))[dates.codes]
     columns: dict[str, pd.Series] = {
-        "sex": demographics.sex(people),
+        "sex": sex(people),
         "age": people["anchor_age"] + years - people["anchor_year"],
         "race": people["race"],
         "insurance": people["insurance"],
@@ -52,6 +51,7 @@ def groups_of(subjects: Floats, dates: Column | None, root: Path) -> list[Column
 
 
 def _table(root: Path, name: str) -> Table:
-    if table := Table.find(root, name):
+    table = Table.find(root, name)
+    if table:
         return table
     raise FedwardError(f"mimic_iv: {root} has no {name}.csv.gz. Name the folder that holds hosp/.")

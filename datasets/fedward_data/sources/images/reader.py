@@ -10,13 +10,12 @@ from fedward.dataset import Description
 from fedward.errors import FedwardError
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.sources.images import ImagesSource
-from fedward_data.shard.writer import ShardWriter
+from fedward_data.shard.writer import ShardWriter, given_split
 from fedward_data.sources.images import chest
 from fedward_data.sources.images.cohort import ImageCohort, gather, nothing_left
 from fedward_data.sources.images.folder import Folder
 from fedward_data.sources.images.idx import idx_files, read_idx
-from fedward_data.sources.images.label_table import read_label_table
-from fedward_data.sources.images.listing import Listing
+from fedward_data.sources.images.listing import Listing, read_label_table
 from fedward_data.sources.images.pixels import read_images
 from fedward_data.sources.report import LoadReport
 from fedward_data.sources.table.sites import SITE
@@ -29,30 +28,24 @@ NO_PATIENTS = (
     "No column names the patient, so each image counts as one. If a patient has several images, "
     "the results are too good: name the column under `patient`."
 )
+COMMON_OPTIONS = {"label", "groups", "size", "channels"}
 OPTIONS = {
     "idx files": {"colours", "clients"},
-    "a label table": {
-        "label",
-        "groups",
-        "size",
-        "channels",
-        "table",
-        "file",
-        "patient",
-        "positive",
-    },
-    "ChestX-ray14": {"label", "groups", "size", "channels", "uncertain", "lateral"},
-    "CheXpert": {"label", "groups", "size", "channels", "uncertain", "lateral"},
-    "MIMIC-CXR": {"label", "groups", "size", "channels", "uncertain", "lateral", "mimic_iv"},
+    "a label table": COMMON_OPTIONS | {"table", "file", "patient", "positive"},
+    "ChestX-ray14": COMMON_OPTIONS | {"uncertain", "lateral"},
+    "CheXpert": COMMON_OPTIONS | {"uncertain", "lateral"},
+    "MIMIC-CXR": COMMON_OPTIONS | {"uncertain", "lateral", "mimic_iv"},
 }
 
 
 def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Description:
+    """Write the source's images, patients and labels, and describe them."""
     source = dataset.source
     assert isinstance(source, ImagesSource)
     folders = {site: Folder(path) for site, path in source.folders.items()}
-    if "" in folders and (files := idx_files(folders[""].others)):
-        _refuse_idle_options(source, {"idx files"})
+    files = idx_files(folders[""].others) if "" in folders else {}
+    if files:
+        _refuse_unused_options(source, {"idx files"})
         if dataset.split.kind not in ("source", "patients"):
             raise FedwardError("split: idx files are split by `kind: source` or `kind: patients`.")
         return read_idx(files, source, shard, report)
@@ -74,9 +67,10 @@ def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Descri
 
 
 def read_listings(folders: dict[str, Folder], source: ImagesSource) -> Sites:
+    """Each site's folder with its listing. Options that apply to none of them are refused."""
     sites = {site: (folder, _listing(folder, source)) for site, folder in folders.items()}
     layouts = {listing.collection or "a label table" for _, listing in sites.values()}
-    _refuse_idle_options(source, layouts)
+    _refuse_unused_options(source, layouts)
     if source.positive and len(layouts) > 1:
         raise FedwardError(
             "positive: beside a public collection, a table's label must be yes and no, or 1 and 0."
@@ -94,15 +88,17 @@ def _listing(folder: Folder, source: ImagesSource) -> Listing:
             what = f"one of {', '.join(sorted(known[0].findings))}"
         raise FedwardError(f"label: say what is to be found in {folder.root}: {what}.")
     if known:
-        return known[0].listing(known[1], folder, source.label, source)
+        collection, table = known
+        return collection.listing(table, folder, source.label, source)
     return read_label_table(folder, source, source.label)
 
 
-def _refuse_idle_options(source: ImagesSource, layouts: set[str]) -> None:
+def _refuse_unused_options(source: ImagesSource, layouts: set[str]) -> None:
     usable = {"kind", "path"}.union(*(OPTIONS[layout] for layout in layouts))
-    if idle := sorted(source.model_dump(exclude_defaults=True).keys() - usable):
+    unused = sorted(source.model_dump(exclude_defaults=True).keys() - usable)
+    if unused:
         raise FedwardError(
-            f"`{idle[0]}` does not apply to {' or '.join(sorted(layouts))}. Leave it out."
+            f"`{unused[0]}` does not apply to {' or '.join(sorted(layouts))}. Leave it out."
         )
 
 
@@ -121,7 +117,9 @@ def _write_images(
         for row, pixels in zip(wanted.index, read_images(paths, shape), strict=True):
             if isinstance(pixels, str):
                 reasons[row] = pixels
-            elif (digest := hashlib.sha256(pixels).digest()) in seen:
+                continue
+            digest = hashlib.sha256(pixels).digest()
+            if digest in seen:
                 reasons[row] = COPY
             else:
                 seen.add(digest)
@@ -138,7 +136,7 @@ def _write_images(
 def _write_people(shard: ShardWriter, rows: pd.DataFrame, cohort: ImageCohort) -> None:
     tests = rows["test"] if "test" in rows else [None] * len(rows)
     patients = [
-        shard.patient(key, split=None if test is None else "test" if test else "train")
+        shard.patient(key, split=given_split(test))
         for key, test in zip(rows["patient"], tests, strict=True)
     ]
     names, values = list(cohort.attributes.columns), cohort.attributes.loc[rows.index].to_numpy()
@@ -147,31 +145,26 @@ def _write_people(shard: ShardWriter, rows: pd.DataFrame, cohort: ImageCohort) -
 
 
 def _report(report: LoadReport, sites: Sites, rows: pd.DataFrame, cohort: ImageCohort) -> None:
-    kept = rows[rows["left_out"] == ""]
+    included = rows[rows["left_out"] == ""]
     for site, (folder, listing) in sites.items():
-        own, at = kept[kept["site"] == site], f"{site}: " if site else ""
+        own, at = included[included["site"] == site], f"{site}: " if site else ""
         report.say(
             f"{at}Read {len(own):,} images of {own['patient'].nunique():,} patients, from "
             f"{listing.collection or listing.table.name}."
         )
         for note in listing.sheet.notes:
             report.say(at + note)
-        if unlisted := len(set(folder.images) - set(rows.loc[rows["site"] == site, "file"])):
+        unlisted = len(set(folder.images) - set(rows.loc[rows["site"] == site, "file"]))
+        if unlisted:
             report.say(f"{at}{unlisted:,} images in the folder have no row in the label table.")
         if listing.collection == "MIMIC-CXR" and not listing.sheet.find("sex"):
             report.say(f"{at}Its patients' groups are in MIMIC-IV. Name its folder as `mimic_iv`.")
     left_out = rows[rows["left_out"] != ""].groupby(["site", "left_out"])["file"]
-    report.table(
-        "Images left out",
-        ["reason", "images", "such as"],
-        [
-            (": ".join(filter(None, map(str, why))), len(files), files.iloc[0])
-            for why, files in left_out
-        ],
-    )
-    counts = kept["label"].value_counts()
-    report.table(
-        "Classes",
-        ["class", "images"],
-        [(name, int(counts.get(at, 0))) for at, name in enumerate(cohort.classes.names)],
-    )
+    reasons = [
+        (": ".join(filter(None, map(str, why))), len(files), files.iloc[0])
+        for why, files in left_out
+    ]
+    report.table("Images left out", ["reason", "images", "such as"], reasons)
+    counts = included["label"].value_counts()
+    by_class = [(name, int(counts.get(at, 0))) for at, name in enumerate(cohort.classes.names)]
+    report.table("Classes", ["class", "images"], by_class)

@@ -1,21 +1,32 @@
 """Which stays are examples: the first ICU stay of each adult admission, if it outlasts the window.
 
 A patient who dies or leaves within the window is left out. Their outcome is known by the time of
-the prediction, and the readings that they lack would give it away.
+the prediction, and the readings that they lack would give it away. A discharge diagnosis may
+choose the cohort, and is never a feature.
 """
 
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.compute as pc
 
 from fedward.errors import FedwardError
 from fedward.spec.sources.mimic_iv import MimicOptions
-from fedward_data.sources.mimic_iv import demographics
-from fedward_data.sources.mimic_iv.diagnoses import diagnosed
 from fedward_data.sources.mimic_iv.tables import Table
 from fedward_data.sources.report import LoadReport
 
 ADULT = 18
+
+# MIMIC-IV has some thirty values, such as `BLACK/CAPE VERDEAN`. These are their first words.
+RACES = {
+    "WHITE": "white",
+    "PORTUGUESE": "white",
+    "BLACK": "black",
+    "HISPANIC": "hispanic",
+    "SOUTH": "hispanic",  # SOUTH AMERICAN
+    "ASIAN": "asian",
+}
+NOT_STATED = ("UNKNOWN", "UNABLE", "PATIENT")  # UNABLE TO OBTAIN, PATIENT DECLINED TO ANSWER
 
 
 def read_cohort(root: Path, options: MimicOptions, report: LoadReport) -> pd.DataFrame:
@@ -30,7 +41,7 @@ def read_cohort(root: Path, options: MimicOptions, report: LoadReport) -> pd.Dat
         .merge(patients, "left", on="subject_id")
         .sort_values(["subject_id", "intime", "stay_id"], ignore_index=True)
     )
-    stays["age"] = demographics.age(stays)
+    stays["age"] = _age(stays)
     end = stays["intime"] + pd.Timedelta(hours=options.hours)
     exclusions = {
         "no patient, admission, age or time of entry": stays[["age", "intime"]].isna().any(axis=1),
@@ -51,8 +62,8 @@ def read_cohort(root: Path, options: MimicOptions, report: LoadReport) -> pd.Dat
         patient=stays["subject_id"].astype(int),
         insurance=stays["insurance"].str.capitalize(),
         admission_type=stays["admission_type"].str.upper(),
-        sex=demographics.sex(stays),
-        race=stays["subject_id"].map(demographics.race_by_patient(admissions)),
+        sex=sex(stays),
+        race=stays["subject_id"].map(race_by_patient(admissions)),
         hours_before_icu=(stays["intime"] - stays["admittime"]).dt.total_seconds() / 3600,
     )
 
@@ -85,7 +96,7 @@ def _tables(root: Path) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
 def _diagnosed(
     root: Path, prefixes: list[str], admissions: pd.DataFrame, report: LoadReport
 ) -> set[int]:
-    by_prefix = diagnosed(root, prefixes)
+    by_prefix = _admissions_by_prefix(root, prefixes)
     chosen = set[int]().union(*by_prefix.values())
     rows = admissions[admissions["hadm_id"].isin(chosen)]
     report.say(
@@ -116,3 +127,59 @@ def _exclude(
         )
     report.table("Cohort", ["step", "left out", "stays", "patients", "deaths"], flow)
     return stays.reset_index(drop=True)
+
+
+def _age(stays: pd.DataFrame) -> "pd.Series[float]":
+    """Someone who is 60 in their anchor year, and is admitted 9 years later, is 69."""
+    return stays["anchor_age"].add(stays["admittime"].dt.year - stays["anchor_year"])
+
+
+def sex(stays: pd.DataFrame) -> "pd.Series[str]":
+    """F or M for each row, or missing."""
+    initial = stays["gender"].str[:1].str.upper()
+    return initial.where(initial.isin(["F", "M"]))
+
+
+def first_admissions(admissions: pd.DataFrame) -> pd.DataFrame:
+    """Each patient's earliest admission, indexed by patient."""
+    in_order = admissions.sort_values(["admittime", "hadm_id"])
+    return in_order.drop_duplicates("subject_id").set_index("subject_id")
+
+
+def race_by_patient(admissions: pd.DataFrame) -> "pd.Series[str]":
+    """As at the patient's first admission. One from a later admission would tell of survival."""
+    word = first_admissions(admissions)["race"].str.upper().str.extract(r"([A-Z]+)")[0]
+    return word.map(RACES).astype("str").fillna("other").mask(word.isna() | word.isin(NOT_STATED))
+
+
+def _admissions_by_prefix(root: Path, prefixes: list[str]) -> dict[str, set[int]]:
+    """For each prefix, such as `K85` or `icd9:5770`, the admissions with a code that has it."""
+    table = Table.need(root, "diagnoses_icd")
+    pattern = f"^({'|'.join(prefix.rpartition(':')[2] for prefix in prefixes)})"
+    frames = [pd.DataFrame({"hadm_id": [], "code": pd.array([], "str"), "version": []})]
+    for block in table.blocks(["hadm_id", "icd_code", "icd_version"], []):
+        typed = pc.ascii_upper(table.typed(block, "icd_code", "text"))
+        codes = pc.replace_substring(typed, ".", "")
+        chosen = pc.match_substring_regex(codes, pattern)
+        rows = block.filter(chosen)
+        columns = {
+            "hadm_id": table.typed(rows, "hadm_id", "id"),
+            "code": codes.filter(chosen),
+            "version": table.typed(rows, "icd_version", "id"),
+        }
+        frames.append(pd.DataFrame({name: each.to_pandas() for name, each in columns.items()}))
+    found = pd.concat(frames).dropna()
+    return {prefix: _admissions(found, prefix) for prefix in prefixes}
+
+
+def _admissions(found: pd.DataFrame, prefix: str) -> set[int]:
+    version, _, start = prefix.rpartition(":")
+    rows = found[found["code"].str.startswith(start)]
+    if version:
+        rows = rows[rows["version"] == int(version.removeprefix("icd"))]
+    if rows["version"].nunique() > 1:
+        raise FedwardError(
+            f"cohort: {start} begins codes of both ICD-9 and ICD-10, which mean different things. "
+            f"Write icd9:{start} or icd10:{start}."
+        )
+    return set(rows["hadm_id"].astype(int))

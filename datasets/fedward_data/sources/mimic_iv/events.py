@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fedward_data.icu.statistics import Floats, Indices
+from fedward.arrays import Floats, Integers
 from fedward_data.sources.mimic_iv.concepts import Item
 from fedward_data.sources.mimic_iv.tables import Table
 
@@ -31,7 +31,7 @@ class Windows:
         self._patients, self._ranks = np.unique(stays["patient"], return_inverse=True)
         self._keys = self._key(self._ranks, self.ends)
 
-    def find(self, patients: Floats, times: Indices, early: NDArray[np.bool_]) -> Indices:
+    def find(self, patients: Floats, times: Integers, early: NDArray[np.bool_]) -> Integers:
         """For each event, its stay's row or else -1. An `early` one may precede the ICU."""
         ranks = np.searchsorted(self._patients, patients)
         rows = np.searchsorted(self._keys[:-1], self._key(ranks, times))
@@ -40,18 +40,20 @@ class Windows:
         return np.where(own & begun & (times <= self.ends[rows]), rows, -1)
 
     @staticmethod
-    def _key(ranks: Indices, times: Indices) -> Indices:
+    def _key(ranks: Integers, times: Integers) -> Integers:
         """One number that sorts by patient, then time. 2**40 seconds outlast any calendar."""
         return ranks * 2**40 + times
 
 
 @dataclass
 class EventCounts:
+    """What became of an event table's rows, for the load report."""
+
     rows: int = 0
     of_items: int = 0
     in_window: int = 0
     stored_late: int = 0
-    mended: Counter[tuple[str, str]] = field(default_factory=Counter)
+    converted: Counter[tuple[str, str]] = field(default_factory=Counter)
     """By item and rule."""
 
 
@@ -88,22 +90,22 @@ def _of_items(
 ) -> Iterator[pa.RecordBatch]:
     """Most rows are of other items. They are dropped before any of their cells is converted."""
     ids = pa.array([item.id for item in items])
-    held: list[pa.RecordBatch] = []
+    pending: list[pa.RecordBatch] = []
     required = ["subject_id", "itemid", "charttime", number]
     for block in table.blocks(required, ["storetime", *remarks]):
         found = pc.index_in(table.typed(block, "itemid", "id"), ids)
         chosen = block.append_column("item", found).filter(found.is_valid())
         counts.rows += len(block) - block["itemid"].null_count
         counts.of_items += len(chosen)
-        held.append(chosen)
-        if len(held) == BLOCKS_AT_ONCE:
-            yield pa.concat_batches(held)
-            held = []
-    if held:
-        yield pa.concat_batches(held)
+        pending.append(chosen)
+        if len(pending) == BLOCKS_AT_ONCE:
+            yield pa.concat_batches(pending)
+            pending = []
+    if pending:
+        yield pa.concat_batches(pending)
 
 
-def _seconds(times: pa.Array) -> Indices:
+def _seconds(times: pa.Array) -> Integers:
     """A time that is blank is long ago: before every window, and so never late."""
     return np.asarray(times.cast(pa.timestamp("s")).cast(pa.int64()).fill_null(-(2**38)))
 
@@ -126,12 +128,12 @@ def _values(
     values[blank] = bounds.cast(pa.float64()).to_numpy(zero_copy_only=False)
     which = block["item"].to_numpy()
     for at in which[blank & ~np.isnan(values)]:
-        counts.mended[items[at].label, "a bound such as <0.01, read as that number"] += 1
+        counts.converted[items[at].label, "a bound such as <0.01, read as that number"] += 1
     for at, item in enumerate(items):
-        if item.slip:
-            slipped = (which == at) & item.slip.found(values)
-            values[slipped] = item.slip.mend(values[slipped])
-            counts.mended[item.label, item.slip.what] += int(slipped.sum())
+        if item.wrong_unit:
+            mistyped = (which == at) & item.wrong_unit.applies(values)
+            values[mistyped] = item.wrong_unit.correct(values[mistyped])
+            counts.converted[item.label, item.wrong_unit.what] += int(mistyped.sum())
         if item.convert:
             values[which == at] = item.convert(values[which == at])
     return values

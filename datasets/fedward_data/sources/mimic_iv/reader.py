@@ -35,6 +35,7 @@ RETROSPECTIVE = (
 
 
 def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Description:
+    """Write the cohort's stays with their observations, and describe them."""
     source = dataset.source
     assert isinstance(source, MimicSource)
     layout = layout_of(source)
@@ -45,6 +46,7 @@ def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Descri
 
 
 def layout_of(options: MimicOptions) -> Layout:
+    """The variables, facts and attributes that these options give each stay."""
     observed = {"gcs", *(item.variable for item in ITEMS)}
     return Layout(
         hours=options.hours,
@@ -60,8 +62,10 @@ def layout_of(options: MimicOptions) -> Layout:
 def write_events(
     root: Path, stays: pd.DataFrame, layout: Layout, shard: ShardWriter, report: LoadReport
 ) -> None:
+    """Write the readings in each stay's window, and its GCS totals, and report on them."""
     tables = {name: Table.need(root, name) for name in ("chartevents", "labevents")}
-    if urine := Table.find(root, "outputevents"):
+    urine = Table.find(root, "outputevents")
+    if urine:
         tables["outputevents"] = urine
     else:
         report.say("There is no outputevents table, so urine output is missing for every stay.")
@@ -74,21 +78,19 @@ def write_events(
         items = [item for item in ITEMS if item.table == name]
         variables = np.array([code(item.variable) for item in items], np.int8)
         for found in readings(table, items, windows, event_counts[name]):
-            kept = observations.write(found.assign(variable=variables[found.pop("item")]))
-            coma_parts.append(kept[kept["variable"].isin(map(code, gcs.PARTS))])
+            written = observations.write(found.assign(variable=variables[found.pop("item")]))
+            coma_parts.append(written[written["variable"].isin(map(code, gcs.PARTS))])
     if coma_parts:
         observations.write(gcs.totals(pd.concat(coma_parts)).assign(variable=code("gcs")))
 
-    report.table(
-        "Events",
-        ["table", "rows", "of the items read", "in a window", "of those, stored too late"],
-        [
-            (name, t.rows, t.of_items, t.in_window, t.stored_late)
-            for name, t in event_counts.items()
-        ],
-    )
-    mended = [
-        (*rule, n) for each in event_counts.values() for rule, n in sorted((+each.mended).items())
+    header = ["table", "rows", "of the items read", "in a window", "of those, stored too late"]
+    rows = [(n, c.rows, c.of_items, c.in_window, c.stored_late) for n, c in event_counts.items()]
+    report.table("Events", header, rows)
+    converted = [
+        (item, rule, count)
+        for counts in event_counts.values()
+        for (item, rule), count in sorted(counts.converted.items())
+        if count
     ]
-    report.table("Readings converted", ["item", "rule", "readings"], mended)
+    report.table("Readings converted", ["item", "rule", "readings"], converted)
     observations.report(report)

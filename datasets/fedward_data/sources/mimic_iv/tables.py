@@ -32,6 +32,8 @@ _MISSING = ["", "___", "NA", "N/A", "NULL", "null", "NaN", "nan", r"\N"]
 
 @dataclass(frozen=True)
 class Table:
+    """One of MIMIC-IV's CSV files, plain or compressed."""
+
     path: Path
 
     @classmethod
@@ -47,7 +49,9 @@ class Table:
 
     @classmethod
     def need(cls, root: Path, name: str) -> Self:
-        if table := cls.find(root, name):
+        """As `find`, but a table that is not there is an error."""
+        table = cls.find(root, name)
+        if table:
             return table
         raise FedwardError(
             f"{root} has no {name}.csv.gz or {name}.csv. Set `path` to the folder of MIMIC-IV "
@@ -61,7 +65,8 @@ class Table:
         rows = 0
         for block in self.blocks(list(required), list(optional)):
             frames.append(pa.table({n: self.typed(block, n, kind) for n, kind in kinds.items()}))
-            if (rows := rows + len(block)) > MAX_ROWS_HELD:
+            rows += len(block)
+            if rows > MAX_ROWS_HELD:
                 raise FedwardError(f"{self.path} is past the limit of {MAX_ROWS_HELD:,} rows.")
         frame: pd.DataFrame = pa.concat_tables(frames).to_pandas()
         frame = frame.dropna(how="all").drop_duplicates()
@@ -104,6 +109,7 @@ class Table:
                     yield block
 
     def typed(self, block: pa.RecordBatch, name: str, kind: Kind) -> pa.Array:
+        """A block's column of text, converted to its kind."""
         text = pc.ascii_trim_whitespace(block[name])
         if kind == "text":
             return text
@@ -124,9 +130,10 @@ class Table:
     def _header(self, required: list[str]) -> tuple[str, list[str]]:
         with pa.input_stream(self.path, self._compression) as stream:
             line = (stream.read(2**14).splitlines() or [b""])[0].decode("utf-8-sig")
-        separator = found[0] if (found := re.search(r"[,;\t|]", line)) else ","
+        separator = next((letter for letter in line if letter in ",;\t|"), ",")
         names = [name.strip().lower() for name in next(csv.reader([line], delimiter=separator))]
-        if absent := [name for name in required if name not in names]:
+        absent = [name for name in required if name not in names]
+        if absent:
             raise FedwardError(
                 f"the first line of {self.path} does not name the column {absent[0]}. It must be "
                 "the table's header, as in MIMIC-IV 2 or 3."

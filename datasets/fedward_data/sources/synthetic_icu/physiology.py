@@ -9,7 +9,9 @@ MINUTE = np.timedelta64(60, "s")
 PAST_THE_WINDOW_HOURS = 2
 
 
-class Course(NamedTuple):
+class ItemModel(NamedTuple):
+    """How one item's readings are distributed, and how often they are taken."""
+
     itemid: int
     unit: str | None
     usual: float
@@ -25,30 +27,30 @@ class Course(NamedTuple):
 
 
 LIPASE = 50956
-COURSES = {
+ITEM_MODELS = {
     "chartevents": [
-        Course(220045, "bpm", 85, 0.16, 0.45, 3),  # heart rate
-        Course(220179, "mmHg", 118, 0.14, -0.35, 3),  # systolic pressure
-        Course(220181, "mmHg", 76, 0.14, -0.4, 3),  # mean pressure
-        Course(220210, "insp/min", 19, 0.2, 0.45, 3),  # respiratory rate
-        Course(220277, "%", 96.5, 0.02, -0.3, 3, highest=100),  # oxygen saturation
-        Course(223761, "°F", 98.5, 0.009, 0.15, 6, decimals=1),  # temperature
-        Course(220739, None, 3.8, 0.25, -0.5, 8, highest=4),  # GCS, eyes
-        Course(223900, None, 4.2, 0.35, -0.5, 8, highest=5),  # GCS, verbal
-        Course(223901, None, 6, 0.2, -0.5, 8, highest=6),  # GCS, motor
+        ItemModel(220045, "bpm", 85, 0.16, 0.45, 3),  # heart rate
+        ItemModel(220179, "mmHg", 118, 0.14, -0.35, 3),  # systolic pressure
+        ItemModel(220181, "mmHg", 76, 0.14, -0.4, 3),  # mean pressure
+        ItemModel(220210, "insp/min", 19, 0.2, 0.45, 3),  # respiratory rate
+        ItemModel(220277, "%", 96.5, 0.02, -0.3, 3, highest=100),  # oxygen saturation
+        ItemModel(223761, "°F", 98.5, 0.009, 0.15, 6, decimals=1),  # temperature
+        ItemModel(220739, None, 3.8, 0.25, -0.5, 8, highest=4),  # GCS, eyes
+        ItemModel(223900, None, 4.2, 0.35, -0.5, 8, highest=5),  # GCS, verbal
+        ItemModel(223901, None, 6, 0.2, -0.5, 8, highest=6),  # GCS, motor
     ],
     "labevents": [
-        Course(50813, "mmol/L", 1.8, 0.5, 0.65, 12, decimals=1, measured=0.7),  # lactate
-        Course(51006, "mg/dL", 21, 0.55, 0.55, 12),  # urea nitrogen
-        Course(50912, "mg/dL", 1.1, 0.5, 0.4, 12, decimals=1),  # creatinine
-        Course(50882, "mEq/L", 23, 0.16, -0.45, 12),  # bicarbonate
-        Course(50983, "mEq/L", 139, 0.03, 0, 12),  # sodium
-        Course(51301, "K/uL", 11, 0.4, 0.3, 12, decimals=1),  # white cells
-        Course(51265, "K/uL", 190, 0.4, -0.25, 12),  # platelets
-        Course(50885, "mg/dL", 0.9, 0.7, 0.35, 24, decimals=1, measured=0.5),  # bilirubin
-        Course(LIPASE, "IU/L", 40, 0.7, 0.1, 24, measured=0.4),
+        ItemModel(50813, "mmol/L", 1.8, 0.5, 0.65, 12, decimals=1, measured=0.7),  # lactate
+        ItemModel(51006, "mg/dL", 21, 0.55, 0.55, 12),  # urea nitrogen
+        ItemModel(50912, "mg/dL", 1.1, 0.5, 0.4, 12, decimals=1),  # creatinine
+        ItemModel(50882, "mEq/L", 23, 0.16, -0.45, 12),  # bicarbonate
+        ItemModel(50983, "mEq/L", 139, 0.03, 0, 12),  # sodium
+        ItemModel(51301, "K/uL", 11, 0.4, 0.3, 12, decimals=1),  # white cells
+        ItemModel(51265, "K/uL", 190, 0.4, -0.25, 12),  # platelets
+        ItemModel(50885, "mg/dL", 0.9, 0.7, 0.35, 24, decimals=1, measured=0.5),  # bilirubin
+        ItemModel(LIPASE, "IU/L", 40, 0.7, 0.1, 24, measured=0.4),
     ],
-    "outputevents": [Course(226559, "ml", 260, 0.55, -0.45, 4, measured=0.9)],  # urine
+    "outputevents": [ItemModel(226559, "ml", 260, 0.55, -0.45, 4, measured=0.9)],  # urine
 }
 
 
@@ -56,25 +58,25 @@ def events(table: str, stays: pd.DataFrame, hours: int, rng: np.random.Generator
     """The rows of an event table, from each stay's start until a little after its window."""
     times = {}  # Items with one period are charted together, as on a nurse's round.
     frames: list[pd.DataFrame] = []
-    for course in COURSES[table]:
-        if course.every_hours not in times:
-            times[course.every_hours] = _rounds(stays, course.every_hours, hours, rng)
-        stay, charted = times[course.every_hours]
-        values = _values(course, stays, stay, rng)
+    for item in ITEM_MODELS[table]:
+        if item.every_hours not in times:
+            times[item.every_hours] = _chart_times(stays, item.every_hours, hours, rng)
+        stay, charted = times[item.every_hours]
+        values = _values(item, stays, stay, rng)
         frame = stays[["subject_id", "hadm_id", "stay_id"]].iloc[stay]
         frame = frame.assign(
             charttime=charted,
             storetime=charted + rng.integers(0, 90, len(stay)) * MINUTE,
-            itemid=course.itemid,
+            itemid=item.itemid,
             value=values,
             valuenum=values,
-            valueuom=course.unit,
+            valueuom=item.unit,
         )
-        frames.append(frame[(rng.random(len(stays)) < course.measured)[stay]])
+        frames.append(frame[(rng.random(len(stays)) < item.measured)[stay]])
     return pd.concat(frames).sort_index(kind="stable")
 
 
-def _rounds(
+def _chart_times(
     stays: pd.DataFrame, every_hours: int, hours: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     starts = np.arange(0, hours + PAST_THE_WINDOW_HOURS, every_hours) * 60
@@ -85,12 +87,12 @@ def _rounds(
 
 
 def _values(
-    course: Course, stays: pd.DataFrame, stay: np.ndarray, rng: np.random.Generator
+    item: ItemModel, stays: pd.DataFrame, stay: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     offsets = rng.normal(0, 0.2, stays["site"].max() + 1)[stays["site"]]
-    own = rng.normal(0, np.sqrt(1 - course.with_severity**2), len(stays))
-    level = course.with_severity * stays["severity"].to_numpy() + own + offsets
-    if course.itemid == LIPASE:
+    own = rng.normal(0, np.sqrt(1 - item.with_severity**2), len(stays))
+    level = item.with_severity * stays["severity"].to_numpy() + own + offsets
+    if item.itemid == LIPASE:
         level += 4 * stays["pancreatitis"].to_numpy()
-    values = course.usual * np.exp(course.spread * rng.normal(level[stay], 0.5))
-    return np.asarray(values.clip(max=course.highest).round(course.decimals))
+    values = item.usual * np.exp(item.spread * rng.normal(level[stay], 0.5))
+    return np.asarray(values.clip(max=item.highest).round(item.decimals))

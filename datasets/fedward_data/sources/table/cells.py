@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from fedward.arrays import Floats, Integers
 from fedward.models.encoding import LARGEST
 from fedward_data.sources.table.sheet import Codes, Column, Mask, flags, matches
 
@@ -26,13 +26,15 @@ QUANTITY = (
     rf"^(?P<bound>[<>≤≥]=?)?\s*(?P<currency>[$€£]?)\s*(?P<digits>{DIGITS})(?P<plus>\+?)"
     rf"\s*(?P<unit>[%‰$€£]|{UNIT})?$"
 )
-LEDGER_MINUS = r"^\(([\d.]+)\)$|^([\d.]+)-$"
+ACCOUNTING_MINUS = r"^\(([\d.]+)\)$|^([\d.]+)-$"
 PROBE = 200
 
 
 @dataclass(frozen=True)
 class Numbers:
-    values: NDArray[np.float64]
+    """A column read as numbers."""
+
+    values: Floats
     """For each row. NaN where it is missing, or no number."""
     bounds: Mask
     strays: Mask
@@ -41,6 +43,8 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Categories:
+    """A column read as categories."""
+
     names: list[str]
     """In canonical form, and in order."""
     codes: Codes
@@ -49,7 +53,8 @@ class Categories:
     """For each name, how it is most often typed."""
 
     @property
-    def counts(self) -> NDArray[np.int64]:
+    def counts(self) -> Integers:
+        """How many rows hold each of the names."""
         return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
 
 
@@ -64,6 +69,7 @@ def canonical(texts: pa.Array) -> pa.Array:
 
 
 def canonical_texts(texts: Sequence[str]) -> list[str]:
+    """`canonical`, for a list of texts."""
     return list(canonical(pa.array(texts, pa.string())).to_pylist())
 
 
@@ -89,6 +95,7 @@ def with_gaps(column: Column, markers: Sequence[str] = ()) -> Column:
 
 
 def categories(column: Column) -> Categories:
+    """The column's distinct canonical texts, and which of them each row holds."""
     texts = canonical(column.values)
     names = pc.unique(texts).drop_null()
     names = names.filter(pc.not_equal(names, "")).sort()
@@ -103,11 +110,11 @@ def numbers(column: Column) -> Numbers:
     """A bound is read as its number, and a unit that every cell has is dropped."""
     texts = column.values
     bounds = np.zeros(len(texts), np.bool_)
-    values = _plain(texts)
+    values = _plain_numbers(texts)
     if values is None:
         texts = pc.if_else(matches(texts, NO_NUMBER), None, texts)
         texts = pc.utf8_trim(pc.replace_substring(pc.utf8_normalize(texts, "NFKC"), "−", "-"), '"')
-        texts = pc.replace_substring_regex(texts, LEDGER_MINUS, r"-\1\2")
+        texts = pc.replace_substring_regex(texts, ACCOUNTING_MINUS, r"-\1\2")
         parts = pc.extract_regex(texts, QUANTITY)
         bound, currency, digits, plus, unit = parts.flatten()
         units = pc.utf8_lower(pc.binary_join_element_wise(currency, unit, ""))
@@ -118,12 +125,11 @@ def numbers(column: Column) -> Numbers:
     is_number = np.abs(values) < LARGEST
     strays = flags(pc.is_valid(texts)) & ~is_number
     # Adding zero turns -0.0 into 0.0.
-    return Numbers(
-        np.where(is_number, values + 0.0, np.nan)[column.codes], bounds & is_number, strays
-    )
+    by_row = np.where(is_number, values + 0.0, np.nan)[column.codes]
+    return Numbers(by_row, bounds & is_number, strays)
 
 
-def _plain(texts: pa.Array) -> NDArray[np.float64] | None:
+def _plain_numbers(texts: pa.Array) -> Floats | None:
     """The quick way, for a column of nothing but numbers. A failed cast is slow, so probe first."""
     try:
         texts[:PROBE].cast(pa.float64())

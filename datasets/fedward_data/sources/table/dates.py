@@ -42,7 +42,8 @@ def days(sheet: Sheet, column: Column, day_first: bool | None) -> NDArray[np.dat
     distinct = pc.unique(texts).drop_null()
     parsed = pa.array([_day(text, day_first) for text in distinct.to_pylist()], pa.date32())
     found = parsed.take(pc.index_in(texts, distinct))
-    if (unread := flags(pc.and_(pc.is_valid(column.values), pc.is_null(found)))).any():
+    unread = flags(pc.and_(pc.is_valid(column.values), pc.is_null(found)))
+    if unread.any():
         raise FedwardError(
             f'column "{column.name}" holds {sheet.example(column, unread)}, which is no date. '
             "Write dates like 2024-01-31, or list that value under `missing`."

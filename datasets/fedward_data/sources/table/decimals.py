@@ -33,25 +33,34 @@ SPACED = _number(rf"{_LEAD}(?:{_GAP}\d{{3}})+(?:[.,]\d+)?")
 
 
 def with_points(sheet: Sheet, local: Sequence[bool]) -> Sheet:
-    """`local` marks the columns that may be written with a decimal comma throughout, so that
-    1.234 may be a thousand: not those of a comma-separated file, nor a workbook's true numbers."""
+    """The sheet with decimal points, and no thousands marks.
+
+    `local` marks the columns that may be written with a decimal comma throughout, so that 1.234
+    may be a thousand: not those of a comma-separated file, nor a workbook's true numbers.
+    """
     columns = [_ungapped(column) for column in sheet.columns]
     if not any(column.has_any(",") for column in columns):
-        _refuse_bare_thousands(sheet, [c for c, maybe in zip(columns, local, strict=True) if maybe])
+        _refuse_bare_thousands(
+            sheet, [c for c, is_local in zip(columns, local, strict=True) if is_local]
+        )
         return replace(sheet, columns=columns)
     fits = [(matches(c.values, COMMA_DECIMAL), matches(c.values, POINT_DECIMAL)) for c in columns]
     marks = [_marks(*each) for each in fits]
     rewritten, assumed = [], []
     in_file = {
-        maybe: set().union(*(own for own, its in zip(marks, local, strict=True) if its == maybe))
-        for maybe in set(local)
+        is_local: set().union(
+            *(own_marks for own_marks, other in zip(marks, local, strict=True) if other == is_local)
+        )
+        for is_local in set(local)
     }
-    for column, (comma, point), own, maybe in zip(columns, fits, marks, local, strict=True):
-        mark = own or in_file[maybe]
+    for column, (comma, point), own_marks, is_local in zip(
+        columns, fits, marks, local, strict=True
+    ):
+        mark = own_marks or in_file[is_local]
         undecided = comma & point
-        if not own and not maybe:
+        if not own_marks and not is_local:
             undecided &= matches(column.values, ",")
-        if not own and mark == {","} and undecided.any() and column.has_any("."):
+        if not own_marks and mark == {","} and undecided.any() and column.has_any("."):
             assumed.append(column.name)
         as_comma = (comma & ~point) | (undecided & (mark == {","}))
         as_point = (point & ~comma) | (undecided & (mark == {"."}))

@@ -12,9 +12,15 @@ import pyarrow.csv
 
 from fedward.errors import FedwardError
 from fedward_data.sources.table.decimals import with_points
-from fedward_data.sources.table.header import HEAD_ROWS, header_at, holds
-from fedward_data.sources.table.limits import check_shape
-from fedward_data.sources.table.sheet import Column, Sheet, matches
+from fedward_data.sources.table.sheet import (
+    HEAD_ROWS,
+    Column,
+    Sheet,
+    check_shape,
+    header_at,
+    holds,
+    matches,
+)
 
 SEPARATORS = ",;\t|"
 HEAD_BYTES = 2**20
@@ -36,6 +42,7 @@ class _Layout:
 
 
 def read_delimited(data: bytes, expected: str | None, headed: bool) -> Sheet:
+    """A file's rows. `expected` is a column that helps to find the header, if it is `headed`."""
     head = data[:HEAD_BYTES].decode("utf-8-sig", errors="replace")
     if "\0" in head[:4] or "\N{REPLACEMENT CHARACTER}" in head[:-1].partition("\n")[0]:
         raise FedwardError(NOT_UTF8)
@@ -80,8 +87,10 @@ def _layout(head: str, separator: str, expected: str | None, headed: bool) -> _L
     width = widths.most_common(1)[0][0] if widths else len(rows[at])
     named = max((place + 1 for place, name in enumerate(header) if name.strip()), default=width)
     # Either the header or the rows may end in a separator that the other lacks.
-    if not named <= width <= len(rows[at]) + 1 or any(any(row[len(rows[at]) :]) for row in body):
-        width = len(rows[at])
+    first_width = len(rows[at])
+    overflows = any(any(row[first_width:]) for row in body)
+    if overflows or not named <= width <= first_width + 1:
+        width = first_width
     share = sum(len(row) == width for row in [rows[at], *body]) / len(rows)
     fit = (holds(header, expected), width > 1, share)
     return _Layout(separator, header, ends[at] if headed else 0, width, fit)
@@ -128,9 +137,13 @@ def _parse(data: bytes, layout: _Layout) -> tuple[pa.Table, int]:
 
 def _refuse_swallowed_rows(sheet: Sheet, layout: _Layout) -> None:
     """A stray quote makes one cell of the rows after it, and nothing else would show that."""
-    cell = rf"[^\n\x{{{ord(layout.separator):x}}}]*\x{{{ord(layout.separator):x}}}"
+    separator = rf"\x{{{ord(layout.separator):x}}}"
+    cell = rf"[^\n{separator}]*{separator}"
     whole_row = rf"\n(?:{cell}){{{min(max(layout.width - 1, 1), 200)}}}"
     for column in sheet.columns:
-        if column.has_any("\n") and (swallowed := matches(column.values, whole_row)).any():
+        if not column.has_any("\n"):
+            continue
+        swallowed = matches(column.values, whole_row)
+        if swallowed.any():
             row = sheet.rows[swallowed[column.codes].argmax()]
             raise FedwardError(f"from data row {row:,} on, {OPEN_QUOTE}")

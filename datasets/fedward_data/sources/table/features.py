@@ -6,14 +6,14 @@ from typing import Literal
 
 import numpy as np
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from fedward.arrays import Floats
 from fedward.errors import FedwardError
 from fedward_data.sources.table.cells import Numbers, categories, numbers
 from fedward_data.sources.table.dates import holds_dates
 from fedward_data.sources.table.decimals import UNDECIDED
 from fedward_data.sources.table.identifiers import FEWEST, is_id
-from fedward_data.sources.table.sheet import Codes, Column, Sheet, flags, matches, words
+from fedward_data.sources.table.sheet import Codes, Column, Mask, Sheet, flags, matches, words
 
 MAX_CATEGORIES = 1_000
 MOSTLY = 0.8
@@ -27,8 +27,10 @@ AN_ID, DATES, FREE_TEXT = "it is an id", "it holds dates or times", "too many di
 
 @dataclass(frozen=True)
 class Feature:
+    """A column that a model may learn from, with a value for each row."""
+
     name: str
-    values: NDArray[np.float64] | Codes
+    values: Floats | Codes
     """Numbers with NaN, or indices into `categories` with -1."""
     categories: list[str] | None = None
     bounds: int = 0
@@ -36,10 +38,12 @@ class Feature:
 
     @property
     def kind(self) -> Literal["numeric", "categorical"]:
+        """How the data set's description names its type."""
         return "numeric" if self.categories is None else "categorical"
 
     @property
-    def present(self) -> NDArray[np.bool_]:
+    def present(self) -> Mask:
+        """Which rows have a value."""
         return np.asarray(~np.isnan(self.values) if self.categories is None else self.values >= 0)
 
 
@@ -48,6 +52,7 @@ class MixedColumnError(FedwardError):
 
 
 def as_categorical(column: Column) -> Feature:
+    """The column as a feature in which each distinct text is a category."""
     found = categories(column)
     return Feature(column.name, found.codes, found.names)
 
@@ -55,9 +60,11 @@ def as_categorical(column: Column) -> Feature:
 def as_numeric(
     sheet: Sheet, column: Column, found: Numbers | None = None, fix: str = MEND_OR_DECLARE
 ) -> Feature:
+    """The column as a feature of numbers. If it holds text too, the error ends in `fix`."""
     found = found or numbers(column)
     if found.strays.any():
-        if (undecided := matches(column.values, UNDECIDED)).any():
+        undecided = matches(column.values, UNDECIDED)
+        if undecided.any():
             raise FedwardError(
                 f'column "{column.name}" holds {sheet.example(column, undecided)}, whose comma may '
                 "mark decimals or thousands. Save it with decimal points and no thousands mark."
@@ -71,6 +78,7 @@ def as_numeric(
 
 
 def inferred(sheet: Sheet, column: Column) -> Feature:
+    """The column as numbers if most of its cells are, and otherwise as categories."""
     if column.values.null_count < len(column.values) and not column.has_any(string.digits):
         return as_categorical(column)
     found = numbers(column)
@@ -81,9 +89,9 @@ def inferred(sheet: Sheet, column: Column) -> Feature:
         # "<30" and ">30" are two answers, not twice thirty.
         numeric = column.counts[found.bounds].sum() <= rows / 2 or plain.sum() >= FEWEST / 4
     else:
-        undecided = matches(column.values, UNDECIDED).any()
+        undecided = matches(column.values, UNDECIDED)
         numeric = plain_rows >= MOSTLY * rows or plain.sum() > max(FEWEST, found.strays.sum() / 2)
-        numeric |= undecided and (plain | matches(column.values, UNDECIDED))[present].all()
+        numeric |= undecided.any() and (plain | undecided)[present].all()
     return as_numeric(sheet, column, found) if numeric else as_categorical(column)
 
 
@@ -91,9 +99,12 @@ def unfit(column: Column) -> str | None:
     """Why a column that the experiment file does not name is no feature, before it is parsed."""
     if "".join(words(column.name)) in PERSONAL:
         return "it tells who the patient is"
-    return DATES if holds_dates(column) else AN_ID if is_id(column) else None
+    if holds_dates(column):
+        return DATES
+    return AN_ID if is_id(column) else None
 
 
 def is_free_text(feature: Feature) -> bool:
+    """Whether it has too many categories to learn from."""
     count = len(feature.categories or ())
     return count > MAX_CATEGORIES or count > max(FEWEST, feature.present.sum() / 2)

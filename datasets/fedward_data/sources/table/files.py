@@ -19,13 +19,23 @@ import pyarrow.parquet
 
 from fedward.errors import FedwardError
 from fedward_data.sources.table.delimited import read_delimited
-from fedward_data.sources.table.limits import check_shape, check_size
-from fedward_data.sources.table.sheet import Column, Mask, Sheet, flags, fold, matches, quoted
+from fedward_data.sources.table.sheet import (
+    Column,
+    Mask,
+    Sheet,
+    check_shape,
+    check_size,
+    flags,
+    fold,
+    matches,
+    quoted,
+)
 from fedward_data.sources.table.workbook import read_workbook
 
 PIECE_BYTES = 2**24
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+TABLE_SUFFIXES = (".csv", ".tsv", *PARQUET, *WORKBOOKS)
 TOTAL = r"(?i)^(grand |sub)?(totals?|sum|summe|mean|average):?$"
 
 
@@ -71,6 +81,11 @@ OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".xz": lzma.open,
     ".zip": _open_zip,
 }
+
+
+def unpacked_name(file: Path) -> Path:
+    """The path without the suffix of its compression, if it has one."""
+    return file.with_suffix("") if file.suffix.lower() in OPENERS else file
 
 
 def _unpacked(path: Path) -> bytes:
@@ -119,7 +134,8 @@ def _named(sheet: Sheet, names: Sequence[str] | None) -> Sheet:
         if title or not is_blank(column)
     ]
     times = Counter(fold(column.name) for column in columns)
-    if twice := dict.fromkeys(each.name for each in columns if times[fold(each.name)] > 1):
+    twice = dict.fromkeys(each.name for each in columns if times[fold(each.name)] > 1)
+    if twice:
         raise FedwardError(f"more than one column is named {quoted(twice)}. Rename one.")
     return replace(sheet, columns=columns)
 
@@ -134,11 +150,11 @@ def _rows_of_data(sheet: Sheet) -> Sheet:
                 rows &= flags(pc.equal(column.values, text(column)))[column.codes]
         return rows
 
-    kept = ~everywhere(lambda _: "") & ~everywhere(lambda column: column.name)
-    if kept.any():
-        first, last = sheet.columns[0], np.flatnonzero(kept)[-1]
+    is_data = ~everywhere(lambda _: "") & ~everywhere(lambda column: column.name)
+    if is_data.any():
+        first, last = sheet.columns[0], np.flatnonzero(is_data)[-1]
         code = first.codes[last]
         if matches(first.values[code : code + 1], TOTAL)[0] and first.counts[code] == 1:
-            kept[last] = False
+            is_data[last] = False
             sheet = sheet.noting("Skipped the last row, which is a total.")
-    return sheet.take(kept)
+    return sheet.take(is_data)

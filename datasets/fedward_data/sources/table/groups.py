@@ -22,6 +22,8 @@ BESIDE_AGE = {"patient", "in", "years", "year", "yrs", "y", "at", "admission", "
 
 @dataclass(frozen=True)
 class Attribute:
+    """A column to group or partition by."""
+
     name: str
     values: list[str]
     codes: Codes
@@ -29,10 +31,12 @@ class Attribute:
 
 
 def is_sex(name: str) -> bool:
+    """Whether a column's name says that it holds the patient's sex."""
     return set(words(name)) - {"patient"} in ({"sex"}, {"gender"})
 
 
 def is_age(name: str) -> bool:
+    """Whether a column's name says that it holds the patient's age."""
     return set(words(name)) - BESIDE_AGE == {"age"}
 
 
@@ -43,7 +47,7 @@ def attribute(column: Column, name: str) -> Attribute:
 
 
 def group(column: Column, name: str, as_typed: bool = True) -> Attribute:
-    """`name` is how the experiment file spells the column.
+    """The column as groups, with ages in bands. `name` is how the experiment file spells it.
 
     Sites that load apart cannot know each other's spelling, and use canonical names.
     """

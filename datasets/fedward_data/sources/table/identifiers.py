@@ -33,6 +33,7 @@ def names_people(name: str) -> bool:
 
 
 def names_id(name: str) -> bool:
+    """Whether a column's name says that it identifies a patient, a visit or a record."""
     parts = words(name) or [""]
     joined = "".join(parts)
     return (
@@ -45,11 +46,12 @@ def names_id(name: str) -> bool:
 
 
 def numbers_rows(name: str) -> bool:
-    """As pandas and R do when they save a table."""
+    """Whether a column has the name that pandas or R gives the row numbers of a table it saves."""
     return "".join(words(name)) in UNNAMED
 
 
 def is_id(column: Column) -> bool:
+    """Whether a column is an identifier, by its name or by the look of its values."""
     if names_id(column.name):
         return True
     if "".join(words(column.name)) in OF_ROWS | UNNAMED and not repeats(column):
@@ -67,6 +69,7 @@ def is_id(column: Column) -> bool:
 
 
 def repeats(column: Column) -> bool:
+    """Whether two rows hold the same value."""
     return bool((column.counts[np.asarray(pc.is_valid(column.values))] > 1).any())
 
 
@@ -86,7 +89,8 @@ def _serial_numbers(column: Column) -> bool:
     values = numbers(column).values
     if np.isnan(values).any():
         return False
-    span, lengths = np.ptp(values) + 1, pc.min_max(pc.binary_length(column.values)).as_py()
+    span = np.ptp(values) + 1
+    lengths = pc.min_max(pc.binary_length(column.values)).as_py()
     # All of one great length, and not rounded. Or a run with no gap, far from zero.
     long = lengths["min"] == lengths["max"] >= 7 and (values % 10).any()
     gapless = values.min() >= 10_000 and span == len(column.values)

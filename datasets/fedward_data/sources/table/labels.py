@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from fedward.arrays import Integers
 from fedward.errors import FedwardError
 from fedward_data.sources.table.cells import Categories, among, canonical_texts
 from fedward_data.sources.table.sheet import quoted
@@ -26,23 +26,29 @@ NO, YES = map(set, zip(*ANSWERS, strict=True))
 
 @dataclass(frozen=True)
 class Classes:
+    """The classes that a label's values fall into. `positive` indexes `names`."""
+
     names: list[str]
     positive: list[int]
-    of_value: NDArray[np.int64]
+    of_value: Integers
     """The class of each of the column's categories."""
 
 
 def classes(column: str, values: Categories, positive: Sequence[str]) -> Classes:
-    found, wanted = set(values.names), canonical_texts(positive) or obvious_positive(values.names)
+    """Two classes if `positive` or the values tell what to find, and else one for each value."""
+    found = set(values.names)
+    wanted = canonical_texts(positive) or obvious_positive(values.names)
     if not wanted:
         _refuse_unless_classes(column, values)
         return Classes(values.names, [], np.arange(len(found)))
 
     name = " or ".join(sorted(set(wanted)))
-    opposites = [pair[pair[0] == name] for pair in PAIRS if name in pair]
+    opposites = [yes if name == no else no for no, yes in PAIRS if name in (no, yes)]
     is_positive = among(pa.array(values.names), wanted)
-    if same := next((side for side in (YES, NO) if name in side and found <= YES | NO), None):
-        return Classes([opposites[0], name], [1], np.isin(values.names, list(same)).astype(int))
+    for synonyms in (YES, NO):
+        if name in synonyms and found <= YES | NO:
+            of_value = np.isin(values.names, list(synonyms)).astype(int)
+            return Classes([opposites[0], name], [1], of_value)
     if not is_positive.any() and len(found) > 1:
         raise FedwardError(
             f'positive: label "{column}" has no value {quoted(positive)}. It has '
@@ -56,7 +62,8 @@ def classes(column: str, values: Categories, positive: Sequence[str]) -> Classes
 def obvious_positive(values: Sequence[str]) -> list[str]:
     """The positive value of a label such as yes and no, even if only one of them occurs."""
     found = set(values)
-    if fitting := [yes for no, yes in PAIRS if found <= {no, yes}]:
+    fitting = [yes for no, yes in PAIRS if found <= {no, yes}]
+    if fitting:
         return fitting[:1]
     return ["yes"] if found <= YES | NO else []
 

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fedward.arrays import Integers
 from fedward_data.sources.table.features import Feature
-
-Labels = NDArray[np.int64]
 
 CHANCE = 1e-4
 """A perfect column is a leak only if a random one would be perfect more rarely than this."""
@@ -16,8 +15,8 @@ SAMPLE = 20_000
 BINS = 16
 
 
-def gives_away(feature: Feature, labels: Labels) -> bool:
-    """By its values where it has any, or by where it has none."""
+def gives_away(feature: Feature, labels: Integers) -> bool:
+    """Whether the feature alone tells the label: by its values, or by where it has none."""
     step = len(labels) // SAMPLE + 1
     present = feature.present
     # Nearly every column already fails on a sample.
@@ -34,12 +33,12 @@ def gives_away(feature: Feature, labels: Labels) -> bool:
     ordered = labels[np.argsort(values)]
     ranges = np.cumsum(np.diff(ordered, prepend=ordered[0]) != 0)
     cuts = int(ranges[-1])
-    return cuts <= len(np.unique(labels)) and _beyond_chance(
-        ranges, ordered, log_tries=cuts * math.log(len(values))
-    )
+    if cuts > len(np.unique(labels)):
+        return False
+    return _beyond_chance(ranges, ordered, log_tries=cuts * math.log(len(values)))
 
 
-def strength(feature: Feature, labels: Labels) -> float | None:
+def strength(feature: Feature, labels: Integers) -> float | None:
     """The AUROC of the column alone, or its mean over the classes.
 
     Each half of the rows is scored by the other half's rates, so many categories earn nothing.
@@ -53,9 +52,9 @@ def strength(feature: Feature, labels: Labels) -> float | None:
         # The two searches give a value that is itself an edge, as 0 often is, its own bin.
         values = np.searchsorted(edges, values) + np.searchsorted(edges, values, "right")
         values[np.isnan(feature.values[rows])] = -1
-    cells = values.astype(np.int64) + 1
-    counts = np.zeros((2, cells.max() + 1, labels.max() + 1))
-    np.add.at(counts, (np.arange(len(cells)) % 2, cells, labels), 1)
+    levels = values.astype(np.int64) + 1
+    counts = np.zeros((2, levels.max() + 1, labels.max() + 1))
+    np.add.at(counts, (np.arange(len(levels)) % 2, levels, labels), 1)
     areas = []
     for fitted, scored in (counts, counts[::-1]):
         prior = fitted.sum(0) / max(fitted.sum(), 1)
@@ -69,7 +68,7 @@ def strength(feature: Feature, labels: Labels) -> float | None:
     return float(np.mean(areas)) if areas else None
 
 
-def _is_pure(values: NDArray[np.generic], labels: Labels) -> bool:
+def _is_pure(values: NDArray[np.generic], labels: Integers) -> bool:
     """Whether rows of one value are always of one class."""
     codes, distinct = pd.factorize(values)
     some_label = np.zeros(len(distinct), np.int64)
@@ -77,7 +76,7 @@ def _is_pure(values: NDArray[np.generic], labels: Labels) -> bool:
     return bool((some_label[codes] == labels).all())
 
 
-def _beyond_chance(values: NDArray[np.generic], labels: Labels, log_tries: float = 0) -> bool:
+def _beyond_chance(values: NDArray[np.generic], labels: Integers, log_tries: float = 0) -> bool:
     if not _is_pure(values, labels):
         return False
     shares = np.bincount(labels) / len(labels)

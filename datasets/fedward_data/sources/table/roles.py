@@ -44,7 +44,8 @@ class Roles:
         }
 
 
-def assign(sheet: Sheet, dataset: DatasetSpec, source: TableSource) -> Roles:
+def assign_roles(sheet: Sheet, dataset: DatasetSpec, source: TableSource) -> Roles:
+    """Find each column that the experiment file names, and the patient's if it names none."""
     by_site = isinstance(source.path, dict)
 
     def name(wanted: str, key: str) -> str:
@@ -55,25 +56,23 @@ def assign(sheet: Sheet, dataset: DatasetSpec, source: TableSource) -> Roles:
         return None if wanted is None else {name(each, key): each for each in wanted}
 
     split, partition = dataset.split, dataset.partition
+    by_default = FILE_COLUMN if by_site else None
     roles = Roles(
         label=name(source.label, "label"),
         patient=name(source.patient, "patient") if source.patient else None,
         split=name(split.column, "split") if isinstance(split, ColumnSplit | DateSplit) else None,
-        partition=(
-            name(partition.column, "partition")
-            if isinstance(partition, ColumnPartition)
-            else FILE_COLUMN
-            if by_site
-            else None
-        ),
+        partition=name(partition.column, "partition")
+        if isinstance(partition, ColumnPartition)
+        else by_default,
         groups=names(source.groups, "groups"),
         features=names(source.features, "features"),
         categorical={name(each, "categorical") for each in source.categorical},
         ignore={name(each, "ignore") for each in source.ignore},
     )
+    reserved = roles.reserved() | dict.fromkeys(roles.ignore, "it is ignored")
     for column in roles.features or ():
-        if why := (roles.reserved() | dict.fromkeys(roles.ignore, "it is ignored")).get(column):
-            raise FedwardError(f'features: "{column}" can be no feature, since {why}.')
+        if column in reserved:
+            raise FedwardError(f'features: "{column}" can be no feature, since {reserved[column]}.')
     if roles.patient == roles.label:
         raise FedwardError(f'"{roles.label}" cannot be both the label and the patient.')
     return roles if roles.patient else replace(roles, patient=_unasked_patient(sheet, roles))
@@ -101,7 +100,8 @@ def choose_features(sheet: Sheet, roles: Roles) -> tuple[list[Feature], dict[str
         named = name in roles.categorical or name in (roles.features or ())
         if roles.features is not None and name not in roles.features:
             reserved.setdefault(name, "it is not listed under `features`")
-        if why := reserved.get(name) or (None if named else features.unfit(column)):
+        why = reserved.get(name) or (None if named else features.unfit(column))
+        if why:
             unused[name] = why
             continue
         try:
@@ -133,7 +133,8 @@ def _unasked_patient(sheet: Sheet, roles: Roles) -> str | None:
     ids.sort(key=lambda column: not names_people(column.name))
     if ids and names_people(ids[0].name):
         ids = ids[:1]
-    if shared := [column.name for column in ids if _shared(column)]:
+    shared = [column.name for column in ids if _shared(column)]
+    if shared:
         raise FedwardError(
             f"values repeat in {quoted(shared)}, which looks like an id. Does it name the patient? "
             f"If so, set `patient: {shared[0]}`, so that no patient is both trained and tested on. "

@@ -1,6 +1,7 @@
-"""A table as text, before any column has a meaning.
+"""A table as text, before any column has a meaning: its columns, its header and its size limits.
 
-A column holds each distinct text once, so the work of parsing grows with those, not with rows.
+A column holds each distinct text once, so the work of parsing grows with those, not with rows. A
+file is checked against the limits before it is unpacked into memory.
 """
 
 import re
@@ -15,10 +16,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from fedward.arrays import Integers
 from fedward.errors import FedwardError, unknown
+from fedward.spec.sources.table import MAX_COLUMNS
 
 Mask = NDArray[np.bool_]
 Codes = NDArray[np.int32]
+
+HEAD_ROWS = 100
+
+MAX_BYTES = 2**31 - 1
+MAX_ROWS = 20_000_000
+MAX_CELLS = 250_000_000
+MAX_WORKBOOK_CELLS = 30_000_000
+MAX_RATIO = 250
+"""Of unpacked to packed size. Real tables reach about 30."""
+RATIO_FROM_BYTES = 2**26
 
 
 def fold(name: str) -> str:
@@ -32,15 +45,19 @@ def words(name: str) -> list[str]:
 
 
 def matches(texts: pa.Array, pattern: str) -> Mask:
+    """Which texts hold the regular expression. A null does not."""
     return flags(pc.match_substring_regex(texts, pattern))
 
 
 def flags(booleans: pa.Array) -> Mask:
+    """Arrow's booleans as NumPy's, with null as false."""
     return np.asarray(booleans.fill_null(False))
 
 
 @dataclass(frozen=True)
 class Column:
+    """A named column of text, stored as its distinct values and a code for each row."""
+
     name: str
     values: pa.Array
     """Texts without outer spaces. A missing value, once it is known as one, is null."""
@@ -59,7 +76,7 @@ class Column:
         return cls(name, values, np.asarray(encoded.indices))
 
     @cached_property
-    def counts(self) -> NDArray[np.int64]:
+    def counts(self) -> Integers:
         """How many rows hold each of the values."""
         return np.bincount(self.codes, minlength=len(self.values))
 
@@ -82,8 +99,10 @@ class Column:
 
 @dataclass(frozen=True)
 class Sheet:
+    """Columns of equal length, as one or more files held them."""
+
     columns: list[Column]
-    rows: NDArray[np.int64]
+    rows: Integers
     """The number of each row in its file, where the first under the header is 1."""
     notes: tuple[str, ...] = ()
     """What was skipped or assumed in reading it."""
@@ -93,21 +112,25 @@ class Sheet:
         return {fold(column.name): column for column in self.columns}
 
     def find(self, name: str) -> Column | None:
+        """The column of this name, however it is typed."""
         return self._by_name.get(fold(name))
 
     def column(self, name: str, key: str) -> Column:
         """The column that the experiment file names under `key`."""
-        if found := self.find(name):
+        found = self.find(name)
+        if found:
             return found
         raise FedwardError(f"{key}: {unknown('column', name, [c.name for c in self.columns][:60])}")
 
     def take(self, rows: Mask) -> Self:
+        """Only the rows that the mask marks."""
         if rows.all():
             return self
         columns = [column.take(rows) for column in self.columns]
         return replace(self, columns=columns, rows=self.rows[rows])
 
     def noting(self, note: str) -> Self:
+        """A copy with one more note."""
         return replace(self, notes=(*self.notes, note))
 
     def example(self, column: Column, among: Mask) -> str:
@@ -117,7 +140,7 @@ class Sheet:
 
 
 def stacked(columns: Sequence[Column]) -> Column:
-    """One under the other."""
+    """The columns one under the other, with the name of the first."""
     starts = np.cumsum([0, *(len(column.values) for column in columns)], dtype=np.int32)
     codes = [column.codes + start for column, start in zip(columns, starts, strict=False)]
     values = pa.concat_arrays([column.values for column in columns])
@@ -125,6 +148,56 @@ def stacked(columns: Sequence[Column]) -> Column:
 
 
 def quoted(names: Iterable[str], most: int = 8) -> str:
+    """Up to `most` names in quotes, and how many more there are, for a message."""
     listed = [f'"{name}"' for name in names]
     more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + more
+
+
+def header_at(rows: Sequence[Sequence[str]], expected: str | None = None) -> int:
+    """The first row that is about as full as the fullest, by preference one with `expected`."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    most = max(filled)
+    named = [at for at, row in enumerate(rows) if 2 * filled[at] > most and holds(row, expected)]
+    if named:
+        return max(named, key=filled.__getitem__)
+    # A header may lack a name or two, as over a column of row numbers. A title lacks the last.
+    enough = min(most - 1, 0.8 * most)
+    return next(
+        at
+        for at, row in enumerate(rows)
+        if filled[at] == most or (filled[at] >= max(enough, 2) and _reach(row) >= most)
+    )
+
+
+def holds(row: Sequence[str], name: str | None) -> bool:
+    """Whether one of the row's cells is this name, however it is typed."""
+    return name is not None and fold(name) in fold(" ".join(row)) and fold(name) in map(fold, row)
+
+
+def _reach(row: Sequence[str]) -> int:
+    return max(at + 1 for at, cell in enumerate(row) if cell.strip())
+
+
+def check_shape(rows: int, columns: int, max_cells: int = MAX_CELLS) -> None:
+    """Refuse a table with too many columns, rows or cells."""
+    for count, limit, what in (
+        (columns, MAX_COLUMNS, "columns"),
+        (rows, MAX_ROWS, "rows"),
+        (rows * columns, max_cells, "cells"),
+    ):
+        if count > limit:
+            raise FedwardError(
+                f"it has more than the limit of {limit:,} {what}. Export a part of it."
+            )
+
+
+def check_size(unpacked: int, packed: int) -> None:
+    """Refuse a file that unpacks to too many bytes, in all or for its packed size."""
+    if unpacked > MAX_BYTES:
+        raise FedwardError("it holds more than the limit of 2 GiB. Export a part of it.")
+    if unpacked > max(RATIO_FROM_BYTES, MAX_RATIO * packed):
+        raise FedwardError(
+            f"it unpacks to more than the limit of {MAX_RATIO} times its size. If it is a real "
+            "table, save it as plain CSV."
+        )

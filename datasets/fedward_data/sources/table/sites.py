@@ -9,8 +9,7 @@ from fedward.errors import FedwardError
 from fedward.spec.sources.table import TableSource
 from fedward_data.sources.table.cells import with_gaps
 from fedward_data.sources.table.files import read_sheet
-from fedward_data.sources.table.limits import check_shape
-from fedward_data.sources.table.sheet import Column, Sheet, fold, quoted, stacked
+from fedward_data.sources.table.sheet import Column, Sheet, check_shape, fold, quoted, stacked
 
 SITE = "site"
 FILE_COLUMN = "(the site's file)"
@@ -18,16 +17,17 @@ FILE_COLUMN = "(the site's file)"
 
 
 def read_source(source: TableSource) -> Sheet:
-    grids: dict[str, Sheet] = {}
+    """The source's files, one under the other, with null for each missing value."""
+    sheets: dict[str, Sheet] = {}
     for site, file in source.files.items():
-        sheet = grids[site] = read_sheet(file, source.label, source.columns)
+        sheet = sheets[site] = read_sheet(file, source.label, source.columns)
         try:
-            check_shape(sum(len(each.rows) for each in grids.values()), len(sheet.columns))
+            check_shape(sum(len(each.rows) for each in sheets.values()), len(sheet.columns))
             sheet.column(source.label, "label")
         except FedwardError as error:
             hint = " If it has no header, name its columns under `columns`." * headless(sheet)
             raise FedwardError(f"{file}: {error}{hint}") from None
-    return marked(grids.get("") or _joined(grids, source), source)
+    return marked(sheets.get("") or _joined(sheets, source), source)
 
 
 def marked(sheet: Sheet, source: TableSource) -> Sheet:
@@ -55,18 +55,19 @@ def headless(sheet: Sheet) -> bool:
     return 3 * sum(figures) >= len(figures)
 
 
-def _joined(grids: dict[str, Sheet], source: TableSource) -> Sheet:
+def _joined(sheets: dict[str, Sheet], source: TableSource) -> Sheet:
     """Columns are matched by name. One that the source does not use may be absent from a file."""
     spelt: dict[str, str] = {}
-    for sheet in grids.values():
+    for sheet in sheets.values():
         for column in sheet.columns:
             spelt.setdefault(fold(column.name), column.name)
     names = list(spelt.values())
     used = {*map(fold, source.features or names)} - {*map(fold, source.ignore)}
     used |= {*map(fold, [*(source.groups or ()), source.patient or source.label])}
     needed = [name for key, name in spelt.items() if key in used]
-    lacks = {site: [n for n in needed if not sheet.find(n)] for site, sheet in grids.items()}
-    if faults := [f"{site} lacks {quoted(absent)}" for site, absent in lacks.items() if absent]:
+    lacks = {site: [n for n in needed if not sheet.find(n)] for site, sheet in sheets.items()}
+    faults = [f"{site} lacks {quoted(absent)}" for site, absent in lacks.items() if absent]
+    if faults:
         raise FedwardError(
             f"the sites' files differ in their columns: {'; '.join(faults)}. Give them the same "
             "names, or list those columns under `ignore`."
@@ -76,9 +77,9 @@ def _joined(grids: dict[str, Sheet], source: TableSource) -> Sheet:
         return Column(name, pa.array([text]), np.zeros(len(sheet.rows), np.int32))
 
     columns = [
-        replace(stacked([g.find(name) or filled(name, "", g) for g in grids.values()]), name=name)
+        replace(stacked([s.find(name) or filled(name, "", s) for s in sheets.values()]), name=name)
         for name in names
     ]
-    columns.append(stacked([filled(FILE_COLUMN, site, sheet) for site, sheet in grids.items()]))
-    notes = tuple(f"{site}: {note}" for site, sheet in grids.items() for note in sheet.notes)
-    return Sheet(columns, np.concatenate([sheet.rows for sheet in grids.values()]), notes)
+    columns.append(stacked([filled(FILE_COLUMN, site, sheet) for site, sheet in sheets.items()]))
+    notes = tuple(f"{site}: {note}" for site, sheet in sheets.items() for note in sheet.notes)
+    return Sheet(columns, np.concatenate([sheet.rows for sheet in sheets.values()]), notes)

@@ -11,15 +11,23 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from fedward.errors import FedwardError
 from fedward_data.sources.table.decimals import with_points
-from fedward_data.sources.table.header import HEAD_ROWS, header_at, holds
-from fedward_data.sources.table.limits import MAX_WORKBOOK_CELLS, check_shape, check_size
-from fedward_data.sources.table.sheet import Column, Sheet
+from fedward_data.sources.table.sheet import (
+    HEAD_ROWS,
+    MAX_WORKBOOK_CELLS,
+    Column,
+    Sheet,
+    check_shape,
+    check_size,
+    header_at,
+    holds,
+)
 
 FILLED_CELL = re.compile(rb"""c\s[^<>]{0,200}?r=["']([A-Za-z]{1,9})(\d{1,12})["'][^<>/]{0,200}>""")
 PIECE_BYTES = 2**22
 
 
 def read_workbook(path: Path, expected: str | None, headed: bool) -> Sheet:
+    """The rows of the largest visible worksheet, by preference one with the column `expected`."""
     if is_zipfile(path):
         _check_limits(path)
     try:
@@ -51,11 +59,8 @@ def _choose_sheet(book: CalamineWorkbook, expected: str | None) -> CalamineSheet
 
     names = (each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible)
     worksheets = (book.get_sheet_by_name(name, load_merged_cells=True) for name in names)
-    best = max(
-        (worksheet for worksheet in worksheets if any(map(any, _head(worksheet)))),
-        key=fit,
-        default=None,
-    )
+    filled = (worksheet for worksheet in worksheets if any(map(any, _head(worksheet))))
+    best = max(filled, key=fit, default=None)
     if best is None:
         raise FedwardError("it is empty.")
     return best
@@ -95,7 +100,8 @@ def _check_limits(path: Path) -> None:
 def _extent(xml: IO[bytes]) -> tuple[int, int]:
     rows, last, tail = 0, b"", b""
     while piece := xml.read(PIECE_BYTES):
-        if found := FILLED_CELL.findall(tail + piece):
+        found = FILLED_CELL.findall(tail + piece)
+        if found:
             letters, numbers = map(set, zip(*found, strict=True))
             rows = max(rows, *map(int, numbers))
             last = max(last, *map(bytes.upper, letters), key=lambda name: (len(name), name))

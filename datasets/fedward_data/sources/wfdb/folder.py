@@ -15,7 +15,9 @@ NO_ANNOTATIONS = {"hea", "dat", "mat", "xws", "edf", "txt", "csv", "md", "json",
 
 
 @dataclass(frozen=True)
-class Folder:
+class RecordFolder:
+    """The labelled records of a folder, and the extension of their label files."""
+
     records: list[str]
     """Paths within the folder, without `.hea`."""
     annotator: str
@@ -23,7 +25,7 @@ class Folder:
     """Other records, each with the reason."""
 
 
-def survey(root: Path, annotator: str | None) -> Folder:
+def survey(root: Path, annotator: str | None) -> RecordFolder:
     """The labelled records in and below `root`. A `RECORDS` file there says which ones count."""
     if not root.is_dir():
         raise FedwardError(f"{root} is a file. Give the folder that holds the WFDB records.")
@@ -42,11 +44,8 @@ def survey(root: Path, annotator: str | None) -> Folder:
         text = (root / "RECORDS").read_text("utf-8-sig", "replace")
         listed = {entry.removeprefix("./").removesuffix(".hea") for entry in text.split()}
         folders = tuple(entry for entry in listed if entry.endswith("/"))
-        skipped = {
-            r: "not listed in RECORDS"
-            for r in records
-            if r not in listed and not r.startswith(folders)
-        }
+        unlisted = (r for r in records if r not in listed and not r.startswith(folders))
+        skipped = dict.fromkeys(unlisted, "not listed in RECORDS")
         absent = sorted(listed.difference(records, folders))
         skipped |= dict.fromkeys(absent, "listed in RECORDS, but it has no header")
         records = [record for record in records if record not in skipped]
@@ -59,7 +58,7 @@ def survey(root: Path, annotator: str | None) -> Folder:
     annotator = _choose(root, annotator, sorted(found - NO_ANNOTATIONS))
     unlabelled = (record for record in records if annotator not in extensions[record])
     skipped |= dict.fromkeys(unlabelled, f"it has no beat labels (no .{annotator} file)")
-    return Folder([record for record in records if record not in skipped], annotator, skipped)
+    return RecordFolder([record for record in records if record not in skipped], annotator, skipped)
 
 
 def _without_parts(root: Path, extensions: dict[str, set[str]]) -> list[str]:

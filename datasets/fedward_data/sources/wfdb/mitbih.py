@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 from pathlib import PurePosixPath
-from typing import Literal
 
 from fedward.errors import FedwardError, unknown
+from fedward_data.shard.writer import GivenSplit
 
 SAME_PATIENT = ("201", "202")
 
@@ -18,12 +18,13 @@ RECORDS = sorted([*DS1.split(), *DS2.split()])
 TEST_RECORDS = {"ds1-ds2": DS2.split(), "ds3-ds4": DS4.split()}
 
 
-def named_split(name: str, records: Collection[str]) -> dict[str, Literal["train", "test"]]:
+def named_split(name: str, records: Collection[str]) -> dict[str, GivenSplit]:
     """The side of each of a folder's records that a published split uses."""
     if name.lower() not in TEST_RECORDS:
         raise FedwardError(unknown("named split", name, TEST_RECORDS))
     paths = {PurePosixPath(record).name: record for record in records}
-    if missing := [record for record in RECORDS if record not in paths]:
+    missing = [record for record in RECORDS if record not in paths]
+    if missing:
         raise FedwardError(
             f'split "{name}" needs {len(RECORDS)} records of MIT-BIH, and {len(missing)} are '
             f"missing or unusable, such as {missing[0]}. Get them with `fedward data fetch "

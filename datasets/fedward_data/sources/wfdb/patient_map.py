@@ -30,7 +30,8 @@ def read_patient_map(file: Path, records: Collection[str]) -> dict[str, str]:
         if patients.setdefault(record, patient) != patient:
             raise FedwardError(f'{file}, line {line}: record "{record}" has a second patient.')
     # A record left to stand alone could put one patient on both sides of the split.
-    if missing := [record for record in records if record not in patients]:
+    missing = [record for record in records if record not in patients]
+    if missing:
         raise FedwardError(
             f'{file} gives no patient for {len(missing)} of the records, such as "{missing[0]}". '
             "It needs a line `record,patient` for each."

@@ -1,12 +1,13 @@
 """Reading a folder of records into a shard, with one example for each labelled beat."""
 
 from collections import Counter
+from itertools import count, repeat
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fedward.arrays import Integers
 from fedward.dataset import Description, age_band
 from fedward.errors import FedwardError
 from fedward.spec.dataset import DatasetSpec, NamedSplit
@@ -20,7 +21,7 @@ from fedward_data.ecg.records import (
     read_recording,
 )
 from fedward_data.ecg.store import write_signal
-from fedward_data.shard.writer import ShardWriter
+from fedward_data.shard.writer import GivenSplit, ShardWriter
 from fedward_data.sources.report import LoadReport
 from fedward_data.sources.wfdb import mitbih
 from fedward_data.sources.wfdb.folder import survey
@@ -31,10 +32,9 @@ MARGIN_SECONDS = 1.0
 MAX_MISSING = 0.05
 """Of the samples within the margin on both sides of a beat."""
 
-Side = Literal["train", "test"]
-
 
 def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Description:
+    """Write each usable record's signal and beats, and describe them."""
     source = dataset.source
     assert isinstance(source, WfdbSource)
     folder = survey(source.path, source.annotator)
@@ -59,22 +59,20 @@ def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Descri
         )
         labels = beats.labels[whole].tolist()
         ids = iter(shard.examples([patient] * len(labels), labels))
-        rows = (
-            (number, beat, patient, sample, next(ids) if is_example else None)
-            for beat, (sample, is_example) in enumerate(
-                zip(beats.samples.tolist(), whole.tolist(), strict=True)
-            )
-        )
+        examples = [next(ids) if is_example else None for is_example in whole.tolist()]
+        rows = zip(repeat(number), count(), repeat(patient), beats.samples.tolist(), examples)
         shard.rows(tables.beats, rows)
         beat_counts.add(name, recording, beats, whole)
 
-    if lost := [name for name in sides if name in skipped]:
+    lost = [name for name in sides if name in skipped]
+    if lost:
         raise FedwardError(f'split "{named}" needs record {lost[0]}, but {skipped[lost[0]]}.')
     if not patients.records:
         name = folder.records[0]
         raise FedwardError(f'no record in {source.path} can be used. "{name}": {skipped[name]}.')
     beat_counts.write(report, len(patients.records), folder.annotator)
-    if joined := [" and ".join(each) for each in patients.records.values() if len(each) > 1]:
+    joined = [" and ".join(each) for each in patients.records.values() if len(each) > 1]
+    if joined:
         report.say(f"Records of one patient, kept together: {_some(joined, '; ')}.")
     reasons = {why: [r for r in sorted(skipped) if skipped[r] == why] for why in skipped.values()}
     report.table("Records left out", ["reason", "records", "which"], _grouped(reasons))
@@ -92,7 +90,7 @@ def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Descri
     )
 
 
-def whole_windows(recording: Recording, samples: NDArray[np.int64]) -> NDArray[np.bool_]:
+def whole_windows(recording: Recording, samples: Integers) -> NDArray[np.bool_]:
     """Which beats have enough signal on both sides to be examples."""
     margin = round(MARGIN_SECONDS * recording.rate)
     gaps = np.flatnonzero(np.isnan(recording.signal[:, 0]))
@@ -124,12 +122,12 @@ class _Patients:
     def __init__(self, shard: ShardWriter, mapped: dict[str, str]) -> None:
         self._shard = shard
         self._mapped = mapped
-        self._sides: dict[str, Side | None] = {}
+        self._sides: dict[str, GivenSplit | None] = {}
         self._people: dict[str, tuple[float | None, str]] = {}
         self.records: dict[str, list[str]] = {}
         self.overlaps: list[tuple[str, str]] = []
 
-    def of(self, name: str, recording: Recording, side: Side | None) -> int:
+    def of(self, name: str, recording: Recording, side: GivenSplit | None) -> int:
         key = self._mapped.get(name) or self._key(name, recording)
         if self._sides.setdefault(key, side) != side:
             self.overlaps.append((self.records[key][0], name))
@@ -179,7 +177,7 @@ class _BeatCounts:
         rows = []
         for label, name in enumerate(aami.CLASSES):
             counts = {s: n for s, n in self._symbols.most_common() if aami.CLASS_OF[s] == label}
-            symbols = ", ".join(f"{symbol} {count:,}" for symbol, count in counts.items())
+            symbols = ", ".join(f"{symbol} {times:,}" for symbol, times in counts.items())
             rows.append((name, sum(counts.values()), symbols))
         report.table("Beats", ["class", "beats", "by symbol"], rows)
         report.table("Leads used", ["leads", "records", "which"], _grouped(self._leads))

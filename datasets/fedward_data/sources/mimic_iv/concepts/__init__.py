@@ -11,29 +11,31 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from fedward_data.icu.statistics import Floats
+from fedward.arrays import Floats
 
 EventTable = Literal["chartevents", "labevents", "outputevents"]
 
 
 @dataclass(frozen=True)
-class Slip:
+class WrongUnit:
     """A value that was plainly typed in another unit than its item's."""
 
     what: str
-    found: Callable[[Floats], NDArray[np.bool_]]
-    mend: Callable[[Floats], Floats]
+    applies: Callable[[Floats], NDArray[np.bool_]]
+    correct: Callable[[Floats], Floats]
     """To the item's own unit."""
 
 
 @dataclass(frozen=True)
 class Item:
+    """One `itemid` of an event table, and the variable that it measures."""
+
     table: EventTable
     id: int
     label: str
     variable: str
     convert: Callable[[Floats], Floats] | None = None
     """From the item's unit to the variable's."""
-    slip: Slip | None = None
+    wrong_unit: WrongUnit | None = None
     dated_at_admission: bool = False
     """It is charted in the ICU, but under the time of admission to the hospital."""

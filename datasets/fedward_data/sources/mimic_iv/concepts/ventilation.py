@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fedward_data.icu.statistics import Floats
-from fedward_data.sources.mimic_iv.concepts import Item, Slip
+from fedward.arrays import Floats
+from fedward_data.sources.mimic_iv.concepts import Item, WrongUnit
 
-TYPED_AS_FRACTION = Slip(
+TYPED_AS_FRACTION = WrongUnit(
     "0.2 to 1 in %, read as a fraction", lambda v: (v >= 0.2) & (v <= 1), lambda v: v * 100
 )
 
