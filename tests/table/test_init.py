@@ -29,7 +29,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 
 def init(path, *options):
-    """What it said, the experiment, and what each hospital is dealt."""
+    """What it said, the experiment, and what each hospital is assigned."""
     said = CliRunner().invoke(app, ["init", str(path), *options], catch_exceptions=False).stdout
     experiment = read_with_source(FILE)
     staged = stage(experiment.dataset, Path("cache").absolute())
