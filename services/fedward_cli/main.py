@@ -45,4 +45,5 @@ def main() -> None:
     except FedwardError as error:
         sys.exit(f"error: {error}")
     except OSError as error:
-        sys.exit(f"error: {error.strerror or error}{f': {error.filename}' * bool(error.filename)}")
+        where = f": {error.filename}" if error.filename else ""
+        sys.exit(f"error: {error.strerror or error}{where}")

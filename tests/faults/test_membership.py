@@ -38,7 +38,7 @@ def test_invitations_and_revocations_outlast_the_next_start(home, tmp_path):
     membership.revoke(home, "hospital-1")
     assert home.prepare(["hospital-1", "hospital-2"]) == ["hospital-2"]
     assert members(home) == ["hospital-2", "st-marys"]
-    membership.pardon(home, "hospital-1")
+    membership.undo_revocation(home, "hospital-1")
     membership.revoke(home, "st-marys")
     home.prepare(["hospital-1"])
     assert members(home) == ["hospital-1"]

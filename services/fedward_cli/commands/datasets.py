@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from fedward_cli.commands.lazy import clients, connection, delivery, display, homes, overview
 from fedward_cli.commands.options import AsJson, HomeDir
 
 app = typer.Typer()
@@ -17,37 +18,25 @@ app.add_typer(group, no_args_is_help=True)
 @app.command()
 def hospitals(home: HomeDir = None, as_json: AsJson = False) -> None:
     """List the hospitals, whether each is online, and what it holds."""
-    from fedward_cli.launch.connection import federation
-    from fedward_cli.output import overview
-    from fedward_cli.output.display import present
-
-    with federation(home) as client:
+    with connection.federation(home) as client:
         found = client.hospitals()
-    present(found, as_json, overview.hospitals(found))
+    display.present(found, as_json, overview.hospitals(found))
 
 
 @group.command("list")
 def list_datasets(home: HomeDir = None, as_json: AsJson = False) -> None:
     """Each data set's totals."""
-    from fedward_cli.launch.connection import federation
-    from fedward_cli.output import overview
-    from fedward_cli.output.display import present
-
-    with federation(home) as client:
+    with connection.federation(home) as client:
         found = client.datasets()
-    present(found, as_json, overview.datasets(found))
+    display.present(found, as_json, overview.datasets(found))
 
 
 @group.command()
 def show(name: str, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Each hospital's patients, examples, prevalence and groups."""
-    from fedward_cli.launch.connection import federation
-    from fedward_cli.output import overview
-    from fedward_cli.output.display import present
-
-    with federation(home) as client:
+    with connection.federation(home) as client:
         found = client.dataset(name)
-    present(found, as_json, *overview.holdings(found))
+    display.present(found, as_json, *overview.holdings(found))
 
 
 @group.command()
@@ -57,34 +46,27 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Data sets side by side: their size, their prevalence, and the share of each group."""
-    from fedward_cli.launch.connection import federation
-    from fedward_cli.output import overview
-    from fedward_cli.output.display import present
-
-    with federation(home) as client:
+    with connection.federation(home) as client:
         found = [client.dataset(name) for name in names]
-    present(found, as_json, overview.datasets(found), overview.group_shares(found))
+    display.present(found, as_json, overview.datasets(found), overview.group_shares(found))
 
 
 @group.command()
 def export(name: str, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Print a data set's counts by hospital, split and group as CSV. No patient's row leaves."""
-    from fedward_cli.launch.connection import federation
-    from fedward_cli.output.display import print_json
-
-    with federation(home) as client:
+    with connection.federation(home) as client:
         found = client.dataset(name)
         text = client.request("GET", f"/v1/datasets/{found.name}/counts.csv").text
-    print_json(found) if as_json else sys.stdout.write(text)
+    if as_json:
+        display.print_json(found)
+    else:
+        sys.stdout.write(text)
 
 
 @group.command()
 def delete(name: str, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Remove a simulated data set from every site. Its runs stay."""
-    from fedward.client import Client, default_home
-    from fedward_cli.launch import delivery
-    from fedward_cli.launch.home import Home
-    from fedward_cli.output.display import present
-
-    sites = delivery.unload(name, Home(home or default_home()), Client.find(home))
-    present({"deleted": name, "at": sites}, as_json, f'Deleted "{name}" at {", ".join(sites)}.')
+    where = homes.Home(home or clients.default_home())
+    sites = delivery.unload(name, where, clients.Client.find(home))
+    text = f'Deleted "{name}" at {", ".join(sites)}.'
+    display.present({"deleted": name, "at": sites}, as_json, text)

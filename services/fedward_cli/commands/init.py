@@ -6,9 +6,12 @@ from typing import Annotated
 
 import typer
 
+from fedward_cli.commands.lazy import display
 from fedward_cli.commands.options import AsJson
 
 app = typer.Typer()
+
+EXPERIMENT = Path("experiment.yaml")
 
 
 @app.command()
@@ -21,21 +24,16 @@ def init(
         list[str] | None,
         typer.Option(metavar="VALUE", help="A value of the label to find. It may be repeated."),
     ] = None,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write.")] = Path(
-        "experiment.yaml"
-    ),
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write.")] = EXPERIMENT,
     as_json: AsJson = False,
 ) -> None:
     """Look at your data, and write an experiment file for it that runs as it is."""
     from fedward.system.service import one_line
-    from fedward_cli.output import display
     from fedward_data.drafting import write_experiment
 
     with display.err.status(one_line(f"Looking at {path}")):
         draft = write_experiment(path, label, positive or [], out)
-    if as_json:
-        display.print_json({"file": out, "found": draft.found, "choices": draft.choices()})
-        return
-    for line in (draft.found, *(f"  {choice}" for choice in draft.choices())):
-        display.say(one_line(line), display.out)
-    display.say(f"Wrote {out}. Check it, then run: fedward simulate {quote(str(out))}", display.out)
+    result = {"file": out, "found": draft.found, "choices": draft.choices()}
+    lines = map(one_line, [draft.found, *(f"  {choice}" for choice in draft.choices())])
+    last = f"Wrote {out}. Check it, then run: fedward simulate {quote(str(out))}"
+    display.present(result, as_json, *lines, last)

@@ -5,10 +5,12 @@ from typing import Annotated, Literal
 
 import typer
 
-from fedward_cli.commands.options import AsJson, HomeDir, RunId
+from fedward_cli.commands.lazy import clients, connection, display, run_output
+from fedward_cli.commands.options import AsJson, HomeDir, ModelFile, RunId
 
 app = typer.Typer()
 
+PREDICTIONS = Path("predictions")
 Round = Annotated[
     str,
     typer.Option(
@@ -20,21 +22,19 @@ Round = Annotated[
 @app.command()
 def download(
     run: RunId,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Such as model.safetensors.")],
+    file: ModelFile,
     round: Round = "last",
     home: HomeDir = None,
     as_json: AsJson = False,
 ) -> None:
     """Save a run's model, with all that is needed to apply it."""
     from fedward.system.files import write_whole
-    from fedward_cli.launch.connection import federation
-    from fedward_cli.output.display import present
 
-    with federation(home) as client:
+    with connection.federation(home) as client:
         model = client.download(run, _checkpoint(round))
     file.parent.mkdir(parents=True, exist_ok=True)
     write_whole(file, model)
-    present({"file": file}, as_json, f"Wrote {file}")
+    display.present({"file": file}, as_json, f"Wrote {file}")
 
 
 @app.command()
@@ -43,9 +43,7 @@ def predict(
     source: Annotated[
         Path, typer.Argument(metavar="RECORD", help="A WFDB record, or a table for a table model.")
     ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")] = Path(
-        "predictions"
-    ),
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")] = PREDICTIONS,
     detect: Annotated[
         bool, typer.Option("--detect", help="Find the beats even if they are annotated.")
     ] = False,
@@ -59,23 +57,18 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Apply a model to a record on this machine. It needs no federation."""
-    from fedward_cli.output import display
     from fedward_hospital import inference
 
     if detect and annotator:
         raise typer.BadParameter("give either --detect or --annotator")
     trained = inference.read_model(model)
-    result = inference.predict(
-        trained, inference.PredictionRequest(source, detect, annotator, leads or [])
-    )
+    request = inference.PredictionRequest(source, detect, annotator, leads or [])
+    result = inference.predict(trained, request)
     paths = inference.save(result, out, source)
     if trained.info.data.synthetic:
         display.say("Note: this model was trained on generated data, and knows no real patient.")
-    if as_json:
-        display.print_json(result.summary | {"files": paths})
-    else:
-        for line in (*result.lines, *(f"Wrote {path}" for path in paths)):
-            display.say(line, display.out)
+    written = (f"Wrote {path}" for path in paths)
+    display.present(result.summary | {"files": paths}, as_json, *result.lines, *written)
 
 
 @app.command()
@@ -86,19 +79,16 @@ def evaluate(
     patients: Annotated[
         Literal["test", "all"] | None,
         typer.Option(
-            help="Default: all of another data set, and the test patients of the run's own.",
+            help="Default: all of another data set, and the test patients of the run's own."
         ),
     ] = None,
     home: HomeDir = None,
     as_json: AsJson = False,
 ) -> None:
     """Judge a run's model on another data set, without training (external validation)."""
-    from fedward.client import Client
-    from fedward_cli.output.runs import conclude_run, follow_run
-
-    client = Client.find(home)
+    client = clients.Client.find(home)
     started = client.evaluate(run, dataset, round=_checkpoint(round), patients=patients)
-    conclude_run(*follow_run(started, client), as_json)
+    run_output.conclude_run(*run_output.follow_run(started, client), as_json)
 
 
 def _checkpoint(text: str) -> int | Literal["best", "last"]:

@@ -14,6 +14,8 @@ HomeDir = Annotated[
         help="The folder of an embedded federation. Default: FEDWARD_HOME, or ./.fedward.",
     ),
 ]
+LedgerFile = Annotated[Path, typer.Argument(metavar="FILE", help="Such as ledger.json.")]
+ModelFile = Annotated[Path, typer.Argument(metavar="FILE", help="Such as model.safetensors.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
 RunId = Annotated[int, typer.Argument(metavar="RUN", min=1, help="The number of a run.")]
 SiteName = Annotated[

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from fedward.errors import FedwardError
+from fedward_cli.commands.lazy import clients, connection, display, overview, run_output
 from fedward_cli.commands.options import AsJson, HomeDir, RunId
 
 app = typer.Typer()
@@ -20,47 +22,36 @@ RunIds = Annotated[list[int], typer.Argument(metavar="RUN...", min=1)]
 @group.command("list")
 def list_runs(home: HomeDir = None, as_json: AsJson = False) -> None:
     """The newest first."""
-    from fedward_cli.launch.connection import federation
-    from fedward_cli.output import overview
-    from fedward_cli.output.display import present
-
-    with federation(home) as client:
+    with connection.federation(home) as client:
         runs = client.runs()
-    present(runs, as_json, overview.runs(runs))
+    display.present(runs, as_json, overview.runs(runs))
 
 
 @group.command()
 def show(run: RunId, home: HomeDir = None, as_json: AsJson = False) -> None:
     """A run's state and its last round. The JSON has every round."""
     from fedward.api.runs import Round
-    from fedward_cli.launch.connection import federation
-    from fedward_cli.output.display import out, print_json, say, show_results
 
-    with federation(home) as client:
+    with connection.federation(home) as client:
         found = client.run(run)
         if as_json:
-            print_json({"run": found, "rounds": client.rounds(run)})
+            display.print_json({"run": found, "rounds": client.rounds(run)})
             return
-        done, because = found.completed_rounds, f": {found.reason}" if found.reason else ""
-        say(f"Run {run} is {found.status} after {done} of {found.rounds} rounds{because}", out)
+        done = found.completed_rounds
+        because = f": {found.reason}" if found.reason else ""
+        state = f"Run {run} is {found.status} after {done} of {found.rounds} rounds{because}"
+        display.say(state, display.out)
         if done:
-            show_results(found, client.fetch(Round, "GET", f"/v1/runs/{run}/rounds/{done}"))
+            display.show_results(found, client.fetch(Round, "GET", f"/v1/runs/{run}/rounds/{done}"))
 
 
 @group.command()
 def compare(runs: RunIds, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Runs side by side: their last metrics, and the settings in which they differ."""
-    from fedward_cli.launch.connection import federation
-    from fedward_cli.output import overview
-    from fedward_cli.output.display import present
-
-    with federation(home) as client:
+    with connection.federation(home) as client:
         found = [client.run(each) for each in runs]
-    present(
-        {"runs": found, "differences": overview.differences(found)},
-        as_json,
-        overview.comparison(found),
-    )
+    result = {"runs": found, "differences": overview.differences(found)}
+    display.present(result, as_json, overview.comparison(found))
 
 
 @group.command()
@@ -74,14 +65,16 @@ def export(
     from pydantic_core import to_json
 
     from fedward.system.files import write_whole
-    from fedward_cli.launch.connection import federation
 
-    with federation(home) as client:
+    with connection.federation(home) as client:
         if as_json:
             data = to_json({"run": client.run(run), "rounds": client.rounds(run)})
         else:
             data = client.request("GET", f"/v1/runs/{run}/rounds.csv").content
-    write_whole(file, data) if file else sys.stdout.buffer.write(data)
+    if file:
+        write_whole(file, data)
+    else:
+        sys.stdout.buffer.write(data)
 
 
 @group.command()
@@ -92,34 +85,25 @@ def more(
     as_json: AsJson = False,
 ) -> None:
     """Add COUNT rounds and follow them. This also resumes a failed or cancelled run."""
-    from fedward.client import Client
-    from fedward_cli.output.runs import conclude_run, follow_run
-
-    client = Client.find(home)
-    conclude_run(*follow_run(client.add_rounds(run, count), client), as_json)
+    client = clients.Client.find(home)
+    run_output.conclude_run(*run_output.follow_run(client.add_rounds(run, count), client), as_json)
 
 
 @group.command()
 def cancel(run: RunId, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Stop a run. Its stored rounds stay."""
-    from fedward_cli.launch.connection import federation
-    from fedward_cli.output.display import present
-
-    with federation(home) as client:
+    with connection.federation(home) as client:
         ended = client.cancel(run)
-    present(ended, as_json, f"Run {run} is {ended.status}.")
+    display.present(ended, as_json, f"Run {run} is {ended.status}.")
 
 
 @group.command()
 def delete(runs: RunIds, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Delete runs that have ended, with their rounds and models. Their ledger entries stay."""
     from fedward.api.runs import ACTIVE
-    from fedward.errors import FedwardError
-    from fedward_cli.launch.connection import federation
-    from fedward_cli.output.display import present
 
     ids = list(dict.fromkeys(runs))
-    with federation(home) as client:
+    with connection.federation(home) as client:
         for run in map(client.run, ids):
             if run.status in ACTIVE:
                 raise FedwardError(
@@ -127,4 +111,4 @@ def delete(runs: RunIds, home: HomeDir = None, as_json: AsJson = False) -> None:
                 )
         for id in ids:
             client.delete(id)
-    present({"deleted": ids}, as_json, f"Deleted: run {', '.join(map(str, ids))}.")
+    display.present({"deleted": ids}, as_json, f"Deleted: run {', '.join(map(str, ids))}.")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from fedward_cli.commands.lazy import clients, display, run_output, study_output
 from fedward_cli.commands.options import AsJson, File, HomeDir
 
 if TYPE_CHECKING:
@@ -32,29 +33,23 @@ def study(
     """Compare training alone, federated and pooled, on data that is loaded."""
     from fedward.spec.experiment import read_experiment
     from fedward.spec.study import StudySpec
-    from fedward_cli.output.display import print_json
-    from fedward_cli.output.runs import with_uploaded_model
 
     experiment, studies = read_experiment(file), _find(home)
-    run = with_uploaded_model(experiment.run, file, studies.client)
+    run = run_output.with_uploaded_model(experiment.run, file, studies.client)
     started = studies.start(experiment.dataset.name, run, experiment.study or StudySpec())
     if wait:
-        _see_through(started.id, studies, reports, as_json)
+        _follow_and_report(started.id, studies, reports, as_json)
     else:
-        print_json({"study": started, "report": None} if as_json else started.id)
+        display.print_json({"study": started, "report": None} if as_json else started.id)
 
 
 @group.command("list")
 def list_studies(home: HomeDir = None, as_json: AsJson = False) -> None:
     """The newest first."""
-    from fedward_cli.output.display import out, print_json, table
-
     found = _find(home).all()
-    if as_json:
-        print_json(found)
-        return
     rows = [[s.id, s.name, s.dataset, s.status, f"{s.ended_runs}/{s.planned_runs}"] for s in found]
-    out.print(table("Studies", ["id", "name", "data set", "status", "runs"], rows))
+    table = display.table("Studies", ["id", "name", "data set", "status", "runs"], rows)
+    display.present(found, as_json, table)
 
 
 @group.command()
@@ -62,16 +57,14 @@ def report(
     id: StudyId, reports: Reports = REPORTS, home: HomeDir = None, as_json: AsJson = False
 ) -> None:
     """Write a study's report, once it has ended."""
-    _see_through(id, _find(home), reports, as_json)
+    _follow_and_report(id, _find(home), reports, as_json)
 
 
 @group.command()
 def cancel(id: StudyId, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Stop a study and its runs."""
-    from fedward_cli.output.display import present
-
     ended = _find(home).cancel(id)
-    present(ended, as_json, f"Study {id} is {ended.status}.")
+    display.present(ended, as_json, f"Study {id} is {ended.status}.")
 
 
 @group.command()
@@ -80,22 +73,18 @@ def resume(
 ) -> None:
     """Take up a study's failed and cancelled runs. Completed ones are not repeated."""
     studies = _find(home)
-    _see_through(studies.resume(id).id, studies, reports, as_json)
+    _follow_and_report(studies.resume(id).id, studies, reports, as_json)
 
 
 def _find(home: Path | None) -> "Studies":
-    from fedward.client import Client
     from fedward.study_client import Studies
 
-    return Studies(Client.find(home))
+    return Studies(clients.Client.find(home))
 
 
-def _see_through(id: int, studies: "Studies", reports: Path, as_json: bool) -> None:
-    from fedward_cli.output.display import print_json
-    from fedward_cli.output.studies import conclude_study, follow_study, save_report
-
-    ended = follow_study(id, studies)
-    saved = save_report(ended, studies, reports)
+def _follow_and_report(id: int, studies: "Studies", reports: Path, as_json: bool) -> None:
+    ended = study_output.follow_study(id, studies)
+    saved = study_output.save_report(ended, studies, reports)
     if as_json:
-        print_json({"study": ended, "report": saved})
-    conclude_study(ended, saved, as_json)
+        display.print_json({"study": ended, "report": saved})
+    study_output.conclude_study(ended, saved, as_json)

@@ -21,11 +21,13 @@ OFFLINE_SECONDS = 120
 
 
 def read_with_source(file: Path) -> Experiment:
+    """An experiment file, with the paths of its source resolved."""
     experiment = read_experiment(file)
     return experiment.model_copy(update={"dataset": located(experiment.dataset, file)})
 
 
 def staged_source(experiment: Experiment, home: Home) -> Staged:
+    """The experiment's source, read into the home's cache behind a spinner."""
     with err.status(f'Reading the source of "{experiment.dataset.name}"'):
         return stage(experiment.dataset, home.cache)
 
@@ -57,30 +59,33 @@ def unload(name: str, home: Home, client: Client) -> list[str]:
         raise FedwardError(
             f'"{name}" is the sites\' own data. Each removes it with `fedward hospital delete`.'
         )
-    for run in (run for status in ACTIVE for run in client.runs(status) if run.dataset == name):
-        raise FedwardError(f'run {run.id} is using "{name}". Cancel it first.')
+    using = [run for status in ACTIVE for run in client.runs(status) if run.dataset == name]
+    if using:
+        raise FedwardError(f'run {using[0].id} is using "{name}". Cancel it first.')
 
     def holders() -> dict[str, Placement]:
         sites = (site for site in client.hospitals(reference=True) if site.name in local)
         return {s.name: d for s in sites for d in s.datasets if d.name == name and d.simulated}
 
-    held = holders()
-    for site, placement in held.items():
+    holding = holders()
+    for site, placement in holding.items():
         ask_to_remove(home.inboxes / site, placement)
     deadline = time.monotonic() + OFFLINE_SECONDS
     while left := holders():
         if time.monotonic() > deadline:
             raise FedwardError(f"busy or offline: {', '.join(left)}. Each removes it once it can.")
         time.sleep(0.05)
-    return list(held)
+    return list(holding)
 
 
 def load_defaults(home: Home, client: Client) -> None:
+    """Load the generated data sets, without their reports."""
     for file in DEFAULTS:
         load(read_with_source(file), home, client, report=False)
 
 
 def show_report(staged: Staged) -> None:
+    """Print a load report to standard error."""
     for line in staged.report.lines:
         say(line)
     for each in staged.report.tables:
@@ -88,18 +93,18 @@ def show_report(staged: Staged) -> None:
 
 
 def await_import(placements: Mapping[str, Placement], home: Home, client: Client) -> None:
-    """A hospital that is online may take as long as it needs."""
-    seen = time.monotonic()
+    """Wait until each site holds its placement. One that is online may take as long as it needs."""
+    last_online = time.monotonic()
     while True:
         sites = {site.name: site for site in client.hospitals(reference=True)}
         pending = []
         for name, placement in placements.items():
             inbox, site = home.inboxes / name, sites[name]
-            taken = not any(
-                (inbox / f"{placement.name}.{end}").exists() for end in ("bundle", "importing")
-            )
+            waiting = (inbox / f"{placement.name}.{end}" for end in ("bundle", "importing"))
+            taken = not any(file.exists() for file in waiting)
             rejected = taken and (inbox / f"{placement.name}.rejected").exists()
-            if rejected and (reason := site.problems.get(placement.name)):
+            reason = site.problems.get(placement.name)
+            if rejected and reason:
                 raise FedwardError(f'{name} could not import "{placement.name}": {reason}')
             wanted = placement.name, placement.sha256, placement.split_id
             if not taken or wanted not in [(d.name, d.sha256, d.split_id) for d in site.datasets]:
@@ -107,8 +112,8 @@ def await_import(placements: Mapping[str, Placement], home: Home, client: Client
         if not pending:
             return
         if any(site.online for site in pending):
-            seen = time.monotonic()
-        elif time.monotonic() - seen > OFFLINE_SECONDS:
+            last_online = time.monotonic()
+        elif time.monotonic() - last_online > OFFLINE_SECONDS:
             raise FedwardError(
                 f"offline: {', '.join(site.name for site in pending)}. Each will import its part "
                 "once it is back; its log may say why it is not."
@@ -117,7 +122,7 @@ def await_import(placements: Mapping[str, Placement], home: Home, client: Client
 
 
 def _local_sites(home: Home, client: Client, in_docker: str) -> list[str]:
-    """Control knows the members once it has heard from the aggregator."""
+    """Control knows the members after the aggregator's first heartbeat."""
     deadline = time.monotonic() + OFFLINE_SECONDS
     while not client.request("GET", "/healthz").json()["aggregator"]:
         if time.monotonic() > deadline:

@@ -24,6 +24,8 @@ EMBEDDED_GIB = 2
 
 @dataclass(frozen=True)
 class CheckResult:
+    """One line of `fedward doctor`."""
+
     check: str
     state: Literal["ok", "note", "problem"]
     """A note is something that only some uses need."""
@@ -31,33 +33,22 @@ class CheckResult:
 
 
 def examine(home: Path | None, port: int) -> list[CheckResult]:
+    """Run every check. The port is checked only if no federation is running well."""
     federation = _federation(home)
     ports = [] if federation.state == "ok" else [_port(port)]
-    return [
-        *_machine(home or default_home()),
-        *_docker(),
-        federation,
-        *ports,
-        *_data(),
-        *_plugins(),
-    ]
+    machine = _machine(home or default_home())
+    return [*machine, *_docker(), federation, *ports, *_data(), *_plugins()]
 
 
 def _machine(home: Path) -> Iterator[CheckResult]:
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / GIB
-    state: Literal["ok", "problem"] = "ok" if memory >= EMBEDDED_GIB else "problem"
-    yield CheckResult(
-        "memory",
-        state,
-        f"{memory:.0f} GiB and {os.cpu_count()} cores; a simulation needs {EMBEDDED_GIB} GiB",
-    )
+    detail = f"{memory:.0f} GiB and {os.cpu_count()} cores; a simulation needs {EMBEDDED_GIB} GiB"
+    yield CheckResult("memory", "ok" if memory >= EMBEDDED_GIB else "problem", detail)
     folder = next(each for each in (home.absolute(), *home.absolute().parents) if each.exists())
     free, writable = shutil.disk_usage(folder).free / GIB, os.access(folder, os.W_OK)
-    detail = (
-        f"{free:.1f} GiB free for {home}"
-        if writable
-        else f"cannot write to {folder}: choose another --home"
-    )
+    detail = f"{free:.1f} GiB free for {home}"
+    if not writable:
+        detail = f"cannot write to {folder}: choose another --home"
     yield CheckResult("disk", "ok" if writable and free >= 1 else "problem", detail)
 
 
@@ -73,17 +64,15 @@ def _docker() -> Iterator[CheckResult]:
     if not shutil.which("docker"):
         yield CheckResult("docker", "note", "not installed; only `make up` needs it")
         return
-    if engine := ask("version", "--format", "{{.Server.Version}}"):
+    engine = ask("version", "--format", "{{.Server.Version}}")
+    if engine:
         memory = int(ask("info", "--format", "{{.MemTotal}}") or 0) / GIB
         yield CheckResult("docker", "ok", f"engine {engine}, with {memory:.0f} GiB")
     else:
         yield CheckResult("docker", "note", "the engine is not running, or you may not use it")
     compose = ask("compose", "version", "--short")
-    yield CheckResult(
-        "compose",
-        "ok" if compose else "note",
-        compose or "the plugin is missing; `make up` needs it",
-    )
+    detail = compose or "the plugin is missing; `make up` needs it"
+    yield CheckResult("compose", "ok" if compose else "note", detail)
 
 
 def _federation(home: Path | None) -> CheckResult:
@@ -92,13 +81,11 @@ def _federation(home: Path | None) -> CheckResult:
         hospitals = client.hospitals()
     except FedwardError as error:
         return CheckResult("federation", "note", str(error))
-    if offline := [each.name for each in hospitals if not each.online]:
-        return CheckResult(
-            "federation", "problem", f"at {client.url}, but offline: {', '.join(offline)}"
-        )
-    return CheckResult(
-        "federation", "ok", f"at {client.url}, with {len(hospitals)} hospitals online"
-    )
+    offline = ", ".join(each.name for each in hospitals if not each.online)
+    if offline:
+        return CheckResult("federation", "problem", f"at {client.url}, but offline: {offline}")
+    detail = f"at {client.url}, with {len(hospitals)} hospitals online"
+    return CheckResult("federation", "ok", detail)
 
 
 def _port(port: int) -> CheckResult:
@@ -110,13 +97,12 @@ def _port(port: int) -> CheckResult:
 
 def _data() -> Iterator[CheckResult]:
     for name, public in PUBLIC_DATA.items():
-        folder = public.folder
-        if any((data_dir() / folder).glob("*")):
-            yield CheckResult(name, "ok", str(data_dir() / folder))
+        folder = data_dir() / public.folder
+        if any(folder.glob("*")):
+            yield CheckResult(name, "ok", str(folder))
         else:
-            yield CheckResult(
-                name, "note", f"not in {data_dir()}. Get it with: fedward data fetch {name}"
-            )
+            detail = f"not in {data_dir()}. Get it with: fedward data fetch {name}"
+            yield CheckResult(name, "note", detail)
 
 
 def _plugins() -> Iterator[CheckResult]:

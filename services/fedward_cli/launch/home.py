@@ -19,31 +19,40 @@ TOKENS = ("FEDWARD_TOKEN", "FEDWARD_READ_TOKEN", "FEDWARD_INTERNAL_TOKEN")
 
 @dataclass(frozen=True)
 class Home:
+    """The files under a federation's home folder."""
+
     root: Path
 
     @property
     def inboxes(self) -> Path:
+        """The folder that has an inbox for each local site."""
         return self.root / "inbox"
 
     @property
     def cache(self) -> Path:
+        """The folder of staged sources."""
         return self.root / "cache"
 
     @property
     def env_file(self) -> Path:
+        """The file with control's address and tokens."""
         return self.root / ".env"
 
     @property
     def members(self) -> Path:
+        """The folder with a certificate for each site that the aggregator admits."""
         return self.identity(AGGREGATOR) / "members"
 
     def identity(self, name: str) -> Path:
+        """The folder of a party's key and certificates."""
         return self.root / "identities" / name
 
     def database(self, name: str) -> Path:
+        """The SQLite file of control or of an embedded site."""
         return self.root / "databases" / f"{name}.sqlite"
 
     def database_url(self, name: str) -> str:
+        """The same file, as SQLAlchemy names it."""
         return f"sqlite:///{quote(str(self.database(name)))}"
 
     def site_settings(self, name: str) -> dict[str, str]:
@@ -57,18 +66,24 @@ class Home:
         }
 
     def authority(self) -> Identity:
+        """The federation's certificate authority, which is made on first use."""
         folder = self.root / "authority"
         if not (folder / "cert.pem").exists():
             Identity.new_authority().write(folder)
         return Identity.read(folder)
 
     def marked(self, mark: Mark) -> list[str]:
+        """The names of the hospitals that were invited, or revoked."""
         return sorted(file.name for file in (self.root / "authority" / mark).glob("*"))
 
     def mark(self, mark: Mark, name: str, holds: bool = True) -> None:
+        """Record that a hospital was invited or revoked or, if not `holds`, undo that."""
         file = self.root / "authority" / mark / name
         file.parent.mkdir(exist_ok=True)
-        file.touch() if holds else file.unlink()
+        if holds:
+            file.touch()
+        else:
+            file.unlink()
 
     def prepare(self, sites: Sequence[str]) -> list[str]:
         """Make what these sites lack, and admit them instead of earlier ones that ran here.
@@ -84,7 +99,8 @@ class Home:
             (self.inboxes / name).mkdir(parents=True, exist_ok=True)
         admitted = [name for name in sites if name not in self.marked("revoked")]
         for name in admitted:
-            if not (member := self.members / f"{name}.pem").exists():
+            member = self.members / f"{name}.pem"
+            if not member.exists():
                 write_whole(member, (self.identity(name) / "cert.pem").read_bytes())
         for member in self.members.glob("*.pem"):
             if member.stem not in (*admitted, *self.marked("invited")):
@@ -107,6 +123,7 @@ class Home:
 
     @staticmethod
     def remember(env_file: Path, values: Mapping[str, str]) -> None:
+        """Set values in an env file that only its owner can read."""
         env_file.touch(mode=0o600)
         env_file.chmod(0o600)
         known = dotenv_values(env_file)

@@ -26,7 +26,7 @@ RESERVED = re.compile(rf"hospital-\d+|{REFERENCE}|{AGGREGATOR}|control|all", re.
 
 
 def make_request(name: str, identity: Path) -> bytes:
-    """Asking again uses the same key, so that an invitation on its way stays good."""
+    """The request as PEM. Asking again uses the same key, so an invitation on its way is good."""
     _check_name(name)
     identity.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not (identity / "key.pem").exists():
@@ -58,6 +58,7 @@ def invite(home: Home, pem: bytes) -> tuple[str, bytes]:
 
 
 def accept(invitation: bytes, identity: Path) -> Identity:
+    """Check an invitation against the key in `identity`, and store its certificates there."""
     try:
         cert, authority = x509.load_pem_x509_certificates(invitation)
         cert.verify_directly_issued_by(authority)
@@ -78,7 +79,7 @@ def accept(invitation: bytes, identity: Path) -> Identity:
 
 
 def revoke(home: Home, name: str) -> None:
-    """The aggregator watches its members, and hangs up on this one."""
+    """Remove a member. The aggregator watches the members' folder, and disconnects this one."""
     _check_home(home)
     members = [member.stem for member in home.members.glob("*.pem")]
     if name not in members:
@@ -87,7 +88,8 @@ def revoke(home: Home, name: str) -> None:
     (home.members / f"{name}.pem").unlink()
 
 
-def pardon(home: Home, name: str) -> None:
+def undo_revocation(home: Home, name: str) -> None:
+    """Let a revoked hospital be admitted again."""
     if name not in home.marked("revoked"):
         raise FedwardError(unknown("revoked hospital", name, home.marked("revoked")))
     home.mark("revoked", name, False)
@@ -101,9 +103,9 @@ def _fingerprint(public_key: object) -> str:
 
 
 def fingerprints(invitation: bytes) -> str:
-    own, authority = (
-        _fingerprint(c.public_key()) for c in x509.load_pem_x509_certificates(invitation)
-    )
+    """The fingerprints of an invitation's two keys, for both sides to compare."""
+    certificates = x509.load_pem_x509_certificates(invitation)
+    own, authority = (_fingerprint(each.public_key()) for each in certificates)
     return f"Both sides should see these keys:\n  hospital    {own}\n  federation  {authority}"
 
 

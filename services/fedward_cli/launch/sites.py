@@ -14,6 +14,8 @@ from fedward_hospital.node.site import Site, SiteSettings
 
 @dataclass(frozen=True)
 class SiteLocation:
+    """A hospital's name, and where its identity, database and inbox are."""
+
     name: str
     settings: SiteSettings
 
