@@ -93,7 +93,7 @@ class Parties:
     def share(self) -> None:
         is_signed.cache_clear()  # the reader would be another process
         with self.control.connect() as connection:
-            new = parsed(ledger.stored(connection).stretch(self.copied, 10**6))
+            new = parsed(ledger.stored(connection).entries_from(self.copied, 10**6))
         news = LedgerUpdate(length=self.chain.length, head=self.chain.head, entries=new)
         self.copied = self.copy.follow(news).length
         assert self.copied == self.chain.length

@@ -78,7 +78,7 @@ class StoredLedger:
         last_index = select(func.max(column.entry)).scalar_subquery()
         return self.records(column.entry == last_index)
 
-    def landmarks(self) -> list[str]:
+    def keys_and_last(self) -> list[str]:
         """The entries that belong to no run, and the last one: what `Chain.resumed` needs."""
         return self.records(self.table.c.run.is_(None)) + self.last()
 
@@ -89,7 +89,7 @@ class StoredLedger:
         others = self.records(column.run == run, column.kind.in_(("run", "tree", "verdict")))
         return others + self.records(column.entry == latest)
 
-    def stretch(self, start: int, about: int) -> list[str]:
+    def entries_from(self, start: int, about: int) -> list[str]:
         """About so many entries from `start` on, up to the end of a round."""
         column = self.table.c
         rounds = select(column.entry).where(column.entry >= start + about, column.kind == "round")

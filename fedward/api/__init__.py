@@ -8,6 +8,8 @@ Item = TypeVar("Item")
 
 
 class Page(BaseModel, Generic[Item]):
+    """Part of a list: up to `limit` items from `offset` on, of `total` in all."""
+
     items: list[Item]
     total: int
     limit: int
@@ -15,10 +17,14 @@ class Page(BaseModel, Generic[Item]):
 
 
 class Problem(BaseModel):
+    """What went wrong, as a code for programs and a message for people."""
+
     code: str
     message: str
     """The cause, and where there is one, the fix."""
 
 
 class ErrorBody(BaseModel):
+    """The body of every response with an error status."""
+
     error: Problem

@@ -8,12 +8,16 @@ from fedward.dataset import Description, Headcount, Holding
 
 
 class Machine(BaseModel, frozen=True):
+    """The computer that a hospital runs on."""
+
     cores: Annotated[int, Field(ge=1, le=4096)] = 1
     shared: bool = False
     """Whether it is the federation's own, whose cores its hospitals take turns at."""
 
 
 class Hospital(BaseModel):
+    """A member of the federation: whether it is online, and what it last said that it holds."""
+
     name: str
     online: bool
     datasets: list[Holding]
@@ -24,13 +28,15 @@ class Hospital(BaseModel):
 
 
 class Dataset(Description, frozen=True):
+    """A data set's description, and its counts at each hospital that holds a part of it."""
+
     name: str
     simulated: bool
     total: Headcount
     """Summed over hospitals: a patient with examples at two of them counts twice."""
     hospitals: dict[str, Holding]
     missing_at: list[str]
-    """Hospitals that were dealt a shard and do not hold it."""
+    """Hospitals that were assigned a shard and do not hold it."""
     reference: Holding | None
     """The pooled copy of a simulated data set."""
 

@@ -15,14 +15,20 @@ ACTIVE: tuple[Status, ...] = ("queued", "running", "waiting")
 
 
 class RunRequest(RunSpec):
+    """An experiment file's `run` block, and the name of a loaded data set."""
+
     dataset: Name
 
 
 class MoreRounds(Spec):
+    """How many rounds to add to a run."""
+
     count: Annotated[int, Field(ge=1, le=MAX_ROUNDS)] = 1
 
 
 class EvaluationRequest(Spec):
+    """Which of a run's models to evaluate, and on whose data."""
+
     dataset: Name
     round: Checkpoint = "last"
     patients: Literal["test", "all"] | None = None
@@ -43,14 +49,18 @@ class Plan(BaseModel):
 
     @property
     def train_at(self) -> list[str]:
+        """The sites that train."""
         return self.spec.train_at or []
 
     @property
     def evaluate_at(self) -> list[str]:
+        """The sites that evaluate."""
         return self.spec.evaluate_at or []
 
 
 class Run(Plan):
+    """A run's plan, with its status and its latest results."""
+
     id: int
     name: str | None
     status: Status
@@ -78,6 +88,8 @@ class Timing(BaseModel):
 
 
 class Round(BaseModel):
+    """The results of one round. Metrics are of test patients, but for `validation`."""
+
     round: int
     seconds: float
     model_sha256: str
@@ -105,5 +117,7 @@ class Round(BaseModel):
 
 
 class StoredModel(BaseModel):
+    """An uploaded model: the hash of its file, and the name of its card."""
+
     sha256: str
     name: str

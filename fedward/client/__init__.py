@@ -34,10 +34,13 @@ class UnreachableError(FedwardError):
 
 
 def default_home() -> Path:
+    """The folder of an embedded federation: FEDWARD_HOME, or ./.fedward."""
     return Path(os.environ.get("FEDWARD_HOME") or ".fedward").expanduser()
 
 
 class Client:
+    """The REST API at `url`, called with `token`. A refusal raises `FedwardError`."""
+
     def __init__(self, url: str, token: str) -> None:
         self.url = url.rstrip("/")
         headers = {"Authorization": f"Bearer {token}"}
@@ -50,7 +53,8 @@ class Client:
         files = [home / ".env"] if home else [Path(".env"), default_home() / ".env"]
         places: list[Mapping[str, str | None]] = [os.environ, *map(dotenv_values, files)]
         for values in places:
-            if url := values.get("FEDWARD_URL"):
+            url = values.get("FEDWARD_URL")
+            if url:
                 token = os.environ.get("FEDWARD_TOKEN") or values.get("FEDWARD_TOKEN")
                 if not token:
                     raise FedwardError("FEDWARD_URL is set, but FEDWARD_TOKEN is not")
@@ -61,12 +65,15 @@ class Client:
         )
 
     def hospitals(self, reference: bool = False) -> list[Hospital]:
+        """The members, online or not. With `reference`, also the site of pooled copies."""
         return self.list_of(Hospital, "/v1/hospitals", reference=reference)
 
     def datasets(self) -> list[Dataset]:
+        """Every loaded data set, by name."""
         return self.list_of(Dataset, "/v1/datasets")
 
     def dataset(self, name: str) -> Dataset:
+        """A loaded data set, with its counts at each hospital."""
         return self.fetch(Dataset, "GET", f"/v1/datasets/{quote(name, safe='')}")
 
     def start(self, dataset: str, spec: RunSpec | None = None, **settings: Any) -> Run:
@@ -75,12 +82,15 @@ class Client:
         return self.fetch(Run, "POST", "/v1/runs", json=given | settings | {"dataset": dataset})
 
     def runs(self, status: Status | None = None) -> list[Run]:
+        """Every run, or those with a status, the newest first."""
         return self.list_of(Run, "/v1/runs", **({"status": status} if status else {}))
 
     def run(self, id: int) -> Run:
+        """A run as it stands now."""
         return self.fetch(Run, "GET", f"/v1/runs/{id}")
 
     def rounds(self, id: int) -> list[Round]:
+        """A run's completed rounds, in order."""
         return self.list_of(Round, f"/v1/runs/{id}/rounds")
 
     def frame(self, id: int) -> "DataFrame":
@@ -91,12 +101,15 @@ class Client:
         return DataFrame(rows, columns=list(map(str, header)))
 
     def add_rounds(self, id: int, count: int = 1) -> Run:
+        """Extend a run, or resume one that has ended. This does not wait for the rounds."""
         return self.fetch(Run, "POST", f"/v1/runs/{id}/rounds", json={"count": count})
 
     def cancel(self, id: int) -> Run:
+        """Stop a run, and return it. Its stored rounds stay."""
         return self.fetch(Run, "POST", f"/v1/runs/{id}/cancel")
 
     def delete(self, id: int) -> None:
+        """Delete a run that has ended, with its rounds and models."""
         self.request("DELETE", f"/v1/runs/{id}")
 
     def evaluate(self, id: int, dataset: str, **settings: Any) -> Run:
@@ -113,6 +126,7 @@ class Client:
         return Model.from_bytes(self.download(id, round))
 
     def upload(self, model: bytes) -> StoredModel:
+        """Store a model file. A run can name the returned hash in `start_from.model`."""
         return self.fetch(StoredModel, "POST", "/v1/models", content=model)
 
     def events(self, id: int, after: int = 0) -> Iterator[Run | Round]:
@@ -120,11 +134,11 @@ class Client:
 
         This outlasts a restart of control.
         """
-        heard = time.monotonic()
+        last_contact = time.monotonic()
         while True:
             try:
                 for event in self._stream(id, after):
-                    heard = time.monotonic()
+                    last_contact = time.monotonic()
                     if event is None:
                         continue
                     yield event
@@ -133,7 +147,7 @@ class Client:
                     elif event.status not in ACTIVE:
                         return
             except (httpx.TransportError, UnreachableError) as error:
-                if time.monotonic() - heard > RECONNECT_SECONDS:
+                if time.monotonic() - last_contact > RECONNECT_SECONDS:
                     raise self._unreachable(error) from None
             time.sleep(0.2)
 
@@ -160,9 +174,11 @@ class Client:
                 return items
 
     def fetch(self, body: type[Body], method: str, path: str, **arguments: Any) -> Body:
+        """As `request`, with the response parsed as `body`."""
         return body.model_validate_json(self.request(method, path, **arguments).content)
 
     def request(self, method: str, path: str, **arguments: Any) -> httpx.Response:
+        """The successful response to any call. `arguments` are those of httpx."""
         try:
             return _checked(self.http.request(method, path, **arguments))
         except httpx.TransportError as error:

@@ -24,20 +24,23 @@ class Book:
 
     @classmethod
     def opened_by(cls, charter: Charter) -> Self:
+        """The state of a run that has only its first entry."""
         return cls(charter, sha256(charter.spec))
 
     def copy(self) -> Self:
-        held = {name: v.copy() for name, v in vars(self).items() if isinstance(v, list | dict)}
-        return replace(self, **held)  # type: ignore[arg-type]
+        """A copy that later entries can be added to without changing this one."""
+        containers = {
+            name: v.copy() for name, v in vars(self).items() if isinstance(v, list | dict)
+        }
+        return replace(self, **containers)  # type: ignore[arg-type]
 
     @property
     def standing(self) -> list[tuple[str, Publication]]:
         """The trees of publishers who have not been revoked."""
-        return [
-            (publisher, tree) for publisher, tree in self.trees if publisher not in self.revoked
-        ]
+        return [(author, tree) for author, tree in self.trees if author not in self.revoked]
 
     def check(self, author: str, body: OfRun) -> None:
+        """Refuse an entry that breaks a rule of the run, as it stands now."""
         run = f"run {self.charter.run}"
         if not isinstance(body, Publication | Verdict | Seal):
             raise FedwardError(f"{run} has already begun")
@@ -62,7 +65,8 @@ class Book:
         elif self._in_round[author, body.round] >= self.charter.quota:
             raise FedwardError(f"{author} is over its quota of {self.charter.quota} trees a round")
 
-    def note(self, author: str, body: OfRun) -> None:
+    def add(self, author: str, body: OfRun) -> None:
+        """Add a checked entry, and revoke any publisher whom a majority now distrusts."""
         if isinstance(body, Seal):
             self.rounds = body.round
         elif isinstance(body, Publication):

@@ -31,6 +31,8 @@ class TamperingError(FedwardError):
 
 
 class BadEntryError(TamperingError):
+    """The entry at `index` is the first that is missing, changed or against the rules."""
+
     def __init__(self, index: int, fault: str) -> None:
         super().__init__(f"entry {index} is bad: {fault}")
         self.index = index
@@ -39,6 +41,8 @@ class BadEntryError(TamperingError):
 
 @dataclass
 class Chain:
+    """A verified ledger's length, last hash and keys, and the entries added to it since."""
+
     authority: bytes
     """The federation's certificate, as PEM."""
     length: int = 0
@@ -49,11 +53,13 @@ class Chain:
     added: list[Entry] = field(default_factory=list)
 
     @classmethod
-    def resumed(cls, authority: bytes, landmarks: list[Entry], history: History) -> Self:
-        """After verified entries, of which `landmarks` has those with keys, and the last."""
-        keys = {entry.author: entry.body["key"] for entry in landmarks if entry.kind == "key"}
-        length, head = (landmarks[-1].index + 1, landmarks[-1].hash) if landmarks else (0, ORIGIN)
-        return cls(authority, length, head, keys, history=history)
+    def resumed(cls, authority: bytes, keys_and_last: list[Entry], history: History) -> Self:
+        """Go on after verified entries, given those that announce keys, and then the last."""
+        keys = {entry.author: entry.body["key"] for entry in keys_and_last if entry.kind == "key"}
+        if not keys_and_last:
+            return cls(authority, history=history)
+        last = keys_and_last[-1]
+        return cls(authority, last.index + 1, last.hash, keys, history=history)
 
     def branch(self) -> Self:
         """A copy to try entries on."""
@@ -61,9 +67,10 @@ class Chain:
         return replace(self, keys=dict(self.keys), books=books, added=[])
 
     def book(self, run: int) -> Book | None:
+        """What a run's entries add up to, or `None` if it has not begun."""
         if run not in self.books:
             for entry in self.history(run):
-                self._note(entry.author, validated(BODIES[entry.kind], entry.body))
+                self._add_to_book(entry.author, validated(BODIES[entry.kind], entry.body))
         return self.books.get(run)
 
     def append(self, *statements: Statement) -> None:
@@ -96,11 +103,11 @@ class Chain:
             self.keys[entry.author] = introduced_key(entry, self.authority)
         else:
             check_signature(entry, self.keys.get(entry.author))
-            self._note(entry.author, self._lawful(entry))
+            self._add_to_book(entry.author, self._checked_body(entry))
         self.length, self.head = entry.index + 1, entry.hash
         self.added.append(entry)
 
-    def _lawful(self, entry: Entry) -> OfRun:
+    def _checked_body(self, entry: Entry) -> OfRun:
         if entry.kind not in BODIES:
             raise FedwardError(f"a {entry.kind} is no entry")
         body = validated(BODIES[entry.kind], entry.body, "body")
@@ -108,14 +115,15 @@ class Chain:
             raise FedwardError(f"only the aggregator records a {entry.kind}")
         if isinstance(body, Seal) and body.follows != entry.previous:
             raise FedwardError("the aggregator signed it after other entries than these")
-        if book := self.book(body.run):
+        book = self.book(body.run)
+        if book:
             book.check(entry.author, body)
         elif not isinstance(body, Charter):
             raise FedwardError(f"run {body.run} has not begun")
         return body
 
-    def _note(self, author: str, body: OfRun) -> None:
+    def _add_to_book(self, author: str, body: OfRun) -> None:
         if isinstance(body, Charter):
             self.books[body.run] = Book.opened_by(body)
-        elif book := self.books.get(body.run):
-            book.note(author, body)
+        elif body.run in self.books:
+            self.books[body.run].add(author, body)

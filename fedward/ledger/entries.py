@@ -25,14 +25,19 @@ def canonical(value: Any) -> bytes:
 
 
 def sha256(value: Any) -> str:
+    """The hash of a value's canonical JSON, in hex."""
     return hashlib.sha256(canonical(value)).hexdigest()
 
 
 class Record(BaseModel):
+    """Immutable and strictly parsed, so that what is read is what was signed."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
 
 
 class Statement(Record):
+    """What an author signed, before it has a place in the ledger."""
+
     kind: Kind
     author: Name
     body: dict[str, Any]
@@ -41,6 +46,8 @@ class Statement(Record):
 
 
 class Entry(Statement):
+    """A statement at its place in the ledger, chained to the entry before it by hash."""
+
     index: Number
     previous: Hash
     hash: Hash
@@ -48,11 +55,13 @@ class Entry(Statement):
 
     @classmethod
     def of(cls, statement: Statement, index: int, previous: str) -> Self:
+        """The statement as entry `index`, after the entry whose hash is `previous`."""
         fields: dict[str, Any] = vars(statement) | {"index": index, "previous": previous}
         return cls(**fields, hash=sha256(fields))
 
     @property
     def intact(self) -> bool:
+        """Whether its hash is still that of its fields."""
         return self.hash == sha256({name: v for name, v in vars(self).items() if name != "hash"})
 
 
@@ -60,6 +69,8 @@ ENTRIES = TypeAdapter(list[Entry])
 
 
 class Body(Record):
+    """The content of a statement of one kind."""
+
     kind: ClassVar[Kind]
 
 
@@ -76,6 +87,8 @@ class Key(Body):
 
 
 class OfRun(Body):
+    """The content of an entry that belongs to a run."""
+
     run: Number
     run_key: Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
     """Unlike the number, it is unique across federations."""
@@ -95,6 +108,8 @@ class Charter(OfRun):
 
 
 class Publication(OfRun):
+    """A tree that a hospital shares: its hash, and where to fetch it."""
+
     kind = "tree"
 
     round: Number
@@ -105,7 +120,7 @@ class Publication(OfRun):
 
 
 class Verdict(OfRun):
-    """It replaces its author's earlier one."""
+    """The publishers whom a hospital distrusts. It replaces its author's earlier one."""
 
     kind = "verdict"
 
@@ -139,4 +154,5 @@ class Sighting(Body):
 
 
 def tree_location(sha256: str) -> str:
+    """The path at which control serves the tree with this hash."""
     return f"/v1/ledger/trees/{sha256}"

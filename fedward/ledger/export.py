@@ -27,6 +27,7 @@ class Export(BaseModel):
 
     @classmethod
     def read(cls, path: Path) -> "Export":
+        """Parse a file, without verifying its entries."""
         if path.stat().st_size > MAX_BYTES:
             raise FedwardError(f"{path} is over the limit of {MAX_BYTES >> 30} GiB")
         try:
@@ -40,16 +41,19 @@ class Export(BaseModel):
 
 @dataclass(frozen=True)
 class Verified:
+    """A ledger in which every entry and every signed head has been checked."""
+
     chain: Chain
     witnesses: list[str]
     """The hospitals whose signed heads lie on it."""
 
     @property
     def revocations(self) -> dict[int, list[str]]:
+        """By run, the publishers who were revoked in it."""
         return {run: book.revoked for run, book in self.chain.books.items() if book.revoked}
 
     def check_same_history(self, other: "Verified") -> None:
-        """One may be longer than the other."""
+        """Refuse a ledger that differs in any entry that both have."""
         for mine, theirs in zip(self.chain.added, other.chain.added, strict=False):
             if mine.hash != theirs.hash:
                 raise BadEntryError(

@@ -18,11 +18,13 @@ class Head(Record):
 
     @classmethod
     def signed(cls, entry: Entry, signer: Signer) -> Self:
+        """The signer's statement that this entry is the last of its copy."""
         sighting = signer.sign(Sighting(index=entry.index, hash=entry.hash))
         return cls(entry=entry, sighting=sighting, introduction=signer.introduction)
 
     @property
     def hospital(self) -> str:
+        """The name of its signer."""
         return self.introduction.author
 
     def check(self, authority: bytes, keys: dict[str, str]) -> None:
@@ -43,7 +45,7 @@ class Head(Record):
             raise FedwardError("it is not a round that the hospital has signed for")
 
     def compare(self, held: bool, length: int) -> None:
-        """With a ledger of this length, given whether that has the head's entry."""
+        """Raise unless a ledger of this length has the head's entry, which `held` says."""
         if held:
             return
         index = self.entry.index

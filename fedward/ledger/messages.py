@@ -29,6 +29,7 @@ class CopyStatus(BaseModel):
 
     @property
     def length(self) -> int:
+        """The number of entries in its copy."""
         return self.head.entry.index + 1 if self.head else 0
 
 
@@ -40,7 +41,7 @@ class Signed(BaseModel):
 
 
 class Copy(BaseModel):
-    """A hospital's copy, as it last spoke of it."""
+    """A hospital's copy, as it last reported it."""
 
     hospital: str
     entries: int
@@ -52,6 +53,8 @@ class Copy(BaseModel):
 
 
 class LedgerStatus(BaseModel):
+    """The length and last hash of control's ledger, and how each hospital's copy compares."""
+
     ok: bool
     """No hospital has raised an alarm, and each one's copy agrees."""
     entries: int

@@ -31,6 +31,7 @@ class Signer:
         self.public_key = self._key.public_key().public_bytes_raw().hex()
 
     def sign(self, body: Body) -> Statement:
+        """The body as a statement by this party."""
         fields = dict(vars(body))
         signature = self._key.sign(_message(body.kind, self.name, fields)).hex()
         return Statement(kind=body.kind, author=self.name, body=fields, signature=signature)
@@ -49,6 +50,7 @@ class Signer:
 
 
 def check_signature(statement: Statement, key: str | None) -> None:
+    """Refuse a statement that was not signed with this public key, or has none."""
     if key is None:
         raise FedwardError(f"{statement.author} has announced no key")
     message = _message(statement.kind, statement.author, statement.body)
@@ -59,6 +61,7 @@ def check_signature(statement: Statement, key: str | None) -> None:
 # A hospital meets a round's entries while they are pending, and again once they are stored.
 @lru_cache(maxsize=2048)
 def is_signed(message: bytes, signature: str, key: str) -> bool:
+    """Whether the signature, in hex, is that of this message by this Ed25519 key."""
     try:
         public = Ed25519PublicKey.from_public_bytes(bytes.fromhex(key))
         public.verify(bytes.fromhex(signature), message)

@@ -30,10 +30,12 @@ class Identity:
 
     @property
     def name(self) -> str:
+        """The party's name, as its certificate gives it."""
         return name_in(self.cert)
 
     @property
     def private_key(self) -> ec.EllipticCurvePrivateKey:
+        """The key, parsed."""
         key = serialization.load_pem_private_key(self.key, password=None)
         if not isinstance(key, ec.EllipticCurvePrivateKey):
             raise FedwardError(f"the key of {self.name} is not an elliptic-curve key")
@@ -41,6 +43,7 @@ class Identity:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
+        """From `ca.pem`, `cert.pem` and `key.pem` in a folder."""
         try:
             return cls(*((folder / f"{part}.pem").read_bytes() for part in ("ca", "cert", "key")))
         except OSError as error:
@@ -57,6 +60,7 @@ class Identity:
 
     @classmethod
     def new_authority(cls) -> Self:
+        """A new key with a self-signed certificate, for a new federation."""
         key = new_key()
         cert = _certificate(AUTHORITY, key.public_key(), key)
         return cls(cert, cert, key_pem(key))
@@ -66,31 +70,36 @@ class Identity:
         return _certificate(name, key, self.private_key)
 
     def issue(self, name: str, hosts: Sequence[str] = ()) -> Self:
-        """`hosts` are further names or addresses at which the aggregator is dialled."""
+        """As the authority, make a party's key and certificate. `hosts` are the aggregator's."""
         key = new_key()
         cert = _certificate(name, key.public_key(), self.private_key, hosts)
         return type(self)(self.ca, cert, key_pem(key))
 
 
 def new_key() -> ec.EllipticCurvePrivateKey:
+    """A random P-256 key."""
     return ec.generate_private_key(ec.SECP256R1())
 
 
 def key_pem(key: ec.EllipticCurvePrivateKey) -> bytes:
+    """A private key as unencrypted PKCS #8."""
     return key.private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
 
 
 def name_in(cert: bytes) -> str:
+    """The name of the party that a PEM certificate is for."""
     return common_name(x509.load_pem_x509_certificate(cert).subject)
 
 
 def subject(name: str) -> x509.Name:
+    """A party's name as the subject of a certificate."""
     return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
 
 
 def common_name(subject: x509.Name) -> str:
+    """The party's name in a subject."""
     return str(subject.get_attributes_for_oid(NameOID.COMMON_NAME)[0].value)
 
 

@@ -35,6 +35,8 @@ Process = subprocess.Popen[bytes]
 
 
 class FlowerSettings(ServiceSettings):
+    """The settings of a service that runs Flower's programs."""
+
     flower_home: Path
     """For the files of Flower's programs, a copy of the key among them."""
 
@@ -53,6 +55,8 @@ def end_with_children(settings: ServiceSettings) -> None:
 
 @dataclass(frozen=True)
 class Programs:
+    """Starts Flower's programs, with their files in `home`."""
+
     home: Path
 
     def __post_init__(self) -> None:
@@ -72,6 +76,7 @@ class Programs:
 
     @contextmanager
     def running(self, *command: object) -> Iterator[Process]:
+        """A child process that is ended when the block is left."""
         process = subprocess.Popen(
             [str(word) for word in command],
             env=self.environment,
@@ -104,6 +109,7 @@ class SuperLink:
         return int(self._flwr("supernode", "register", str(file), "--name", name)["node-id"])
 
     def unregister(self, node: int) -> None:
+        """Stop admitting the node with this id."""
         self._flwr("supernode", "unregister", str(node))
 
     @contextmanager
@@ -175,6 +181,7 @@ def supernode(
 
 
 def host_and_port(address: str) -> tuple[str, int]:
+    """The parts of `HOST:PORT`. An IPv6 host loses its brackets."""
     host, _, port = address.rpartition(":")
     if not host or not port.isdecimal() or int(port) > 65535:
         raise FedwardError(f'"{address}" is not an address. Give HOST:PORT.')
@@ -182,6 +189,7 @@ def host_and_port(address: str) -> tuple[str, int]:
 
 
 def listening(address: str) -> bool:
+    """Whether `HOST:PORT` accepts a connection."""
     try:
         socket.create_connection(host_and_port(address), timeout=5).close()
     except OSError:
@@ -190,5 +198,6 @@ def listening(address: str) -> bool:
 
 
 def spare_port() -> int:
+    """A loopback port that is free at this moment."""
     with socket.create_server((LOOPBACK, 0)) as probe:
         return int(probe.getsockname()[1])

@@ -44,7 +44,7 @@ class Assignment(Progress):
 class ResumePoint(BaseModel):
     """Enough of the ledger for the aggregator to go on with a run."""
 
-    landmarks: list[Entry]
+    keys_and_last: list[Entry]
     of_run: list[Entry]
 
 

@@ -19,6 +19,8 @@ Site = TypeVar("Site")
 
 @dataclass
 class Turns(Generic[Site]):
+    """A queue of sites that wait for cores."""
+
     free: int
     """Cores."""
     waiting: dict[Site, int]
@@ -43,11 +45,13 @@ def turns_for(
 
 def share(cores: int, examples: Mapping[str, int]) -> dict[str, int]:
     """The thread counts with which a round should end soonest."""
-    tried = [threads := dict.fromkeys(examples, 1)]
+    threads = dict.fromkeys(examples, 1)
+    tried = [threads]
     for _ in range(2 * cores):
         slowest = max(examples, key=lambda site: _duration(examples[site], threads[site]))
         if threads[slowest] < min(cores, MAX_THREADS):
-            tried.append(threads := threads | {slowest: threads[slowest] + 1})
+            threads = threads | {slowest: threads[slowest] + 1}
+            tried.append(threads)
     ways = _at_once, _in_turns
     return min(tried, key=lambda each: min(way(cores, examples, each) for way in ways))
 

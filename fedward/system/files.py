@@ -6,6 +6,7 @@ from tempfile import NamedTemporaryFile
 
 
 def write_whole(path: Path, data: bytes, mode: int = 0o644) -> None:
+    """Write to a temporary file beside `path`, flush it to disk, and rename it."""
     with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as file:
         draft = Path(file.name)
         try:

@@ -15,6 +15,8 @@ from fedward.errors import FedwardError
 
 
 class ServiceSettings(BaseSettings):
+    """What every service reads from its `FEDWARD_` environment variables."""
+
     model_config = SettingsConfigDict(env_prefix="FEDWARD_", env_ignore_empty=True)
 
     plugins: Path | None = None
@@ -26,6 +28,7 @@ Settings = TypeVar("Settings", bound=ServiceSettings)
 
 
 def run_service(settings: type[Settings], serve: Callable[[Settings], None]) -> None:
+    """Set up logging, read the settings and serve. A `FedwardError` becomes the exit message."""
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     for package in ("fedward_control", "fedward_aggregator", "fedward_hospital"):
         logging.getLogger(package).setLevel(logging.INFO)

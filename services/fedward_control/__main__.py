@@ -8,6 +8,7 @@ from fedward_control.settings import Settings
 
 
 def serve(settings: Settings) -> None:
+    """Serve until the process is ended."""
     if settings.lifeline:
         end_after()
     uvicorn.run(

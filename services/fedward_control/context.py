@@ -17,6 +17,8 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Control:
+    """The state that all requests share."""
+
     engine: Engine
     directory: Directory
     changes: Changes
@@ -31,13 +33,17 @@ class Control:
 
 @dataclass(frozen=True)
 class Window:
+    """The part of a list that a request asks for."""
+
     limit: int
     offset: int
 
     def page(self, items: list[Item], total: int) -> Page[Item]:
+        """A page of items that were already cut to this window."""
         return Page(items=items, total=total, limit=self.limit, offset=self.offset)
 
     def of(self, everything: list[Item]) -> Page[Item]:
+        """The page that this window cuts from a whole list."""
         return self.page(everything[self.offset : self.offset + self.limit], len(everything))
 
 

@@ -15,9 +15,12 @@ from fedward_db.control.tables import hospitals
 
 SILENCE_SECONDS = 5
 """With no heartbeat for this long, the aggregator is gone, and so no hospital is online."""
+LOAD_HINT = "Load it with `make load SPEC=FILE` or `fedward load FILE`."
 
 
 class Directory:
+    """The members' adverts, which are stored, and who is online, which is not."""
+
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._lock = Lock()
@@ -25,9 +28,9 @@ class Directory:
             rows = connection.execute(select(hospitals)).all()
         self._known = {row.name: (row.digest, Advert(**row.advert)) for row in rows}
         self._online: set[str] = set()
-        self._heard = -float(SILENCE_SECONDS)
+        self._last_heartbeat = -float(SILENCE_SECONDS)
 
-    def hear(self, heartbeat: Heartbeat) -> list[str]:
+    def record_heartbeat(self, heartbeat: Heartbeat) -> list[str]:
         """Take in a heartbeat, and return the hospitals whose adverts are outdated."""
         with self._lock:
             known = {name: self._known.get(name, ("", Advert())) for name in heartbeat.members}
@@ -37,12 +40,13 @@ class Directory:
             current = {name for name in known if known[name][0] == heartbeat.online.get(name)}
             # A hospital stays online while its new advert is on the way.
             self._online = current | (self._online & heartbeat.online.keys())
-            self._heard = time.monotonic()
+            self._last_heartbeat = time.monotonic()
             return list(heartbeat.online.keys() & known.keys() - current)
 
     @property
     def aggregator_online(self) -> bool:
-        return time.monotonic() - self._heard < SILENCE_SECONDS
+        """Whether its last heartbeat is recent."""
+        return time.monotonic() - self._last_heartbeat < SILENCE_SECONDS
 
     def sites(self) -> dict[str, Hospital]:
         """In order, the reference site among them."""
@@ -53,6 +57,7 @@ class Directory:
         }
 
     def datasets(self) -> dict[str, Dataset]:
+        """By name, each data set that a hospital holds."""
         holders: dict[str, dict[str, Holding]] = {}
         for site in self.sites().values():
             for holding in site.datasets:
@@ -64,16 +69,17 @@ class Directory:
         }
 
     def dataset(self, name: str) -> Dataset:
+        """The data set of this name, or else an error that says how to load it."""
         datasets = self.datasets()
         if name not in datasets:
             raise NotFoundError(f"{unknown('data set', name, datasets)} {LOAD_HINT}")
         return datasets[name]
 
     def _store(self, known: dict[str, tuple[str, Advert]]) -> None:
-        digests = [
-            {(name, each[0]) for name, each in both.items()} for both in (known, self._known)
-        ]
-        if changed := {name for name, _ in digests[0] ^ digests[1]}:
+        new = {(name, digest) for name, (digest, _) in known.items()}
+        old = {(name, digest) for name, (digest, _) in self._known.items()}
+        changed = {name for name, _ in new ^ old}
+        if changed:
             with self._engine.begin() as connection:
                 connection.execute(delete(hospitals).where(hospitals.c.name.in_(changed)))
                 for name in changed & known.keys():
@@ -83,11 +89,8 @@ class Directory:
             self._known = known
 
 
-LOAD_HINT = "Load it with `make load SPEC=FILE` or `fedward load FILE`."
-
-
 def _dataset(name: str, holders: dict[str, Holding]) -> Dataset:
-    """Every split deals to the first hospital, so its shard tells which others are current."""
+    """The first hospital is in every split, so its shard tells which others are current."""
     first = next(holding for site, holding in holders.items() if site != REFERENCE)
     current = {site: each for site, each in holders.items() if each.split_id == first.split_id}
     reference = current.pop(REFERENCE, None)
@@ -102,11 +105,15 @@ def _dataset(name: str, holders: dict[str, Holding]) -> Dataset:
     )
 
 
+def _sum(counts: list[int | None]) -> int | None:
+    """Unknown if any hospital withholds its count."""
+    return None if None in counts else sum(filter(None, counts))
+
+
 def _total(headcounts: list[Headcount]) -> Headcount:
-    patients, examples, positives = (
-        None if None in (counts := [getattr(each, field) for each in headcounts]) else sum(counts)
-        for field in ("patients", "examples", "positives")
-    )
+    patients = _sum([each.patients for each in headcounts])
+    examples = _sum([each.examples for each in headcounts])
+    positives = _sum([each.positives for each in headcounts])
     prevalence = None if positives is None else ratio(positives, examples or 0)
     return Headcount(
         patients=patients, examples=examples, positives=positives, prevalence=prevalence

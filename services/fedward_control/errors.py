@@ -28,7 +28,7 @@ CODES = {
 
 
 class NotFoundError(FedwardError):
-    pass
+    """What the request names does not exist."""
 
 
 class ConflictError(FedwardError):
@@ -36,13 +36,15 @@ class ConflictError(FedwardError):
 
 
 def problem(status: int, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    """An error response with this status, its code, and the message."""
     text = message.encode(errors="replace").decode()  # JSON input may hold a lone surrogate
-    return JSONResponse(
-        {"error": {"code": CODES.get(status, "internal"), "message": text}}, status, headers
-    )
+    body = {"error": {"code": CODES.get(status, "internal"), "message": text}}
+    return JSONResponse(body, status, headers)
 
 
 def handle_errors(app: FastAPI) -> None:
+    """Make the app answer every exception in that shape."""
+
     @app.exception_handler(FedwardError)
     async def refused(request: Request, error: FedwardError) -> JSONResponse:
         statuses = {NotFoundError: HTTPStatus.NOT_FOUND, ConflictError: HTTPStatus.CONFLICT}

@@ -10,6 +10,8 @@ Token = Annotated[str, Field(min_length=16)]
 
 
 class Settings(ServiceSettings):
+    """Control's database, its address, and the tokens that write, read and serve the aggregator."""
+
     database_url: str
     host: str = "127.0.0.1"
     port: int = 8000

@@ -55,8 +55,8 @@ def test_a_round_and_its_entries_are_stored_together_and_once(control, record):
     commit(control, record, 2, BY_ROUND[2])
     with control.connect() as connection:
         resume_point = ledger.resume_point(connection, 1)
-        assert len(ledger.stored(connection).stretch(0, 3)) == 14
-    assert resume_point.landmarks == [*HISTORY[:7], HISTORY[-1]]
+        assert len(ledger.stored(connection).entries_from(0, 3)) == 14
+    assert resume_point.keys_and_last == [*HISTORY[:7], HISTORY[-1]]
     assert resume_point.of_run == [*HISTORY[7:13], *HISTORY[14:]]
 
 

@@ -19,7 +19,7 @@ class LedgerWriter:
         self._run = run
         self._signer = signer
         self.chain = Chain.resumed(
-            signer.identity.ca, resume_point.landmarks, lambda _: resume_point.of_run
+            signer.identity.ca, resume_point.keys_and_last, lambda _: resume_point.of_run
         )
         """As control has stored it."""
         book = self.chain.book(run.id)

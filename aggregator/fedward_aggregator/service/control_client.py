@@ -76,7 +76,7 @@ class ControlClient:
         )
 
     def entries(self, start: int) -> list[Entry]:
-        """The ledger's next stretch, which ends with a round."""
+        """The ledger's next entries, up to the end of a round."""
         return ENTRIES.validate_json(self._call("GET", f"/ledger/{start}").content)
 
     def report_copies(self, statuses: dict[str, CopyStatus]) -> None:

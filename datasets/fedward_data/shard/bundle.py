@@ -37,7 +37,7 @@ def seal(staged: Path, summary: str) -> None:
     with closing(sqlite3.connect(staged)) as connection, connection:
         connection.executescript("PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF")
         for table in tables.DATA_TABLES:
-            column = table.info["dealt_by"]
+            column = table.info["distributed_by"]
             if [key.name for key in table.primary_key][:2] != ["dataset", column]:
                 connection.execute(
                     f"CREATE INDEX {table.name}_by_owner ON {table.name} (dataset, {column})"
@@ -103,7 +103,7 @@ def cut(
         ids = {"patient": "main.assignments", "example": "chosen"}
         for table in tables.DATA_TABLES:
             if table is not tables.assignments:
-                column = table.info["dealt_by"]
+                column = table.info["distributed_by"]
                 # CROSS JOIN makes SQLite walk the ids and look each one up, not scan the table.
                 connection.execute(
                     f"INSERT INTO main.{table.name} SELECT whole.* FROM {ids[column]} AS ids"

@@ -1,6 +1,6 @@
 """The tables of a shard. A bundle is a SQLite file with the same tables and one data set.
 
-`info["dealt_by"]` names the column by which a simulation deals a table's rows to hospitals.
+`info["distributed_by"]` names the column by which a simulation assigns rows to hospitals.
 """
 
 from typing import Any
@@ -47,7 +47,7 @@ patients = Table(
     _key("patient"),
     _value("key", Text),  # the source's own identifier
     _value("attributes", JSON),  # text by name: groups, and columns to partition by
-    info={"dealt_by": "patient"},
+    info={"distributed_by": "patient"},
 )
 
 assignments = Table(
@@ -59,7 +59,7 @@ assignments = Table(
     # A place in a shuffled order of all patients that is stratified by outcome, test patients
     # last. It is dealt round to make any number of folds.
     _value("position", Integer),
-    info={"dealt_by": "patient"},
+    info={"distributed_by": "patient"},
 )
 
 examples = Table(
@@ -70,7 +70,7 @@ examples = Table(
     _value("patient", Integer),
     _value("label", Integer),  # an index into the description's classes
     Column("attributes", JSON(none_as_null=True)),  # those that vary within a patient
-    info={"dealt_by": "example"},
+    info={"distributed_by": "example"},
 )
 
 recordings = Table(
@@ -82,7 +82,7 @@ recordings = Table(
     _value("name", Text),
     _value("rate", Double),
     _value("leads", JSON),  # each lead's name, and the physical size of one step of its samples
-    info={"dealt_by": "patient"},
+    info={"distributed_by": "patient"},
 )
 
 signals = Table(
@@ -93,7 +93,7 @@ signals = Table(
     _key("chunk"),
     _value("patient", Integer),
     _value("samples", LargeBinary),
-    info={"dealt_by": "patient"},
+    info={"distributed_by": "patient"},
 )
 
 beats = Table(
@@ -106,7 +106,7 @@ beats = Table(
     _value("sample", BigInteger),
     # A beat whose example is absent from this shard has no label here. It is context only.
     Column("example", Integer),
-    info={"dealt_by": "patient"},
+    info={"distributed_by": "patient"},
 )
 
 stays = Table(
@@ -116,7 +116,7 @@ stays = Table(
     _key("example"),
     _value("key", Text),
     _value("facts", JSON),  # what is known at admission
-    info={"dealt_by": "example"},
+    info={"distributed_by": "example"},
 )
 
 observations = Table(
@@ -127,7 +127,7 @@ observations = Table(
     _value("variable", Text),
     _value("minute", Integer),  # since admission
     _value("value", Double),
-    info={"dealt_by": "example"},
+    info={"distributed_by": "example"},
 )
 
 table_rows = Table(
@@ -136,7 +136,7 @@ table_rows = Table(
     _key("dataset"),
     _key("example"),
     _value("cells", JSON),  # a list, in the order of the description's columns
-    info={"dealt_by": "example"},
+    info={"distributed_by": "example"},
 )
 
 images = Table(
@@ -145,10 +145,10 @@ images = Table(
     _key("dataset"),
     _key("example"),
     _value("pixels", LargeBinary),
-    info={"dealt_by": "example"},
+    info={"distributed_by": "example"},
 )
 
-DATA_TABLES = [table for table in metadata.tables.values() if "dealt_by" in table.info]
+DATA_TABLES = [table for table in metadata.tables.values() if "distributed_by" in table.info]
 
 memory = Table(
     "memory",

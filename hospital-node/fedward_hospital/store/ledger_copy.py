@@ -72,10 +72,10 @@ class LedgerCopy:
                 if alarm := connection.scalar(select(alarms.c.reason)):
                     raise TamperingError(alarm)
                 held, authority = StoredLedger(connection, ledger), self.signer.identity.ca
-                landmarks = parsed(held.landmarks())
+                keys_and_last = parsed(held.keys_and_last())
                 yield (
                     held,
-                    Chain.resumed(authority, landmarks, lambda run: parsed(held.of_run(run))),
+                    Chain.resumed(authority, keys_and_last, lambda run: parsed(held.of_run(run))),
                 )
         except TamperingError as error:
             if not alarm:

@@ -17,6 +17,8 @@ MAX_INTERNAL_BYTES = 2**30
 
 
 class AccessControl:
+    """ASGI middleware that checks each request's token and bounds its body."""
+
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._settings = settings
@@ -24,7 +26,9 @@ class AccessControl:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
-        elif refusal := self._refusal(scope):
+            return
+        refusal = self._refusal(scope)
+        if refusal:
             await refusal(scope, receive, send)
         else:
             await self._app(scope, _bounded(receive, _limit(scope["path"])), send)

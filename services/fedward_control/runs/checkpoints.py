@@ -7,10 +7,10 @@ from fedward_control.errors import NotFoundError
 from fedward_db.control.tables import checkpoints, models, runs
 
 
-def round_meant(connection: Connection, run: int, which: Checkpoint) -> int:
-    row = connection.execute(
-        select(runs.c.completed_rounds, runs.c.best_round).filter_by(id=run)
-    ).first()
+def round_number(connection: Connection, run: int, which: Checkpoint) -> int:
+    """The number of the completed round that `last`, `best` or a number stands for."""
+    query = select(runs.c.completed_rounds, runs.c.best_round).filter_by(id=run)
+    row = connection.execute(query).first()
     if row is None:
         raise NotFoundError(f"there is no run {run}")
     if not row.completed_rounds:
@@ -36,10 +36,10 @@ def read_checkpoint(connection: Connection, run: int, round: int) -> tuple[bytes
 
 
 def origin_of(connection: Connection, origin: Origin) -> tuple[bytes, bytes]:
+    """The model file and the aggregator's state that a run starts from. An upload has no state."""
     if origin.run is not None:
-        return read_checkpoint(
-            connection, origin.run, round_meant(connection, origin.run, origin.round)
-        )
+        round = round_number(connection, origin.run, origin.round)
+        return read_checkpoint(connection, origin.run, round)
     model = connection.scalar(select(models.c.model).filter_by(sha256=origin.model))
     if model is None:
         raise NotFoundError(

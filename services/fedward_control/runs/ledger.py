@@ -17,72 +17,83 @@ from fedward_db.ledger import StoredLedger, parsed
 
 
 def stored(connection: Connection) -> StoredLedger:
+    """Control's ledger, read and written through this connection."""
     return StoredLedger(connection, ledger)
 
 
 def append_round(connection: Connection, run: int, entries: bytes, published: bytes) -> None:
-    added, held = ENTRIES.validate_json(entries), stored(connection)
-    length, head = held.tip()
+    """Store a round's entries, which must follow the last, and the trees that they publish."""
+    added, stored_ledger = ENTRIES.validate_json(entries), stored(connection)
+    length, head = stored_ledger.tip()
     if (added[0].index, added[0].previous) != (length, head or ORIGIN):
         raise ConflictError(f"the entries of run {run} do not follow the ledger's last")
-    held.append(added)
+    stored_ledger.append(added)
     if published:
         files = Payload.from_bytes(published).arrays
         known = set(connection.scalars(select(trees.c.sha256).filter_by(run=run)))
-        if new := files.keys() - known:
+        new = files.keys() - known
+        if new:
             rows = [{"run": run, "sha256": name, "tree": files[name].tobytes()} for name in new]
             connection.execute(insert(trees), rows)
 
 
 def has_round(connection: Connection, entries: bytes) -> bool:
-    """Two aggregators, one of them killed, may have signed the same round differently."""
+    """Whether these very entries are stored: two aggregators may sign one round differently."""
     return stored(connection).holds(ENTRIES.validate_json(entries)[-1])
 
 
 def resume_point(connection: Connection, run: int) -> ResumePoint:
-    held = stored(connection)
-    return ResumePoint(landmarks=parsed(held.landmarks()), of_run=parsed(held.of_run(run)))
+    """The entries that the aggregator needs to go on with a run."""
+    stored_ledger = stored(connection)
+    return ResumePoint(
+        keys_and_last=parsed(stored_ledger.keys_and_last()),
+        of_run=parsed(stored_ledger.of_run(run)),
+    )
 
 
 def read_tree(connection: Connection, sha256: str) -> bytes:
+    """The file of the published tree with this hash."""
     tree: bytes | None = connection.scalar(select(trees.c.tree).filter_by(sha256=sha256).limit(1))
     if tree is None:
         raise NotFoundError("no stored tree has that hash. Trees are deleted with their run.")
     return tree
 
 
-def hear(connection: Connection, heard: Mapping[str, CopyStatus]) -> None:
+def record_copies(connection: Connection, statuses: Mapping[str, CopyStatus]) -> None:
+    """Replace what each of these hospitals last said of its copy."""
     now = datetime.now(UTC)
-    connection.execute(delete(testimonies).where(testimonies.c.hospital.in_(heard)))
+    connection.execute(delete(testimonies).where(testimonies.c.hospital.in_(statuses)))
     rows = [
         {"hospital": name, "record": each.model_dump_json(), "heard_at": now}
-        for name, each in heard.items()
+        for name, each in statuses.items()
     ]
     connection.execute(insert(testimonies), rows)
 
 
 def heads(connection: Connection) -> list[Head]:
-    return [status.head for _, status, _ in _heard(connection) if status.head]
+    """The last signed head of each hospital that has one."""
+    return [status.head for _, status, _ in _reported_copies(connection) if status.head]
 
 
 def status(connection: Connection) -> LedgerStatus:
-    held = stored(connection)
+    """Control's ledger, and whether each hospital's copy agrees with it."""
+    stored_ledger = stored(connection)
     copies = [
         Copy(
             hospital=name,
             entries=status.length,
             hash=status.head.entry.hash if status.head else None,
-            agrees=not status.head or held.holds(status.head.entry),
+            agrees=not status.head or stored_ledger.holds(status.head.entry),
             alarm=status.alarm,
             heard_at=heard_at,
         )
-        for name, status, heard_at in _heard(connection)
+        for name, status, heard_at in _reported_copies(connection)
     ]
-    length, head = held.tip()
+    length, head = stored_ledger.tip()
     ok = all(copy.agrees and not copy.alarm for copy in copies)
     return LedgerStatus(ok=ok, entries=length, hash=head, copies=copies)
 
 
-def _heard(connection: Connection) -> list[tuple[str, CopyStatus, datetime]]:
+def _reported_copies(connection: Connection) -> list[tuple[str, CopyStatus, datetime]]:
     rows = sorted(connection.execute(select(testimonies)), key=lambda row: hospital_order(row[0]))
     return [(name, CopyStatus.model_validate_json(record), at) for name, record, at in rows]

@@ -19,6 +19,7 @@ from fedward_db.control.tables import checkpoints, rounds, runs
 
 
 def create_run(connection: Connection, request: RunRequest, directory: Directory) -> Run:
+    """Plan a run and queue it. The model that it starts from, if any, becomes its round 0."""
     origin = origin_of(connection, request.start_from) if request.start_from else None
     plan = plan_run(request, directory, Model.from_bytes(origin[0]).info if origin else None)
     now = datetime.now(UTC)
@@ -44,6 +45,7 @@ def create_run(connection: Connection, request: RunRequest, directory: Directory
 
 
 def get_run(connection: Connection, id: int) -> Run:
+    """The run with this number, or else a `NotFoundError`."""
     row = connection.execute(select(runs).where(runs.c.id == id)).first()
     if row is None:
         raise NotFoundError(f"there is no run {id}")
@@ -85,7 +87,8 @@ def add_rounds(connection: Connection, id: int, count: int, directory: Directory
             attempts=case((active, runs.c.attempts), else_=0),
         )
     )
-    if (run := get_run(connection, id)).rounds > MAX_ROUNDS:
+    run = get_run(connection, id)
+    if run.rounds > MAX_ROUNDS:
         raise ConflictError(f"a run has at most {MAX_ROUNDS:,} rounds")
     check_planned(run.spec, run.rounds)
     return run
@@ -99,14 +102,17 @@ def cancel_run(connection: Connection, id: int) -> Run:
 
 
 def delete_run(connection: Connection, id: int) -> None:
+    """Delete a run that has ended, with all that is stored of it but its ledger entries."""
     deleting = delete(runs).where(runs.c.id == id, runs.c.status.not_in(ACTIVE))
     if not connection.execute(deleting).rowcount:
         raise ConflictError(f"run {id} is {get_run(connection, id).status}: cancel it first")
 
 
 def changing(id: int) -> Update:
+    """An UPDATE of one run, which also sets `updated_at`."""
     return runs.update().where(runs.c.id == id).values(updated_at=datetime.now(UTC))
 
 
 def as_run(row: Row[*tuple[Any, ...]]) -> Run:
+    """A row of `runs` as its REST body."""
     return Run.model_validate(row.plan | row._asdict())

@@ -11,10 +11,12 @@ router = APIRouter(tags=["health"])
 
 
 class Health(BaseModel):
+    """Control's version, and whether the aggregator is running."""
+
     status: str = "ok"
     version: str = __version__
     aggregator: bool
-    """Whether it has been heard from lately."""
+    """Whether its last heartbeat is recent."""
 
 
 @router.get("/healthz")

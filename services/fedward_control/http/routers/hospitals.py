@@ -23,6 +23,7 @@ async def list_hospitals(
 
 @router.get("/datasets")
 async def list_datasets(control: Context, window: Paging) -> Page[Dataset]:
+    """Every loaded data set, by name."""
     return window.of(list(control.directory.datasets().values()))
 
 

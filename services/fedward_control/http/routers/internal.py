@@ -22,19 +22,19 @@ from fedward_control.runs.checkpoints import read_checkpoint
 router = APIRouter(prefix="/internal", include_in_schema=False)
 
 CLAIM_SECONDS = 5
-STRETCH = 2000
+ENTRIES_AT_ONCE = 2000
 """About how many entries a hospital that is behind gets in one message."""
 
 
 @router.put("/roster")
-def hear(heartbeat: Heartbeat, control: Context) -> HeartbeatReply:
-    outdated = control.directory.hear(heartbeat)
+def record_heartbeat(heartbeat: Heartbeat, control: Context) -> HeartbeatReply:
+    """Note who is online. The reply asks for outdated adverts, and may stop the run."""
+    outdated = control.directory.record_heartbeat(heartbeat)
     if heartbeat.run is None:
         return HeartbeatReply(outdated=outdated, stop=False)
     with control.engine.connect() as connection:
-        return HeartbeatReply(
-            outdated=outdated, stop=not queue.is_worked_on(connection, heartbeat.run)
-        )
+        stop = not queue.is_worked_on(connection, heartbeat.run)
+    return HeartbeatReply(outdated=outdated, stop=stop)
 
 
 @router.post("/claims")
@@ -42,7 +42,8 @@ async def claim(control: Context) -> Response:
     """With no run to give, this waits for a change and answers with nothing. So only a caller
     that is still alive ever takes a run."""
     change = control.changes.next()
-    if assignment := await run_in_threadpool(_claim, control):
+    assignment = await run_in_threadpool(_claim, control)
+    if assignment:
         control.changes.announce()
         return Response(assignment.model_dump_json())
     await happens(change, within=CLAIM_SECONDS)
@@ -56,15 +57,16 @@ def _claim(control: Control) -> Assignment | None:
 
 @router.get("/runs/{id}/checkpoints/{round}")
 def checkpoint(id: Id, round: Id, control: Context) -> Response:
+    """A round's model file and the aggregator's state, as a payload."""
     with control.engine.connect() as connection:
-        model, state = (
-            np.frombuffer(each, np.uint8) for each in read_checkpoint(connection, id, round)
-        )
-    return Response(Payload(arrays={"model": model, "state": state}).to_bytes())
+        model, state = read_checkpoint(connection, id, round)
+    arrays = {"model": np.frombuffer(model, np.uint8), "state": np.frombuffer(state, np.uint8)}
+    return Response(Payload(arrays=arrays).to_bytes())
 
 
 @router.post("/runs/{id}/rounds")
 async def commit(id: Id, request: Request, control: Context) -> Progress:
+    """Store a finished round, and return how far the run is to go."""
     return await run_in_threadpool(_commit, control, id, await request.body())
 
 
@@ -76,23 +78,28 @@ def _commit(control: Control, id: int, body: bytes) -> Progress:
 
 @router.put("/runs/{id}/status")
 def change_status(id: Id, change: StatusChange, control: Context) -> None:
+    """Record that the run is waiting, running again or ended."""
     with control.writing() as connection:
         queue.change_status(connection, id, change)
 
 
 @router.get("/runs/{id}/resume_point")
 def resume_point(id: Id, control: Context) -> ResumePoint:
+    """What the aggregator needs of the ledger to go on with a run."""
     with control.engine.connect() as connection:
         return ledger.resume_point(connection, id)
 
 
 @router.get("/ledger/{start}")
-def stretch(start: Id, control: Context) -> Response:
+def entries_from(start: Id, control: Context) -> Response:
+    """The ledger's entries from `start` on, up to the end of a round, as JSON."""
     with control.engine.connect() as connection:
-        return Response(f"[{','.join(ledger.stored(connection).stretch(start, STRETCH))}]")
+        records = ledger.stored(connection).entries_from(start, ENTRIES_AT_ONCE)
+    return Response(f"[{','.join(records)}]")
 
 
 @router.put("/copies")
 def report_copies(statuses: dict[str, CopyStatus], control: Context) -> None:
+    """Store what each hospital last said of its copy of the ledger."""
     with control.engine.begin() as connection:
-        ledger.hear(connection, statuses)
+        ledger.record_copies(connection, statuses)

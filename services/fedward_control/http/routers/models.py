@@ -15,7 +15,7 @@ from fedward.arrays import check_like
 from fedward.models.model import Model
 from fedward.spec.run import Checkpoint
 from fedward_control.context import Context, Control, Id
-from fedward_control.runs.checkpoints import read_checkpoint, round_meant
+from fedward_control.runs.checkpoints import read_checkpoint, round_number
 from fedward_db.control.tables import models
 
 router = APIRouter(prefix="/v1", tags=["models"])
@@ -31,12 +31,10 @@ def download_model(
 ) -> Response:
     """A safetensors file. `round` is a number, `last`, or `best` on validation patients."""
     with control.engine.connect() as connection:
-        number = round_meant(connection, id, round)
+        number = round_number(connection, id, round)
         model, _ = read_checkpoint(connection, id, number)
-    disposition = f'attachment; filename="run-{id}-round-{number}.safetensors"'
-    return Response(
-        model, media_type="application/octet-stream", headers={"Content-Disposition": disposition}
-    )
+    headers = {"Content-Disposition": f'attachment; filename="run-{id}-round-{number}.safetensors"'}
+    return Response(model, media_type="application/octet-stream", headers=headers)
 
 
 @router.post("/models", status_code=HTTPStatus.CREATED, openapi_extra={"requestBody": BINARY})

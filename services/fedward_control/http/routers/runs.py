@@ -29,6 +29,7 @@ def list_runs(control: Context, window: Paging, status: Status | None = None) ->
 
 @router.get("/{id}")
 def get_run(id: Id, control: Context) -> Run:
+    """A run's plan, its status and its latest metrics."""
     with control.engine.connect() as connection:
         return store.get_run(connection, id)
 
@@ -49,6 +50,7 @@ def add_rounds(id: Id, control: Context, more: MoreRounds | None = None) -> Run:
 
 @router.post("/{id}/cancel")
 def cancel_run(id: Id, control: Context) -> Run:
+    """Stop a run. Its stored rounds stay, and one that has ended stays as it is."""
     with control.writing() as connection:
         return store.cancel_run(connection, id)
 

@@ -35,6 +35,7 @@ def list_studies(control: Context, window: Paging) -> Page[StudySummary]:
 
 @router.get("/{id}")
 def get_study(id: Id, control: Context) -> Study:
+    """A study's design, its progress and, once it is completed, its results."""
     with control.engine.connect() as connection:
         return store.get_study(connection, id)
 
@@ -48,6 +49,7 @@ def get_progress(id: Id, control: Context) -> StudySummary:
 
 @router.post("/{id}/cancel")
 def cancel_study(id: Id, control: Context) -> StudySummary:
+    """Stop a study and its runs."""
     with control.writing() as connection:
         return store.cancel_study(connection, id)
 
