@@ -16,7 +16,7 @@ from benchmarks.stock_apps.timing import JOB, RESULTS
 from fedward.dataset import hospital_names
 from fedward.link.identity import AGGREGATOR, Identity
 from fedward.link.programs import Programs, superlink, supernode
-from fedward_aggregator.superlink.members import members_by_key
+from fedward_aggregator.superlink.grid import members_by_key
 from fedward_cli.launch.home import Home
 
 CHECKOUT = Path(__file__).parents[1]

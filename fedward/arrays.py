@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ def tensor_hash(tensors: Mapping[str, NDArray[Any]]) -> str:
 
 
 def nest(prefix: str, tensors: Tensors) -> Tensors:
+    """The tensors, each named `prefix/name`."""
     return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
 
 
@@ -36,7 +37,8 @@ def unnest(prefix: str, tensors: Tensors) -> Tensors:
 
 def check_like(tensors: Tensors, expected: Tensors) -> None:
     """Refuse tensors that differ in name, shape or dtype from those expected, or are not finite."""
-    if odd := sorted(tensors.keys() ^ expected.keys()):
+    odd = sorted(tensors.keys() ^ expected.keys())
+    if odd:
         state = "missing" if odd[0] in expected else "unexpected"
         raise FedwardError(f"tensor {odd[0][:80]!r} is {state}")
     for name, tensor in tensors.items():
@@ -47,3 +49,14 @@ def check_like(tensors: Tensors, expected: Tensors) -> None:
             )
         if not np.isfinite(tensor).all():
             raise FedwardError(f"tensor {name!r} holds NaN or infinity")
+
+
+def weighted_mean(tensors: Sequence[Tensors], weights: Sequence[int]) -> Tensors:
+    """By name, the mean of some sets of tensors."""
+    total = sum(weights)
+    return {
+        name: np.asarray(
+            sum(each[name] * (w / total) for each, w in zip(tensors, weights, strict=True))
+        )
+        for name in tensors[0]
+    }

@@ -10,13 +10,19 @@ TTL = 30 * 86_400.0
 
 
 @dataclass(frozen=True)
-class Request:
+class RequestEnvelope:
+    """A task's encoded request, with what a hospital needs to admit it."""
+
     task: str
-    """`module.function` in `fedward_hospital.tasks`."""
     job: str
-    payload: bytes
+    shard: str
+    """The hash of the shard that the run was planned on."""
+    body: bytes
+    masked: bool = False
+    """Whether the reply's arrays are to wait at the hospital for a masked sum."""
 
     def to(self, node: int) -> Message:
+        """A message to that node."""
         action = self.task.rpartition(".")[2]
         category = action if action in ("train", "evaluate") else "query"
         content = RecordDict({"request": ConfigRecord(vars(self))})
@@ -24,29 +30,35 @@ class Request:
 
     @classmethod
     def of(cls, message: Message) -> Self:
+        """What `to` put in a message."""
         record = message.content.config_records["request"]
-        return cls(str(record["task"]), str(record["job"]), _bytes(record["payload"]))
+        task, job, shard = (str(record[name]) for name in ("task", "job", "shard"))
+        return cls(task, job, shard, _bytes(record["body"]), bool(record["masked"]))
 
 
 @dataclass(frozen=True)
-class Reply:
-    payload: bytes
+class ReplyEnvelope:
+    """A task's encoded reply."""
+
+    body: bytes
     seconds: float
     """How long the hospital worked on it."""
 
     def to(self, request: Message) -> Message:
+        """A message in reply to that one."""
         return Message(RecordDict({"reply": ConfigRecord(vars(self))}), reply_to=request)
 
     @classmethod
     def of(cls, message: Message) -> Self:
+        """What `to` put in a message."""
         record = message.content.config_records["reply"]
         seconds = record["seconds"]
         if not isinstance(seconds, float) or not seconds >= 0:
             raise ValueError("its time is not a duration")
-        return cls(_bytes(record["payload"]), seconds)
+        return cls(_bytes(record["body"]), seconds)
 
 
 def _bytes(value: object) -> bytes:
     if not isinstance(value, bytes):
-        raise ValueError("its payload is not bytes")
+        raise ValueError("its body is not bytes")
     return value

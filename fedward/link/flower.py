@@ -35,11 +35,14 @@ from flwr.server.workflow import constant as workflow
 from flwr.supercore.run import Run
 from flwr.supercore.task_identity import TaskIdentity
 from google.protobuf.message import DecodeError
+from numpy.typing import NDArray
 
-from fedward.arrays import Floats, Tensors
+from fedward.arrays import Floats
 from fedward.link.masking import masks
 
 __all__ = ["ErrorCode", "Run", "SecAggPlusWorkflow", "bytes_to_ndarray", "secagg"]
+
+FIRST_NODE = SUPERLINK_NODE_ID + 1
 
 # Flower folds the seed of each mask into 32 bits, which are few enough to try them all.
 for _end in (secaggplus_mod, SecAggPlusWorkflow):
@@ -54,6 +57,7 @@ def act_as_flower_process() -> None:
 
 
 def encode(message: Message, message_id: str = "") -> bytes:
+    """A message as protobuf, under an id."""
     proto = message_to_proto(message)
     proto.metadata.message_id = message_id
     data: bytes = proto.SerializeToString()
@@ -61,16 +65,19 @@ def encode(message: Message, message_id: str = "") -> bytes:
 
 
 def decode(data: bytes) -> Message:
+    """The message that `encode` wrote."""
     return message_from_proto(MessageProto.FromString(data))
 
 
-def record_to_arrays(record: ConfigRecord) -> Tensors:
-    return {"record": np.frombuffer(config_record_to_proto(record).SerializeToString(), np.uint8)}
+def record_to_array(record: ConfigRecord) -> NDArray[np.uint8]:
+    """A record's bytes, which can stand among a body's tensors."""
+    return np.frombuffer(config_record_to_proto(record).SerializeToString(), np.uint8)
 
 
-def record_from_arrays(arrays: Tensors) -> ConfigRecord:
+def record_from_array(array: NDArray[np.uint8]) -> ConfigRecord:
+    """The record that `record_to_array` wrote."""
     try:
-        return config_record_from_proto(ConfigRecordProto.FromString(arrays["record"].tobytes()))
+        return config_record_from_proto(ConfigRecordProto.FromString(array.tobytes()))
     except DecodeError:
         raise ValueError("it is no record of Flower's") from None
 

@@ -1,4 +1,4 @@
-"""What both ends of secure aggregation agree on: how an update is laid out as one vector."""
+"""What both ends of secure aggregation agree on: how a summand is laid out as one vector."""
 
 import hashlib
 import math
@@ -14,11 +14,12 @@ RANGES = (1.0, 16.0, 256.0, 4096.0)
 
 
 def flattened(tensors: Tensors) -> Floats:
-    """The floating-point tensors. The others are counters, which no model's output depends on."""
+    """The tensors that are summed, as one vector."""
     return np.concatenate([tensors[name].ravel() for name in _summed(tensors)], dtype=np.float64)
 
 
 def unflattened(vector: Floats, like: Tensors) -> Tensors:
+    """`like`, with the vector's values in the tensors that are summed."""
     names = _summed(like)
     parts = np.split(vector, np.cumsum([like[name].size for name in names])[:-1])
     return like | {
@@ -28,7 +29,9 @@ def unflattened(vector: Floats, like: Tensors) -> Tensors:
 
 
 def _summed(tensors: Tensors) -> list[str]:
-    return sorted(name for name, tensor in tensors.items() if tensor.dtype.kind == "f")
+    """Integers beside floats are a network's counters, on which no output depends."""
+    floats = [name for name, tensor in tensors.items() if tensor.dtype.kind == "f"]
+    return sorted(floats or tensors)
 
 
 def masks(seed: bytes, modulus: int, shapes: list[tuple[int, ...]]) -> list[NDArray[np.int64]]:

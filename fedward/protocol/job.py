@@ -1,11 +1,12 @@
 """The header of every message to a hospital, and the randomness that follows from it."""
 
 import zlib
+from functools import cached_property
 
 import numpy as np
 from pydantic import BaseModel
 
-from fedward.models.model import ModelInfo
+from fedward.models.cards import Card, card_named
 from fedward.spec.run import RunSpec
 
 ALL = ""
@@ -21,11 +22,12 @@ class Job(BaseModel, frozen=True):
     """0 while the run is being prepared."""
     best_round: int | None
     dataset: str
-    shards: dict[str, str]
     spec: RunSpec
-    model: ModelInfo
-    weights: dict[str, list[float]]
-    """What a training example weighs, by its reweighed group (or `ALL`) and its class."""
+
+    @cached_property
+    def card(self) -> Card:
+        """Of the run's model."""
+        return card_named(str(self.spec.model.name))
 
     def rng(self, *purpose: str) -> np.random.Generator:
         """Randomness that depends only on the run's seed, the round, and who needs it for what."""
@@ -33,4 +35,5 @@ class Job(BaseModel, frozen=True):
 
 
 def seeded(seed: int, round: int, *purpose: str) -> np.random.Generator:
+    """A generator that depends on these alone."""
     return np.random.default_rng([seed, round, *(zlib.crc32(word.encode()) for word in purpose)])

@@ -2,7 +2,7 @@
 
 from fedward.system.service import ServiceSettings, run_service
 from fedward_hospital.node.site import SiteSettings
-from fedward_hospital.node.worker import serve
+from fedward_hospital.node.uplink import serve
 
 
 class Settings(ServiceSettings, SiteSettings):

@@ -11,24 +11,24 @@ from fedward_hospital.node.dispatch import Dispatcher
 
 SPOILS = {
     "wrong shape": lambda reply: replace(
-        reply, arrays=reply.arrays | {"model/head.bias": np.zeros(9, np.float32)}
+        reply, arrays=reply.arrays | {"arrays/model/head.bias": np.zeros(9, np.float32)}
     ),
     "too large": lambda reply: replace(
-        reply, arrays=reply.arrays | {"more": np.zeros(130 * 2**20, np.uint8)}
+        reply, arrays=reply.arrays | {"arrays/more": np.zeros(130 * 2**20, np.uint8)}
     ),
 }
 honest = Dispatcher._run
 
 
-def misbehave(self, work, request):
+def misbehave(self, work, policy, request):
     fault, task = work.job.spec.name, request.task
     if fault == "evaluation raises" and task == "evaluation.evaluate":
         raise ZeroDivisionError("planted")
-    reply = honest(self, work, request)
+    reply = honest(self, work, policy, request)
     if self.site.name != "hospital-2":
         return reply
     if fault == "absurd count" and task == "examples.count":
-        return replace(reply, payload=Payload({"examples": 10**8}).to_bytes())
+        return replace(reply, body=Payload({"examples": 10**8}).to_bytes())
     if task != "averaging.train":
         return reply
     if fault == "crash":
@@ -37,13 +37,13 @@ def misbehave(self, work, request):
         # Deaf to being told to stop, it answers round 1 with weights that would show in round 2.
         work.abandoned.wait()
         time.sleep(0.5)
-        sent = Payload.from_bytes(reply.payload)
+        sent = Payload.from_bytes(reply.body)
         return replace(
             reply,
-            payload=Payload(sent.values, {k: v + 1000 for k, v in sent.arrays.items()}).to_bytes(),
+            body=Payload(sent.values, {k: v + 1000 for k, v in sent.arrays.items()}).to_bytes(),
         )
     if fault in SPOILS:
-        return replace(reply, payload=SPOILS[fault](Payload.from_bytes(reply.payload)).to_bytes())
+        return replace(reply, body=SPOILS[fault](Payload.from_bytes(reply.body)).to_bytes())
     return reply
 
 

@@ -1,6 +1,5 @@
 """One real hospital and the aggregator's method, with something changed on the way between."""
 
-from dataclasses import replace
 from threading import Event
 from types import SimpleNamespace
 
@@ -10,18 +9,20 @@ from fedward.errors import FedwardError
 from fedward.ledger.entries import Publication
 from fedward.models.forest import Forest, Schema
 from fedward.models.model import Model, ModelInfo
-from fedward.payload import Payload
 from fedward.protocol.job import Job
+from fedward.protocol.task import decode, encode
+from fedward.protocol.training import PUBLISH, SELECT, SignedTrees
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.run import RunSpec
 from fedward_aggregator.methods import forest as method
 from fedward_aggregator.training.state import State
 from fedward_data.splitting.distribution import split_own
 from fedward_data.splitting.staging import stage
+from fedward_hospital.node.model_work import ModelWork
 from fedward_hospital.node.site import Site, SiteSettings
 from fedward_hospital.node.work import Work
 from fedward_hospital.release.policy import Policy
-from fedward_hospital.tasks import task_named
+from fedward_hospital.tasks import handler_named
 from fedward_hospital.tasks.ledger import copy_at
 from tests.forest.grown import OPTIONS
 from tests.ledger.parties import SIGNERS, Writer
@@ -56,22 +57,20 @@ def hospital(tmp_path_factory):
         round=1,
         best_round=None,
         dataset="d",
-        shards={},
         spec=spec,
-        model=info,
-        weights={},
     )
-    return Work(site, job, shard, Policy(), Event())
+    return ModelWork(site, job, shard, shard.examples.groups, Event(), info)
 
 
 @pytest.fixture
 def play(hospital):
     copy_at(hospital).reset()
 
-    def play(request=lambda task, payload: payload, reply=lambda task, payload: payload):
-        def ask(task, payload, at, readers):
-            answer = task_named(task).handler(hospital, request(task, payload))
-            return {NAME: readers[NAME](reply(task, Payload.from_bytes(answer.to_bytes())))}
+    def play(request=lambda task, body: body, reply=lambda task, body: body):
+        def ask(task, body, at, read):
+            work = Work(hospital.site, hospital.job, hospital.shard, hospital.grouping, Event())
+            answer = handler_named(task.name).answer(work, request(task, body)).under(Policy())
+            return {NAME: read(NAME, reply(task, decode(task.reply, encode(answer))))}
 
         plan = SimpleNamespace(train_at=[NAME])
         federation = SimpleNamespace(job=hospital.job, plan=plan, ask=ask)
@@ -82,12 +81,13 @@ def play(hospital):
 
 
 def in_task(wanted, change):
-    return lambda task, payload: change(payload) if task == wanted else payload
+    return lambda task, body: change(body) if task == wanted else body
 
 
-def with_other_leaves(payload):
-    arrays = payload.arrays | {"trees.shares": payload.arrays["trees.shares"][:, ::-1]}
-    return replace(payload, arrays=arrays)
+def with_other_leaves(body):
+    field = "trees" if isinstance(body, SignedTrees) else "tensors"
+    trees = getattr(body, field)
+    return body.model_copy(update={field: trees | {"trees.shares": trees["trees.shares"][:, ::-1]}})
 
 
 def test_a_repeated_round_gives_the_same_trees(play):
@@ -97,46 +97,46 @@ def test_a_repeated_round_gives_the_same_trees(play):
 
 
 def test_trees_need_a_sites_consent():
-    assert not {*task_named("forest.publish").releases} <= {*Policy().releases}
+    assert not {*PUBLISH.releases} <= {*Policy().releases}
 
 
 def test_a_hospital_finds_a_swapped_tree_and_does_no_more_forest_work(play):
     with pytest.raises(FedwardError, match="tree 0 of hospital-1 has been swapped"):
-        play(request=in_task("forest.select", with_other_leaves))
+        play(request=in_task(SELECT, with_other_leaves))
     with pytest.raises(FedwardError, match="it does no forest work"):
         play()
 
 
 def test_a_hospital_finds_a_tree_that_nobody_published(play, hospital):
-    def padded(payload):
-        forest = Forest.checked(payload.arrays, Schema.of(hospital.model))
-        return replace(payload, arrays=Forest.joined([forest, forest]).tensors())
+    def padded(body):
+        forest = Forest.checked(body.tensors, Schema.of(hospital.model))
+        return body.model_copy(update={"tensors": Forest.joined([forest, forest]).tensors()})
 
     with pytest.raises(FedwardError, match="sent 4 trees, and not 2"):
-        play(request=in_task("forest.select", padded))
+        play(request=in_task(SELECT, padded))
 
 
 def test_the_aggregator_refuses_other_trees_than_were_signed(play):
     with pytest.raises(FedwardError, match="not those that it signed"):
-        play(reply=in_task("forest.publish", with_other_leaves))
+        play(reply=in_task(PUBLISH, with_other_leaves))
 
 
 def test_the_aggregator_refuses_a_malformed_tree(play):
-    def with_a_loop(payload):
-        payload.arrays["trees.children"][0, 0] = 0
-        return payload
+    def with_a_loop(body):
+        body.trees["trees.children"][0, 0] = 0
+        return body
 
     with pytest.raises(FedwardError, match="cycle"):
-        play(reply=in_task("forest.publish", with_a_loop))
+        play(reply=in_task(PUBLISH, with_a_loop))
 
 
 def test_the_aggregator_refuses_a_flood(play, hospital):
-    def flood(payload):
-        forest = Forest.checked(payload.arrays, Schema.of(hospital.model))
-        bodies = [each["body"] for each in payload.values["statements"]] * 2
+    def flood(body):
+        forest = Forest.checked(body.trees, Schema.of(hospital.model))
+        bodies = [each.body for each in body.signed.statements] * 2
         signed = [SIGNERS[NAME].sign(Publication(**b | {"id": k})) for k, b in enumerate(bodies)]
-        values = payload.values | {"statements": [each.model_dump() for each in signed]}
-        return Payload(values, Forest.joined([forest, forest]).tensors())
+        flooded = body.signed.model_copy(update={"statements": signed})
+        return SignedTrees(signed=flooded, trees=Forest.joined([forest, forest]).tensors())
 
     with pytest.raises(FedwardError, match="over its quota of 2"):
-        play(reply=in_task("forest.publish", flood))
+        play(reply=in_task(PUBLISH, flood))

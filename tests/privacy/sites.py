@@ -3,11 +3,10 @@
 from threading import Event
 from uuid import uuid4
 
-from fedward.arrays import nest
-from fedward.link.envelope import Request
+from fedward.link.envelope import RequestEnvelope
 from fedward.models.model import Model
-from fedward.payload import Payload
 from fedward.protocol.job import Job
+from fedward.protocol.task import decode, encode
 from fedward_hospital.node.dispatch import Dispatcher
 
 LOGISTIC = {"model": "logistic", "rounds": 2}
@@ -49,15 +48,16 @@ class Asker:
             round=1,
             best_round=None,
             dataset=run.dataset,
-            shards=run.shards,
             spec=spec,
-            model=self.model.info,
-            weights={},
         )
+        self.shard = run.shards[site]
 
-    def __call__(self, task, payload=None, **job):
-        payload = payload or Payload({"config": {}}, nest("model", self.model.tensors))
-        header = self.job.model_copy(update=job).model_dump_json()
+    def __call__(self, task, masked=False, round=1, **fields):
+        """The request has the run's model, unless `fields` say otherwise."""
+        known = {"info": self.model.info, "tensors": self.model.tensors, "example_weights": {}}
+        known = {name: each for name, each in known.items() if name in task.request.model_fields}
+        body = encode(task.request(**known | fields))
+        header = self.job.model_copy(update={"round": round}).model_dump_json()
         dispatch = Dispatcher(self.federation.site(self.site))
-        reply = dispatch(Request(task, header, payload.to_bytes()), Event())
-        return Payload.from_bytes(reply.payload)
+        reply = dispatch(RequestEnvelope(task.name, header, self.shard, body, masked), Event())
+        return decode(task.reply, reply.body)

@@ -14,6 +14,8 @@ from typer.testing import CliRunner
 
 from fedward.errors import FedwardError
 from fedward.models.cards.neural import NeuralOptions
+from fedward.protocol.task import encode
+from fedward.protocol.training import CLASS_TOTALS, TRAIN
 from fedward.spec.privacy import Privacy
 from fedward.spec.run import RunSpec
 from fedward_cli.main import app
@@ -135,18 +137,18 @@ def test_the_same_seed_gives_another_model(tapped):
 def test_the_account_outlives_restarts_and_a_repeated_round_is_free(tapped, plain, set_policy):
     """`Asker` opens the hospital anew for each message."""
     ask = Asker(tapped, plain, privacy={"epsilon": 2, "rounds": 10, "steps": 1})
-    replies = [ask("averaging.train", round=n) for n in range(1, 11)]
+    replies = [ask(TRAIN, round=n) for n in range(1, 11)]
     assert all(name.startswith("model/") for name in replies[0].arrays)
-    assert list(replies[0].values) == ["spent"]
+    assert all(name.startswith("model/") for name in replies[0].arrays)
     for name in ("run", "total"):
-        assert all(a.values["spent"][name] < b.values["spent"][name] for a, b in pairwise(replies))
-    assert ask("averaging.train", round=10).to_bytes() == replies[-1].to_bytes()
+        assert all(getattr(a.spent, name) < getattr(b.spent, name) for a, b in pairwise(replies))
+    assert encode(ask(TRAIN, round=10)) == encode(replies[-1])
     for round, cause in ((9, "already spent"), (11, "planned for 10"), (0, "no round")):
         with pytest.raises(FedwardError, match=cause):
-            ask("averaging.train", round=round)
+            ask(TRAIN, round=round)
     set_policy("hospital-2", "releases: [histograms]")
     with pytest.raises(FedwardError, match="without noise"):
-        ask("boosting.totals")
+        ask(CLASS_TOTALS)
 
 
 def test_a_budget_holds_across_runs(tapped, set_policy):

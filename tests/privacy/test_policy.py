@@ -10,20 +10,17 @@ from typer.testing import CliRunner
 
 from fedward.dataset import SMALL_GROUPS
 from fedward.errors import FedwardError
-from fedward.payload import Payload
+from fedward.protocol.evaluation import EVALUATE, PREDICTIONS
+from fedward.protocol.training import TRAIN
 from fedward.targets.counts import BINS_PER_LOGIT
 from fedward_cli.main import app
 from fedward_hospital.release.policy import Policy
-from tests.privacy.sites import LOGISTIC, Asker, model_of, wire
+from tests.privacy.sites import LOGISTIC, Asker, wire
 
 POLICY = Policy()
 tables = st.integers(1, 5).flatmap(
     lambda n: st.lists(st.lists(st.integers(0, 12), min_size=n, max_size=n), min_size=1, max_size=5)
 )
-
-
-def bare(federation, run):
-    return Payload({}, model_of(federation, run).tensors)
 
 
 def people(table):
@@ -68,8 +65,8 @@ def test_merged_bins_barely_change_auroc():
 
 
 def test_no_released_score_bin_holds_fewer_than_five(tapped, plain):
-    reply = Asker(tapped, plain, "hospital-1")("evaluation.evaluate", bare(tapped, plain))
-    assert reply.arrays["histogram"][:, 1:].sum(1).min() >= 5
+    reply = Asker(tapped, plain, "hospital-1")(EVALUATE)
+    assert reply.counts["histogram"][:, 1:].sum(1).min() >= 5
 
 
 @pytest.mark.parametrize(
@@ -105,16 +102,27 @@ def test_calling_a_run_an_evaluation_gets_no_update(tapped, plain, set_policy, r
     set_policy("hospital-2", rule)
     ask = Asker(tapped, plain, evaluate_only="test", start_from={"run": 1}, train_at=None)
     with pytest.raises(FedwardError, match="its policy"):
-        ask("averaging.train")
+        ask(TRAIN)
 
 
 def test_a_hospital_checks_for_itself_what_control_checks(tapped, plain):
     ask = Asker(tapped, plain, keep_predictions=True, groups=["mrn", "doctor", "sex+lactate"])
-    model = bare(tapped, plain)
     with pytest.raises(FedwardError, match="never leave"):
-        ask("assessment.predictions", model)
-    names = {name for _, _, name in ask("evaluation.evaluate", model).values["slices"]}
+        ask(PREDICTIONS)
+    names = {name for _, _, name in ask(EVALUATE).slices}
     assert {name.lower() for name in names} == {"", "unknown", "f, unknown", "m, unknown"}
+
+
+def test_a_request_cannot_bring_another_model_than_its_run_names(tapped, plain):
+    ask = Asker(tapped, plain)
+    with pytest.raises(FedwardError, match="in a run of another model"):
+        ask(TRAIN, info=ask.model.info.changed(name="mlp"))
+
+
+def test_an_update_of_too_few_patients_stays_even_if_nobody_counted_them(tapped, plain, set_policy):
+    set_policy("hospital-2", "min_patients: 1000")
+    with pytest.raises(FedwardError, match="asks for 1000 training patients"):
+        Asker(tapped, plain)(TRAIN)
 
 
 def test_the_advert_withholds_a_small_group_and_one_more(tapped):

@@ -7,6 +7,7 @@ from fedward.errors import FedwardError
 from fedward.link import flower
 from fedward.link.masking import MODULUS
 from fedward.payload import Payload
+from fedward.protocol.training import MASK, TRAIN
 from tests.privacy.sites import LOGISTIC, Asker, model_of, wire
 
 SECURE = LOGISTIC | {"secure_aggregation": True}
@@ -54,14 +55,14 @@ def test_the_aggregator_gets_only_fresh_uniform_noise_and_yet_the_same_hash(tapp
     ]
     assert hashes[0] == hashes[1]
     sent = [file for file in wire(tapped, "*hospital-1 * reply") if file not in before]
-    assert not [file for file in sent if "averaging.train" in file.name]
+    assert not [file for file in sent if "hospital-1 averaging.train" in file.name]
     masked = []
     for file in sent:
         reply = Payload.from_bytes(file.read_bytes())
-        if "secure.train" in file.name:
-            assert (list(reply.values), reply.arrays) == (["range"], {})
+        if "masked averaging.train" in file.name:
+            assert (reply.values, reply.arrays) == ({"arrays": {}, "range": 1, "spent": None}, {})
         if "collect_masked_vectors" in file.name:
-            ((_, vector),) = flower.record_from_arrays(reply.arrays).values()
+            ((_, vector),) = flower.record_from_array(reply.arrays["record"]).values()
             masked.append(flower.bytes_to_ndarray(vector) / MODULUS)
     assert all(kstest(vector, "uniform").pvalue > 1e-9 for vector in masked)
     assert abs(np.corrcoef(*masked)[0, 1]) < 0.25
@@ -96,16 +97,16 @@ def test_what_would_expose_an_update_is_refused(tapped, settings, cause):
 
 
 def stage(ask, record, node=1):
-    request = Payload({"node": node}, flower.record_to_arrays(ConfigRecord(record)))
-    return flower.record_from_arrays(ask("secure.exchange", request).arrays)
+    reply = ask(MASK, node=node, record=flower.record_to_array(ConfigRecord(record)))
+    return flower.record_from_array(reply.record)
 
 
 def test_a_hospital_fails_closed(tapped, plain):
     flower.act_as_flower_process()
     ask = Asker(tapped, plain, secure_aggregation=True)
     with pytest.raises(FedwardError, match="in the clear"):
-        ask("averaging.train")
-    ask("secure.train")
+        ask(TRAIN)
+    ask(TRAIN, masked=True)
     for record, cause in (
         (TERMS | {"threshold": 2}, "too few hospitals"),
         (TERMS | {"target_range": 2**30}, "overflow"),
@@ -119,7 +120,7 @@ def test_a_hospital_fails_closed(tapped, plain):
 def test_a_hospital_refuses_terms_that_would_clip(tapped, plain, terms):
     flower.act_as_flower_process()
     ask = Asker(tapped, plain, secure_aggregation=True)
-    ask("secure.train")
+    ask(TRAIN, masked=True)
     peers = [flower.answer_secaggplus(n, ConfigRecord(TERMS), ConfigRecord(), None) for n in (2, 3)]
     keys = [stage(ask, TERMS | terms), *(reply for reply, _ in peers)]
     listed = {str(node): [each["pk1"], each["pk2"]] for node, each in enumerate(keys, 1)}

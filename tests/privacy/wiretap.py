@@ -21,9 +21,11 @@ def copy(site, name, data):
 def tapped_answer(self, request, abandoned):
     task = request.task
     if task == "secure.exchange":
-        task = flower.record_from_arrays(Payload.from_bytes(request.payload).arrays)["stage"]
+        task = flower.record_from_array(Payload.from_bytes(request.body).arrays["record"])["stage"]
+    if request.masked:
+        task = f"masked {task}"
     copy(self.site, f"{task} header", request.job.encode())
-    copy(self.site, f"{task} request", request.payload)
+    copy(self.site, f"{task} request", request.body)
     try:
         if self.site.name == "hospital-2" and f'"name":"fail at {task}"' in request.job:
             raise FedwardError("it was made to fail")
@@ -31,7 +33,7 @@ def tapped_answer(self, request, abandoned):
     except FedwardError as error:
         copy(self.site, f"{task} error", str(error).encode())
         raise
-    copy(self.site, f"{task} reply", reply.payload)
+    copy(self.site, f"{task} reply", reply.body)
     return reply
 
 

@@ -13,7 +13,7 @@ from fedward.payload import Payload
 from fedward_data.inputs import beat_features
 from fedward_db.shard.tables import memory
 from fedward_hospital.inference.probabilities import probabilities
-from fedward_hospital.node.work import PART
+from fedward_hospital.store.memory import PART
 from fedward_hospital.tasks.averaging import VARIATES
 from tests.fixtures import SMALL_ECG
 from tests.strategies.test_runs import QUICK, SMALL_CNN, tensors

@@ -6,13 +6,13 @@ from scipy.stats import norm
 
 from fedward.stats.thresholds import equal_recall
 from fedward.targets.counts import BINS_PER_LOGIT, Counts, Predictions
-from fedward_aggregator.training.examples import weights
+from fedward_aggregator.training.examples import example_weights
 from tests.studies.cohorts import QUICK, dataset, patients, run_study
 
 
 def test_reweighing_gives_each_cell_its_expected_count_over_its_observed_one():
     """Of ten, five are men and six positive: three positive men are expected, and four seen."""
-    found = weights({"M": np.array([1.0, 4]), "F": np.array([3.0, 2])}, strength=0)
+    found = example_weights({"M": np.array([1.0, 4]), "F": np.array([3.0, 2])}, strength=0)
     assert found["M"] == pytest.approx([2, 0.75])
     assert found["F"] == pytest.approx([0.67, 1.5], abs=0.005)
 

@@ -9,8 +9,7 @@ from fedward.dataset import REFERENCE
 from fedward.models.model import Model
 from fedward.protocol.job import Job
 from fedward_hospital.inference.probabilities import probabilities
-from fedward_hospital.node.work import Work
-from fedward_hospital.release.policy import OPEN
+from fedward_hospital.node.model_work import ModelWork
 
 POOLED = {"train_at": [REFERENCE], "evaluate_at": [REFERENCE]}
 
@@ -69,13 +68,11 @@ def work_of(federation, run, site=REFERENCE):
         round=1,
         best_round=None,
         dataset=run.dataset,
-        shards=run.shards,
         spec=run.spec,
-        model=model_of(federation, run).info,
-        weights={},
     )
     site = federation.site(site)
-    return Work(site, job, site.shards[run.dataset], OPEN, Event())
+    shard, info = site.shards[run.dataset], model_of(federation, run).info
+    return ModelWork(site, job, shard, shard.examples.groups, Event(), info)
 
 
 def on_training_rows(federation, run):

@@ -86,7 +86,7 @@ def test_resampling_reaches_its_ratio_and_spares_the_test_patients(
     federation, admissions, prepared, prepare, ratio
 ):
     run, rounds = federation.train(admissions, **QUICK, prepare=prepare)
-    sets = [training_set(work_of(federation, run, name)) for name in hospital_names(5)]
+    sets = [training_set(work_of(federation, run, name), {}) for name in hospital_names(5)]
     negatives, positives = sum(np.bincount(each.labels, minlength=2) for each in sets)
     assert negatives / positives == pytest.approx(ratio, rel=0.12)
     assert all(len(each.inputs) == len(each.labels) == len(each.patients) for each in sets)
@@ -95,7 +95,7 @@ def test_resampling_reaches_its_ratio_and_spares_the_test_patients(
 
 def test_incomplete_rows_are_dropped_from_training_only(federation, admissions, prepared):
     run, rounds = federation.train(admissions, **QUICK, prepare={"missing": "drop"})
-    kept = training_set(work_of(federation, run))
+    kept = training_set(work_of(federation, run), {})
     assert len(kept.inputs) == len(training_frame(prepared).dropna())
     assert np.sum(rounds[0].confusion) == len(prepared.rows("test"))
 
@@ -110,7 +110,7 @@ def test_dropping_every_row_is_refused(federation, tmp_path):
 def test_knn_fills_the_gaps_of_training_rows_and_changes_nothing_else(federation, admissions):
     run, _ = federation.train(admissions, model="tree", prepare={"missing": "knn"})
     work = work_of(federation, run, "hospital-2")
-    filled, gaps = training_set(work).inputs, np.isnan(work.inputs("train"))
+    filled, gaps = training_set(work, {}).inputs, np.isnan(work.inputs("train"))
     assert gaps.any()
     assert np.isfinite(filled).all()
     assert np.array_equal(filled[~gaps], work.inputs("train")[~gaps])

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fedward.models.encoding import from_order_keys, order_keys
+from fedward_hospital.release.columns import releasable
 from fedward_hospital.release.policy import OPEN, Policy
-from fedward_hospital.release.summaries import category_counts, releasable
+from fedward_hospital.tasks.preparation import category_counts
 
 
 @given(st.lists(st.floats(width=32, allow_nan=False), min_size=1))
@@ -42,5 +43,5 @@ def test_shared_values_stay_and_rare_values_and_gaps_vanish():
 def test_a_category_of_few_patients_is_not_named():
     names = pd.Series(["common"] * 20 + ["usual"] * 6 + ["rare"] * 4 + ["one patient's"] * 9)
     patients = np.minimum(np.arange(39), 30)
-    assert category_counts(names, patients, Policy()) == {"common": 20, "usual": 6}
-    assert category_counts(names, patients, OPEN) == names.value_counts().to_dict()
+    assert category_counts(names, patients).under(Policy()) == {"common": 20, "usual": 6}
+    assert category_counts(names, patients).under(OPEN) == names.value_counts().to_dict()

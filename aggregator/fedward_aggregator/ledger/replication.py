@@ -10,10 +10,10 @@ from fedward.errors import FedwardError
 from fedward.ledger.chain import Chain
 from fedward.ledger.heads import Head
 from fedward.ledger.messages import CopyStatus, LedgerUpdate
-from fedward.payload import Payload
+from fedward.protocol.training import FOLLOW_LEDGER
 from fedward.system.service import one_line
 from fedward_aggregator.service.control_client import ControlClient
-from fedward_aggregator.transport.federation import Federation, LostHospitalError
+from fedward_aggregator.transport.federation import Federation, LostHospitalError, as_sent
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +22,8 @@ PATIENCE_SECONDS = 60
 
 
 class Replicator:
+    """Keeps the hospitals' copies of the ledger up to date, and tells control how they stand."""
+
     def __init__(self, control: ControlClient) -> None:
         self._control = control
         self._lengths: dict[str, int] = {}
@@ -30,7 +32,7 @@ class Replicator:
     def offer(self, federation: Federation, chain: Chain, stop: Event) -> None:
         """Deliver outside a round, where one hospital is a quorum and no run waits or fails."""
         present = federation.present(list(federation.plan.shards))
-        easy = {
+        lenient = {
             "train_at": present,
             "evaluate_at": present,
             "min_hospitals": 1,
@@ -39,7 +41,7 @@ class Replicator:
             "round_timeout": min(federation.plan.spec.round_timeout, PATIENCE_SECONDS),
         }
         plan = federation.plan.model_copy(
-            update={"spec": federation.plan.spec.model_copy(update=easy)}
+            update={"spec": federation.plan.spec.model_copy(update=lenient)}
         )
         anyone = replace(federation, plan=plan, stop=stop, report=lambda change: None)
         with suppress(FedwardError, LostHospitalError):
@@ -48,42 +50,41 @@ class Replicator:
 
     def deliver(self, federation: Federation, chain: Chain, at: Sequence[str]) -> None:
         """Bring copies up to date. It is one exchange, unless some are far behind or disagree."""
-        heard: dict[str, CopyStatus] = {}
+        statuses: dict[str, CopyStatus] = {}
         behind = federation.present(at)
         while behind:
             starts = {name: self._lengths.get(name, chain.length) for name in behind}
-            news = {start: self._news(chain, start) for start in set(starts.values())}
-            replies = self._tell(federation, {name: news[starts[name]] for name in behind})
+            updates = {start: self._update(chain, start) for start in set(starts.values())}
+            replies = self._send(federation, {name: updates[starts[name]] for name in behind})
             # A hospital that is asked again must have got further, or this would never end.
             behind = [
                 name
                 for name, reply in replies.items()
                 if not reply.alarm
                 and reply.length < chain.length
-                and (name not in heard or reply.length > starts[name])
+                and (name not in statuses or reply.length > starts[name])
             ]
-            heard |= replies
+            statuses |= replies
             behind = federation.present(behind)
-        heads = {each.head.entry.hash: each.head for each in heard.values() if each.head}
+        heads = {each.head.entry.hash: each.head for each in statuses.values() if each.head}
         if len(heads) > 1:
-            comparison = self._news(chain, chain.length, list(heads.values()))
-            heard |= self._tell(federation, dict.fromkeys(heard, comparison))
-        for name, status in heard.items():
+            comparison = self._update(chain, chain.length, list(heads.values()))
+            statuses |= self._send(federation, dict.fromkeys(statuses, comparison))
+        for name, status in statuses.items():
             if status.alarm:
                 log.error("%s does not trust the ledger: %s", name, one_line(status.alarm))
-        if heard:
-            self._control.report_copies(heard)
+        if statuses:
+            self._control.report_copies(statuses)
 
-    def _news(self, chain: Chain, start: int, heads: Sequence[Head] = ()) -> Payload:
+    def _update(self, chain: Chain, start: int, heads: Sequence[Head] = ()) -> LedgerUpdate:
         entries = self._control.entries(start) if start < chain.length else []
-        news = LedgerUpdate(
+        return LedgerUpdate(
             length=chain.length, head=chain.head, entries=entries, heads=list(heads)
         )
-        return Payload(news.model_dump())
 
-    def _tell(self, federation: Federation, news: dict[str, Payload]) -> dict[str, CopyStatus]:
-        replies = federation.ask(
-            "ledger.follow", news, list(news), lambda reply: CopyStatus.model_validate(reply.values)
-        )
+    def _send(
+        self, federation: Federation, updates: dict[str, LedgerUpdate]
+    ) -> dict[str, CopyStatus]:
+        replies = federation.ask(FOLLOW_LEDGER, updates, list(updates), as_sent)
         self._lengths |= {name: reply.length for name, reply in replies.items()}
         return replies

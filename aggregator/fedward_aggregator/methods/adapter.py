@@ -14,7 +14,7 @@ from flwr.serverapp import Grid
 from flwr.serverapp.strategy import Strategy
 from numpy.typing import NDArray
 
-from fedward.arrays import Tensors, check_like, nest, unnest
+from fedward.arrays import Tensors, check_like, nest, unnest, weighted_mean
 from fedward.errors import FedwardError
 from fedward.models.strategies import strategy_named
 from fedward.payload import Payload
@@ -49,7 +49,8 @@ class Adapter:
             job.round, self._record(model), ConfigRecord(), sampled
         )
         self._messages = {self.participants[each.metadata.dst_node_id]: each for each in messages}
-        self.config = dict(self._messages[self.participants[0]].content.config_records["config"])
+        config = self._messages[self.participants[0]].content.config_records["config"]
+        self.proximal_mu = cast(float, config.get("proximal-mu", 0.0))
 
     def aggregate(
         self, updates: Mapping[str, Tensors], examples: Mapping[str, int]
@@ -85,16 +86,6 @@ class Adapter:
         metrics = MetricRecord({"num-examples": examples})
         content = RecordDict({"arrays": self._record(update), "metrics": metrics})
         return Message(content, reply_to=self._messages[hospital])
-
-
-def weighted_mean(tensors: Sequence[Tensors], weights: Sequence[int]) -> Tensors:
-    total = sum(weights)
-    return {
-        name: np.asarray(
-            sum(each[name] * (w / total) for each, w in zip(tensors, weights, strict=True))
-        )
-        for name in tensors[0]
-    }
 
 
 def _as_type(tensor: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:

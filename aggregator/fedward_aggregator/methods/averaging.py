@@ -1,47 +1,34 @@
 """Weight averaging: hospitals train the same network, and a strategy combines their results."""
 
 from dataclasses import replace
-from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from fedward.api.runs import Plan
-from fedward.arrays import Tensors, check_like, nest, unnest
+from fedward.arrays import Tensors, check_like, nest, unnest, weighted_mean
 from fedward.errors import FedwardError, unknown
 from fedward.models.model import Model, in_layers
 from fedward.models.strategies import Scaffold, strategy_named
 from fedward.payload import Payload
+from fedward.protocol.task import ModelRequest
+from fedward.protocol.training import INITIAL, TRAIN, InitialNetwork, TrainRequest, Update
 from fedward.spec.privacy import OUTSIDE_BUDGET, Privacy
-from fedward_aggregator.methods.adapter import Adapter, weighted_mean
+from fedward_aggregator.methods.adapter import Adapter
 from fedward_aggregator.training.state import State
 from fedward_aggregator.transport.federation import Federation
-from fedward_aggregator.transport.secure_mean import secure_mean
-
-
-class _Layout(BaseModel):
-    shape: list[int]
-    parameters: list[str]
-    """The other tensors are buffers."""
-
-
-class _Spent(BaseModel):
-    """A hospital's epsilon at the run's delta."""
-
-    run: Annotated[float, Field(ge=0, allow_inf_nan=False)]
-    total: Annotated[float, Field(ge=0, allow_inf_nan=False)]
-    """Over all its runs."""
 
 
 def start(federation: Federation, plan: Plan, state: State) -> State:
-    def read(reply: Payload) -> tuple[_Layout, Tensors]:
-        check_like(reply.arrays, reply.arrays)
-        return _Layout.model_validate(reply.values), reply.arrays
+    """One hospital builds the untrained network, whose tensors a starting model replaces."""
+
+    def read(hospital: str, reply: InitialNetwork) -> InitialNetwork:
+        check_like(reply.tensors, reply.tensors)
+        return reply
 
     first = federation.present(plan.train_at)[:1]
-    replies = federation.ask("averaging.initial", Payload(), first, read)
-    ((layout, tensors),) = replies.values()
+    (layout,) = federation.ask(INITIAL, ModelRequest(info=state.model.info), first, read).values()
+    tensors = layout.tensors
     if state.model.tensors:
         try:
             check_like(state.model.tensors, tensors)
@@ -64,6 +51,7 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
 
 
 def round(federation: Federation, plan: Plan, state: State, n: int) -> State:
+    """Those whom the strategy samples train, and it combines their updates."""
     spec, tensors = plan.spec, state.model.tensors
     shared = {k: v for k, v in tensors.items() if not in_layers(k, [*spec.personal, *spec.frozen])}
     variates = unnest("variates", state.arrays)
@@ -72,32 +60,42 @@ def round(federation: Federation, plan: Plan, state: State, n: int) -> State:
     adapter = Adapter(federation.job, able, shared, state.values["parameters"], saved)
 
     # What an update looks like if it changes nothing. Under `privacy` the loss stays unsaid.
-    blank = nest("model", shared) | nest(
-        "variates", {k: np.zeros_like(v) for k, v in variates.items()}
-    )
+    zeros = {name: np.zeros_like(tensor) for name, tensor in variates.items()}
+    blank = nest("model", shared) | nest("variates", zeros)
     blank |= {} if spec.privacy else {"loss": np.zeros(())}
     spent = dict(state.values["spent"])
 
-    def read(reply: Payload, hospital: str) -> Payload:
-        check_like(reply.arrays, {} if spec.secure_aggregation else blank)
-        if spec.privacy:
-            spent[hospital] = _Spent.model_validate(reply.values["spent"]).model_dump()
-        return reply
+    def note_spent(hospital: str, reply: Update) -> None:
+        if spec.privacy and not reply.spent:
+            raise FedwardError("it does not say what privacy it has spent")
+        if reply.spent:
+            spent[hospital] = reply.spent.model_dump()
 
-    arrays = nest("model", tensors) | nest("variates", variates)
-    request = Payload({"config": adapter.config, "pointers": state.pointers}, arrays)
-    readers = {name: partial(read, hospital=name) for name in adapter.participants}
+    def read(hospital: str, reply: Update) -> Tensors:
+        check_like(reply.arrays, blank)
+        note_spent(hospital, reply)
+        return reply.arrays
+
+    request = TrainRequest(
+        **dict(state.request(state.model.info)),
+        example_weights=state.weights,
+        proximal_mu=adapter.proximal_mu,
+        variates=variates,
+    )
+    at, examples = adapter.participants, state.examples
     if spec.secure_aggregation:
-        mean, trained = secure_mean(federation, request, readers, blank, state.examples)
-        # The strategy gets the mean as its only update.
-        updates, counts = {trained[0]: mean}, [sum(state.examples[name] for name in trained)]
-    else:
-        work = state.examples if state.model.info.card.heavy else None
-        replies = federation.ask(
-            "averaging.train", request, adapter.participants, readers, examples=work
+        mean, trained = federation.sum(
+            TRAIN, request, at, blank, note_spent, masked=True, weights=examples
         )
-        updates = {name: reply.arrays for name, reply in replies.items()}
-        trained, counts = list(updates), [state.examples[name] for name in updates]
+        # Rounding can take a variance of 0 below it.
+        mean |= {name: mean[name].clip(0) for name in mean if name.endswith("running_var")}
+        # The strategy gets the mean as its only update.
+        updates, counts = {trained[0]: mean}, [sum(examples[name] for name in trained)]
+    else:
+        work = examples if state.model.info.card.heavy else None
+        updates = federation.ask(TRAIN, request, at, read, examples=work)
+        trained, counts = list(updates), [examples[name] for name in updates]
+
     combined, saved = adapter.aggregate(
         {name: unnest("model", update) for name, update in updates.items()},
         dict(zip(updates, counts, strict=True)),

@@ -4,21 +4,28 @@ A model's first tree does not split: it holds the prior. Each later level takes 
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
 from math import ceil, prod
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fedward.api.runs import Plan
-from fedward.arrays import Floats, Integers, nest
+from fedward.arrays import Floats, Integers
 from fedward.errors import FedwardError
 from fedward.models.cards.trees import BoostingOptions, GrowthOptions
 from fedward.models.encoding import Encoding
 from fedward.models.model import ModelInfo
 from fedward.models.trees import UNIT, Bins, Layout, Trees, outputs_for
-from fedward.payload import Payload
 from fedward.protocol.job import seeded
+from fedward.protocol.task import Summand, TrainingRequest
+from fedward.protocol.training import (
+    CLASS_TOTALS,
+    HISTOGRAMS,
+    RESTART,
+    Histograms,
+    HistogramsRequest,
+    RestartRequest,
+)
 from fedward_aggregator.methods.tree_builder import Rules, grow
 from fedward_aggregator.training.quantiles import quantiles
 from fedward_aggregator.training.state import State
@@ -30,6 +37,7 @@ MAX_HISTOGRAM_BYTES = 2**26
 
 
 def start(federation: Federation, plan: Plan, state: State) -> State:
+    """The prior, unless the run starts from trees, and bins from the summed quantiles."""
     info = state.model.info
     options, encoding = _options(info), Encoding.of(info)
     if state.model.tensors and not options.boosted:
@@ -37,15 +45,14 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
             'a "tree" is complete once it is grown, so it cannot be trained further. Grow a new '
             'one without `start_from`, or use "boosting", which goes on with more trees.'
         )
-    federation.brief(federation.job.model_copy(update={"weights": state.weights}))
-    shares = _class_shares(federation, len(info.data.classes))
+    shares = _class_shares(federation, state)
     trees = _trees(state) if state.model.tensors else _prior(shares, options.boosted)
     hessians = shares * (1 - shares) if options.boosted else np.ones_like(shares)
     row_hessian = float(hessians[-outputs_for(len(shares)) :].sum())
     assert options.bins
     # Twice as many as are needed, so that a column with many ties still fills its bins.
     levels = np.arange(1, 2 * options.bins) / (2 * options.bins)
-    values, _ = quantiles(federation, len(encoding.numeric), levels)
+    values, _ = quantiles(federation, info, levels)
     indicators = [np.array([0.5], np.float32)] * (encoding.width - len(values))
     bins = Bins.of([bin_edges(each, options.bins) for each in values] + indicators)
     return replace(
@@ -56,10 +63,11 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
 
 
 def round(federation: Federation, plan: Plan, state: State, n: int) -> State:
+    """Grow the round's boosted trees or, in round 1, the one decision tree."""
     options, trees = _options(state.model.info), _trees(state)
     able = [name for name, count in state.examples.items() if count]
     chain = _Chain(**state.values["chain"])
-    grower = _Grower(federation, able, Bins(**state.arrays), [trees], chain)
+    grower = _Grower(federation, state, able, Bins(**state.arrays), [trees], chain)
     assert options.depth
     min_hessian = (options.min_leaf or 0) * state.values["row_hessian"]
     rules = Rules(options.depth, min_hessian, options.l2, options.min_gain, 1)
@@ -102,6 +110,7 @@ class _Chain:
 @dataclass
 class _Grower:
     federation: Federation
+    state: State
     hospitals: list[str]
     bins: Bins
     parts: list[Trees]
@@ -112,50 +121,68 @@ class _Grower:
         number, inputs, chain = sum(map(len, self.parts)), len(self.bins.sizes), self.chain
         draws = seeded(self.federation.plan.spec.seed, number, "columns").random((count, inputs))
         layout = Layout(self.bins, np.sort(draws.argsort()[:, : ceil(column_share * inputs)]))
-        latest = nest("added", vars(self.parts[-1][-chain.latest :])) if chain.latest else {}
-        values = vars(chain) | {"number": number, "row_share": row_share}
+        latest = vars(self.parts[-1][-chain.latest :]) if chain.latest else {}
 
         def histograms(trees: Trees, level: int, nodes: Integers) -> Integers:
-            arrays = nest("growing", vars(trees)) | {"nodes": nodes, "columns": layout.columns}
-            request = Payload(values | {"level": level}, arrays if level else arrays | latest)
+            request = HistogramsRequest(
+                digest=chain.digest,
+                before=chain.before,
+                added={} if level else latest,
+                number=number,
+                growing=vars(trees),
+                level=level,
+                nodes=nodes,
+                columns=layout.columns,
+                row_share=row_share,
+            )
             return self._summed(request, layout)
 
         trees = grow(histograms, layout, self.parts[0].leaves.shape[2], rules)
         self.parts.append(trees)
         self.chain = _Chain(trees.digest(chain.digest), chain.digest, count)
 
-    def _summed(self, request: Payload, layout: Layout) -> Integers:
-        starts = layout.starts[request.arrays["nodes"][0]]
+    def _summed(self, request: HistogramsRequest, layout: Layout) -> Integers:
+        starts = layout.starts[request.nodes[0]]
         shape = (len(starts), layout.width, 2 * self.parts[0].leaves.shape[2])
-        if (size := 8 * prod(shape)) > MAX_HISTOGRAM_BYTES:
+        size = 8 * prod(shape)
+        if size > MAX_HISTOGRAM_BYTES:
             raise FedwardError(
                 f"one level's histograms would take {size >> 20} MB, and the limit is "
                 f"{MAX_HISTOGRAM_BYTES >> 20}. Lower the model's `depth` or `bins`."
             )
         total = np.zeros(shape, np.int64)
 
-        def add(reply: Payload) -> bool:
-            np.add(total, checked_histograms(reply.arrays["histograms"], starts, shape), out=total)
-            return True
+        def add(hospital: str, reply: Histograms) -> bool:
+            if reply.sums is not None:
+                np.add(total, checked_histograms(reply.sums, starts, shape), out=total)
+            return reply.sums is not None
 
-        ask = partial(self.federation.ask, "boosting.histograms", everyone=True)
-        added = ask(request, self.hospitals, lambda reply: bool(reply.arrays) and add(reply))
-        if behind := [name for name in added if not added[name]]:
-            whole = nest("added", vars(Trees.joined(self.parts))) | nest(
-                "bins", self.bins.tensors()
+        def add_or_reject(hospital: str, reply: Histograms) -> None:
+            if not add(hospital, reply):
+                raise FedwardError("it holds no histograms")
+
+        added = self.federation.ask(HISTOGRAMS, request, self.hospitals, add, everyone=True)
+        behind = [name for name in added if not added[name]]
+        if behind:
+            restart = RestartRequest(
+                **dict(request) | {"before": "", "added": vars(Trees.joined(self.parts))},
+                info=self.state.model.info,
+                example_weights=self.state.weights,
+                bins=self.bins.tensors(),
             )
-            ask(Payload(request.values | {"before": ""}, request.arrays | whole), behind, add)
+            self.federation.ask(RESTART, restart, behind, add_or_reject, everyone=True)
         return total
 
 
-def _class_shares(federation: Federation, classes: int) -> Floats:
-    def read(reply: Payload) -> Integers:
-        if (totals := _checked(reply.arrays["totals"], (classes,))).min() < 0:
-            raise FedwardError("its rows weigh less than nothing")
-        return totals
+def _class_shares(federation: Federation, state: State) -> Floats:
+    def check(hospital: str, reply: Summand) -> None:
+        if any(each.min() < 0 or each.max() > MAX_SUM for each in reply.arrays.values()):
+            raise FedwardError("its rows have an impossible weight")
 
-    replies = federation.ask("boosting.totals", Payload(), federation.plan.train_at, read)
-    weights = np.sum(list(replies.values()), axis=0) + UNIT / 2  # so that no class is impossible
+    request = TrainingRequest(info=state.model.info, example_weights=state.weights)
+    zeros = {"totals": np.zeros(len(state.model.info.data.classes), np.int64)}
+    summed, _ = federation.sum(CLASS_TOTALS, request, federation.plan.train_at, zeros, check)
+    weights = summed["totals"] + UNIT / 2  # so that no class is impossible
     return np.asarray(weights / weights.sum())
 
 
@@ -166,21 +193,20 @@ def _prior(shares: Floats, boosted: bool) -> Trees:
     return trees
 
 
-def checked_histograms(sums: Integers, starts: Integers, shape: tuple[int, int, int]) -> Integers:
-    """`starts` says, by node, where each column's bins begin."""
-    sums, (nodes, width, _) = _checked(sums, shape), shape
-    firsts = (starts + width * np.arange(nodes)[:, None]).ravel()
-    by_column = np.add.reduceat(sums.reshape(nodes * width, -1), firsts).reshape(*starts.shape, -1)
-    if sums[:, :, shape[2] // 2 :].min() < 0 or (by_column != by_column[:, :1]).any():
-        raise FedwardError("its histograms cannot be sums over one set of rows")
-    return sums
-
-
-def _checked(sums: Integers, shape: tuple[int, ...]) -> Integers:
+def checked_histograms(
+    sums: NDArray[np.signedinteger], starts: Integers, shape: tuple[int, int, int]
+) -> NDArray[np.signedinteger]:
+    """A hospital's sums, if they are possible. `starts` says, by node, where each column begins."""
+    nodes, width, derivatives = shape
     if sums.dtype not in (np.int32, np.int64) or sums.shape != shape:
         raise FedwardError(f"its sums are not integers of shape {list(shape)}")
     if max(-int(sums.min()), int(sums.max())) > MAX_SUM:
         raise FedwardError("its sums are impossibly large")
+    firsts = (starts + width * np.arange(nodes)[:, None]).ravel()
+    by_column = np.add.reduceat(sums.reshape(nodes * width, -1), firsts).reshape(*starts.shape, -1)
+    hessians = sums[:, :, derivatives // 2 :]
+    if hessians.min() < 0 or (by_column != by_column[:, :1]).any():
+        raise FedwardError("its histograms cannot be sums over one set of rows")
     return sums
 
 

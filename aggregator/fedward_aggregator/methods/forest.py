@@ -5,7 +5,6 @@ their place at its hospital, as personal layers do in a network.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 from fedward.api.runs import Plan
 from fedward.errors import FedwardError, unknown
@@ -15,12 +14,13 @@ from fedward.ledger.entries import Kind, tree_location
 from fedward.ledger.messages import Signed
 from fedward.models.cards.forest import ForestOptions
 from fedward.models.forest import LAYER, MAX_BYTES, Forest, Schema
-from fedward.payload import Payload
+from fedward.protocol.training import PUBLISH, SELECT, PublishRequest, SelectRequest, SignedTrees
 from fedward_aggregator.training.state import State
 from fedward_aggregator.transport.federation import Federation
 
 
 def start(federation: Federation, plan: Plan, state: State) -> State:
+    """Fix each hospital's number of trees, and whether it keeps a forest of its own."""
     options = state.model.info.settings
     assert isinstance(options, ForestOptions)
     if state.model.tensors:
@@ -28,8 +28,9 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
             "a forest's trees are signed for their own run, so another cannot start from them. "
             "Add rounds to that run, or grow a new forest without `start_from`."
         )
-    for name in options.by_hospital.keys() - set(federation.roster.members):
-        raise FedwardError(f"by_hospital: {unknown('hospital', name, federation.roster.members)}")
+    members = federation.grid.roster.members
+    for name in options.by_hospital.keys() - set(members):
+        raise FedwardError(f"by_hospital: {unknown('hospital', name, members)}")
     model = state.model.changed(
         options=state.model.info.options | {"trees": options.trees_at(len(plan.train_at))},
         personal=[LAYER] if options.keep == "private" else [],
@@ -38,9 +39,10 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
 
 
 def round(federation: Federation, plan: Plan, state: State, n: int) -> State:
+    """Hospitals publish trees, then choose among all: once more if that revoked a publisher."""
     assert state.ledger
     schema = Schema.of(state.model.info)
-    this = _Round(federation, state.ledger, schema)
+    this = _Round(federation, state, state.ledger, schema)
     earlier = list(Forest.checked(state.model.tensors, schema)) if state.model.tensors else []
     trees = dict(zip((tree.sha256 for _, tree in this.book.standing), earlier, strict=True))
 
@@ -48,9 +50,9 @@ def round(federation: Federation, plan: Plan, state: State, n: int) -> State:
     able = [name for name, count in state.examples.items() if count and name not in revoked]
     published = this.publish(able)
     new = {sha256: tree for each in published.values() for sha256, tree in each.items()}
-    union, choosers = this.select(trees | new, state)
+    union, choosers = this.select(trees | new)
     if this.book.revoked != revoked:
-        union, choosers = this.select(trees | new, state)
+        union, choosers = this.select(trees | new)
 
     filed, verdicts = choosers if state.model.info.personal else [], this.book.verdicts
     return replace(
@@ -71,6 +73,7 @@ class _Round:
     """Replies are read in hospital order, and enter the ledger as they are read."""
 
     federation: Federation
+    state: State
     ledger: Chain
     schema: Schema
 
@@ -80,22 +83,24 @@ class _Round:
 
     def publish(self, at: list[str]) -> dict[str, dict[str, Forest]]:
         """Each hospital's new trees, by their hashes."""
-        readers = {name: partial(self._read_trees, name) for name in at}
-        return self.federation.ask("forest.publish", Payload(self._entries()), at, readers)
+        info, weights = self.state.model.info, self.state.weights
+        request = PublishRequest(info=info, example_weights=weights, entries=self.ledger.added)
+        return self.federation.ask(PUBLISH, request, at, self._read_trees)
 
-    def select(self, trees: dict[str, Forest], state: State) -> tuple[Forest, list[str]]:
+    def select(self, trees: dict[str, Forest]) -> tuple[Forest, list[str]]:
         """The standing trees, and the hospitals that have chosen from them."""
-        at = self.federation.plan.train_at
         union = _union([trees[tree.sha256] for _, tree in self.book.standing])
-        request = Payload(self._entries() | {"pointers": state.pointers}, union.tensors())
-        readers = {name: partial(self._read_verdict, name) for name in at}
-        return union, list(self.federation.ask("forest.select", request, at, readers))
-
-    def _read_trees(self, name: str, reply: Payload) -> dict[str, Forest]:
-        signed, forest = (
-            Signed.model_validate(reply.values),
-            Forest.checked(reply.arrays, self.schema),
+        request = SelectRequest(
+            info=self.state.model.info,
+            tensors=union.tensors(),
+            pointers=self.state.pointers,
+            entries=self.ledger.added,
         )
+        at = self.federation.plan.train_at
+        return union, list(self.federation.ask(SELECT, request, at, self._read_verdict))
+
+    def _read_trees(self, name: str, reply: SignedTrees) -> dict[str, Forest]:
+        signed, forest = reply.signed, Forest.checked(reply.trees, self.schema)
         named = [(each.body["sha256"], each.body["location"]) for each in signed.statements]
         if len(named) != len(forest):
             raise FedwardError(f"it signed {len(named)} trees, and sent {len(forest)}")
@@ -105,10 +110,10 @@ class _Round:
         self._enter(name, signed, "tree")
         return dict(zip(hashes, forest, strict=True))
 
-    def _read_verdict(self, name: str, reply: Payload) -> None:
+    def _read_verdict(self, name: str, reply: Signed) -> None:
         given = self.book.verdicts.get(name)
         if name not in self.book.revoked and not (given and given.round == self.book.rounds + 1):
-            self._enter(name, Signed.model_validate(reply.values), "verdict")
+            self._enter(name, reply, "verdict")
 
     def _enter(self, name: str, signed: Signed, kind: Kind) -> None:
         key, statements = signed.introduction, signed.statements
@@ -118,9 +123,6 @@ class _Round:
         known = self.ledger.keys.get(name) == key.body["key"]
         self.ledger.append(*([] if known else [key]), *statements)
 
-    def _entries(self) -> dict[str, object]:
-        return {"entries": [vars(entry) for entry in self.ledger.added]}
-
 
 def _union(trees: list[Forest]) -> Forest:
     if not trees:
@@ -128,7 +130,8 @@ def _union(trees: list[Forest]) -> Forest:
             "no tree stands: each hospital that has training rows is revoked or away"
         )
     union = Forest.joined(trees)
-    if (size := sum(array.nbytes for array in vars(union).values())) > MAX_BYTES:
+    size = sum(array.nbytes for array in vars(union).values())
+    if size > MAX_BYTES:
         raise FedwardError(
             f"the run's trees take {size >> 20} MB, and the limit is {MAX_BYTES >> 20}. Lower the "
             "model's `trees` or `max_leaves`."

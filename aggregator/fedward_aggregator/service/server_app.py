@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,7 +18,7 @@ from fedward_aggregator.ledger.replication import Replicator
 from fedward_aggregator.service.control_client import ControlClient
 from fedward_aggregator.training.loop import RoundLoop
 from fedward_aggregator.transport.federation import Federation, StoppedError
-from fedward_aggregator.transport.roster import Roster
+from fedward_aggregator.transport.grid import HospitalGrid
 
 log = logging.getLogger(__name__)
 
@@ -33,17 +32,10 @@ class _Current:
 
 
 class Aggregator:
-    def __init__(
-        self,
-        control: ControlClient,
-        roster: Roster,
-        interrupt: Callable[[], None],
-        identity: Identity,
-    ) -> None:
-        """`interrupt` ends the Grid's wait for replies."""
+    """Its `app` is the ServerApp, which takes a `HospitalGrid`."""
+
+    def __init__(self, control: ControlClient, identity: Identity) -> None:
         self._control = control
-        self._roster = roster
-        self._interrupt = interrupt
         self._signer = Signer(identity)
         self._replicator = Replicator(control)
         self._current = _Current()
@@ -51,17 +43,19 @@ class Aggregator:
         self.app.main()(self._serve)
 
     def _serve(self, grid: Grid, context: Context) -> None:
-        Thread(target=self._keep_beating, daemon=True).start()
+        assert isinstance(grid, HospitalGrid)
+        Thread(target=self._send_heartbeats, args=[grid], daemon=True).start()
         while True:
-            if assignment := self._control.claim():
+            assignment = self._control.claim()
+            if assignment:
                 self._current = _Current(assignment.id)
                 with suppress(StoppedError):
                     self._work_on(assignment, grid)
                 self._current = _Current()
 
-    def _work_on(self, assignment: Assignment, grid: Grid) -> None:
+    def _work_on(self, assignment: Assignment, grid: HospitalGrid) -> None:
         report = partial(self._control.report, assignment.id)
-        federation = Federation(grid, self._roster, assignment.plan, self._current.stop, report)
+        federation = Federation(grid, assignment.plan, self._current.stop, report)
         try:
             loop = RoundLoop(assignment, federation, self._control, self._replicator, self._signer)
             loop.finish()
@@ -76,13 +70,13 @@ class Aggregator:
             log.error("run %d failed: %s", assignment.id, reason, exc_info=not expected)
             report(StatusChange(status="failed", reason=reason))
 
-    def _keep_beating(self) -> None:
+    def _send_heartbeats(self, grid: HospitalGrid) -> None:
         outdated: list[str] = []
         while True:
-            self._roster.changed.clear()
-            current, online = self._current, self._roster.online
+            grid.roster.changed.clear()
+            current, online = self._current, grid.roster.online
             heartbeat = Heartbeat(
-                members=self._roster.members,
+                members=grid.roster.members,
                 online={name: each.digest for name, each in online.items()},
                 adverts={name: online[name].advert for name in outdated if name in online},
                 run=current.run,
@@ -95,6 +89,7 @@ class Aggregator:
                 continue
             if reply.stop and current is self._current:
                 current.stop.set()
-                self._interrupt()
-            if not (outdated := reply.outdated):
-                self._roster.changed.wait(HEARTBEAT_SECONDS)
+                grid.interrupt()
+            outdated = reply.outdated
+            if not outdated:
+                grid.roster.changed.wait(HEARTBEAT_SECONDS)

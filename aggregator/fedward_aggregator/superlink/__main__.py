@@ -8,7 +8,7 @@ from fedward.errors import FedwardError
 from fedward.link.programs import Programs, SuperLink, end_with_children, superlink
 from fedward.system.service import run_service
 from fedward_aggregator.superlink.gateway import open_gateway
-from fedward_aggregator.superlink.members import members_by_key
+from fedward_aggregator.superlink.grid import members_by_key
 from fedward_aggregator.superlink.settings import Settings
 
 SERVER_APP = "fedward_aggregator.superlink.app:app"

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from functools import partial
 from threading import Thread
-from typing import cast
 
 from flwr.app import Context
 from flwr.serverapp import Grid, ServerApp
@@ -16,10 +15,9 @@ from fedward.protocol.control import Assignment, StatusChange
 from fedward.system.service import run_service
 from fedward_aggregator.service.control_client import ControlClient
 from fedward_aggregator.service.server_app import Aggregator
-from fedward_aggregator.superlink.fleet import Fleet
+from fedward_aggregator.superlink.grid import SuperLinkGrid
 from fedward_aggregator.superlink.settings import Settings
 from fedward_aggregator.transport.federation import StoppedError
-from fedward_aggregator.transport.roster import Roster
 
 app = ServerApp()
 
@@ -39,13 +37,12 @@ class _Screened(ControlClient):
 
 @app.main()
 def main(grid: Grid, context: Context) -> None:
+    """Serve runs on the SuperLink's Grid, for ever."""
     run_service(Settings, partial(_serve, grid, context))
 
 
 def _serve(grid: Grid, context: Context, settings: Settings) -> None:
-    roster = Roster()
-    fleet = Fleet(grid, settings.identity, roster)
-    Thread(target=fleet.watch, daemon=True).start()
+    hospitals = SuperLinkGrid(grid, settings.identity)
+    Thread(target=hospitals.watch, daemon=True).start()
     control = _Screened(settings.control_url, settings.internal_token)
-    aggregator = Aggregator(control, roster, fleet.interrupt, Identity.read(settings.identity))
-    aggregator.app(cast(Grid, fleet), context)  # of a Grid, it uses `send_and_receive` alone
+    Aggregator(control, Identity.read(settings.identity)).app(hospitals, context)

@@ -3,15 +3,14 @@
 import json
 import zlib
 from dataclasses import dataclass, replace
-from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from fedward.api.assessment import Assessment, Scores
 from fedward.arrays import Floats, Integers, check_like
 from fedward.errors import FedwardError
 from fedward.payload import Payload
+from fedward.protocol.evaluation import PREDICTIONS, RESAMPLE, Replicates, ResampleRequest
 from fedward.stats import bootstrap
 from fedward.stats.bootstrap import (
     EVERY_GROUP,
@@ -19,7 +18,6 @@ from fedward.stats.bootstrap import (
     RANKING,
     REPLICATES,
     SPECIFICITY,
-    Group,
     Tallies,
     Tally,
     ranking_of,
@@ -33,11 +31,6 @@ from fedward_aggregator.transport.federation import Federation
 POSITIVE_BINS, NEGATIVE_BINS = 32, 20
 
 
-class _Header(BaseModel):
-    groups: Annotated[list[Group], Field(min_length=1, max_length=10_000)]
-    withheld: list[bool]
-
-
 @dataclass(frozen=True)
 class _Reply:
     tallies: Tallies
@@ -48,9 +41,7 @@ class _Reply:
 def assess(federation: Federation, state: State, evaluation: Evaluation) -> bytes:
     """What control stores: the assessment, its tallies for studies, and any predictions."""
     plan, info, histogram = federation.plan, evaluation.info, evaluation.summed[TEST].histogram
-    federation.brief(federation.job.model_copy(update={"model": info}))
-    edges = _edges(histogram)
-    request = Payload({"pointers": state.pointers, "edges": edges}, state.model.tensors)
+    request = ResampleRequest(**dict(state.request(info)), edges=_edges(histogram))
     replies = _resample(federation, request, list(evaluation.by_hospital))
 
     tallies = {name: reply.tallies for name, reply in replies.items()}
@@ -82,32 +73,31 @@ def assess(federation: Federation, state: State, evaluation: Evaluation) -> byte
         "tallies": bootstrap.pack({name: tallies[name] for name in (EVERYWHERE, *users)}),
     }
     if plan.spec.keep_predictions:
-        rows = federation.ask("assessment.predictions", request, users, lambda reply: reply.values)
+        rows = federation.ask(PREDICTIONS, state.request(info), users, lambda _, each: each.columns)
         parts["predictions"] = zlib.compress(json.dumps(rows).encode(), 1)
     return Payload(arrays={k: np.frombuffer(v, np.uint8) for k, v in parts.items()}).to_bytes()
 
 
-def _resample(federation: Federation, request: Payload, at: list[str]) -> dict[str, _Reply]:
-    data, rows = federation.job.model.data, REPLICATES + 1
+def _resample(federation: Federation, request: ResampleRequest, at: list[str]) -> dict[str, _Reply]:
+    data, rows = request.info.data, REPLICATES + 1
     classes = 2 if data.positive else len(data.classes)
     unranked = np.full((rows, len(RANKING)), np.nan) if data.positive else None
 
-    def read(reply: Payload) -> _Reply:
-        header = _Header.model_validate(reply.values)
-        shapes: dict[str, tuple[int, ...]] = {"sums": (len(header.groups), rows, 3 * classes + 1)}
+    def read(hospital: str, reply: Replicates) -> _Reply:
+        shapes: dict[str, tuple[int, ...]] = {"sums": (len(reply.groups), rows, 3 * classes + 1)}
         if data.positive:
-            shapes["histogram"] = (rows, 2 * (len(request.values["edges"]) + 1))
+            shapes["histogram"] = (rows, 2 * (len(request.edges) + 1))
         check_like(reply.arrays, {k: np.broadcast_to(np.float32(0), v) for k, v in shapes.items()})
-        if EVERY_GROUP not in header.groups or any(
+        if EVERY_GROUP not in reply.groups or any(
             array.min() < 0 or array.max() > MAX_COUNT for array in reply.arrays.values()
         ):
             raise FedwardError("its sums are impossible")
-        parts = zip(header.groups, reply.arrays["sums"], header.withheld, strict=True)
+        parts = zip(reply.groups, reply.arrays["sums"], reply.withheld, strict=True)
         tallies = {group: Tally(sums, unranked, withheld) for group, sums, withheld in parts}
         return _Reply(tallies, reply.arrays.get("histogram"))
 
     # The replicates must cover the patients that the round's own counts do.
-    return federation.ask("assessment.resample", request, at, read, everyone=True)
+    return federation.ask(RESAMPLE, request, at, read, everyone=True)
 
 
 def _edges(histogram: Integers) -> list[int]:

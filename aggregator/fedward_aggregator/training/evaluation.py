@@ -2,29 +2,18 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal
-
-from pydantic import BaseModel, Field, NonNegativeInt
+from typing import Any
 
 from fedward.dataset import SMALL_GROUPS
 from fedward.models.model import GroupThresholds, ModelInfo
-from fedward.payload import Payload
-from fedward.spec.base import Label
+from fedward.protocol.evaluation import EVALUATE, Slice, SliceCounts
 from fedward.stats import metrics, thresholds
 from fedward.targets.counts import Counts, edge_of, probability_at, unpack
 from fedward_aggregator.training.state import State
 from fedward_aggregator.transport.federation import Federation
 
-Slice = tuple[Literal["validation", "test"], str, str]
-"""A split, an attribute and one of its groups. The whole split has empty names."""
 VALIDATION: Slice = ("validation", "", "")
 TEST: Slice = ("test", "", "")
-
-
-class _Header(BaseModel):
-    slices: Annotated[list[Slice], Field(min_length=1, max_length=10_000)]
-    affected: dict[str, NonNegativeInt]
-    part: Label
 
 
 @dataclass(frozen=True)
@@ -105,17 +94,12 @@ def evaluate(federation: Federation, state: State) -> Evaluation:
 def _count(federation: Federation, state: State, info: ModelInfo) -> Evaluation:
     classes = len(info.data.classes)
 
-    def read(reply: Payload) -> _Reply:
-        header = _Header.model_validate(reply.values)
-        counts = unpack(reply.arrays, len(header.slices), classes, info.data.positive)
-        return _Reply(
-            dict(zip(header.slices, counts, strict=True)), Counter(header.affected), header.part
-        )
+    def read(hospital: str, reply: SliceCounts) -> _Reply:
+        counts = unpack(reply.counts, len(reply.slices), classes, info.data.positive)
+        by_slice = dict(zip(reply.slices, counts, strict=True))
+        return _Reply(by_slice, Counter(reply.affected), reply.part)
 
-    if info is not federation.job.model:
-        federation.brief(federation.job.model_copy(update={"model": info}))
-    request = Payload({"pointers": state.pointers}, state.model.tensors)
-    replies = federation.ask("evaluation.evaluate", request, list(federation.plan.shards), read)
+    replies = federation.ask(EVALUATE, state.request(info), list(federation.plan.shards), read)
     parts: dict[Slice, list[Counts]] = {VALIDATION: [], TEST: []}
     for reply in replies.values():
         for key, counts in reply.counts.items():

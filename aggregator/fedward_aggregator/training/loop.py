@@ -14,9 +14,9 @@ from fedward.errors import FedwardError
 from fedward.ledger.signing import Signer
 from fedward.models.cards import card_named
 from fedward.models.model import Model, ModelInfo
-from fedward.payload import Payload
 from fedward.protocol.control import Assignment, Progress
 from fedward.protocol.job import Job
+from fedward.protocol.training import STORE_MODEL
 from fedward_aggregator.ledger.replication import Replicator
 from fedward_aggregator.ledger.writer import LedgerWriter
 from fedward_aggregator.methods import method_named
@@ -26,7 +26,7 @@ from fedward_aggregator.training.evaluation import evaluate
 from fedward_aggregator.training.examples import count_examples, count_latecomers
 from fedward_aggregator.training.preparation import prepare
 from fedward_aggregator.training.state import State
-from fedward_aggregator.transport.federation import Federation, LostHospitalError
+from fedward_aggregator.transport.federation import Federation, LostHospitalError, as_sent
 
 log = logging.getLogger(__name__)
 
@@ -148,17 +148,15 @@ class RoundLoop:
         assessment = b""
         if n == self._progress.rounds:
             assessment = assess(federation, state, evaluation)
-            self._hand_over(state, evaluation.info)
+            self._send_final_model(state, evaluation.info)
         return replace(state, model=Model(evaluation.info, state.model.tensors)), record, assessment
 
-    def _hand_over(self, state: State, info: ModelInfo) -> None:
+    def _send_final_model(self, state: State, info: ModelInfo) -> None:
         """A hospital that keeps a part of the model gets the rest, so that it can use it alone."""
         federation = self._federation
-        keepers = federation.present([name for name in self._plan.shards if name in state.pointers])
-        if info.personal and keepers:
-            federation.brief(federation.job.model_copy(update={"model": info}))
-            request = Payload({"pointers": state.pointers}, state.model.tensors)
-            federation.ask("personal.keep", request, keepers, lambda reply: None)
+        holders = federation.present([name for name in self._plan.shards if name in state.pointers])
+        if info.personal and holders:
+            federation.ask(STORE_MODEL, state.request(info), holders, as_sent)
 
     def _with_retries(self, n: int, state: State, step: Callable[[State], Result]) -> Result:
         """Take a step from `state`, and take it again if a hospital is lost on the way."""
@@ -169,10 +167,7 @@ class RoundLoop:
             round=n,
             best_round=self._progress.best_round,
             dataset=plan.dataset,
-            shards=plan.shards,
             spec=plan.spec,
-            model=state.model.info,
-            weights=state.weights,
         )
         shut_out: dict[str, str] = {}
         for _ in range(MAX_TRIES):

@@ -3,19 +3,18 @@
 from collections import Counter
 from dataclasses import replace
 from statistics import NormalDist
-from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field
 
 from fedward.dataset import Description
 from fedward.errors import FedwardError, unknown
 from fedward.models.cards.sized import Sized
-from fedward.models.encoding import MAX_INPUTS, MAX_NAMES, Encoding, Scaling
-from fedward.payload import Payload
+from fedward.models.encoding import MAX_INPUTS, Encoding, Scaling
+from fedward.models.model import ModelInfo
+from fedward.protocol.preparation import SURVEY, Survey
+from fedward.protocol.task import ModelRequest
 from fedward.spec.preparation import Preparation
-from fedward_aggregator.training.examples import Count
 from fedward_aggregator.training.quantiles import quantiles
 from fedward_aggregator.training.state import State
 from fedward_aggregator.transport.federation import Federation
@@ -27,16 +26,8 @@ MIN_FLAGGED_SHARE = 0.01
 MAX_POSITIVES_ADDED = 100
 
 
-class Survey(BaseModel):
-    rows: Count
-    outcomes: tuple[Count, Count]
-    """Negatives and positives. Both are 0 if they were not asked for, or are withheld."""
-    numeric: list[str]
-    categories: dict[str, Annotated[dict[str, Count], Field(max_length=MAX_NAMES)]]
-
-
 def prepare(federation: Federation, state: State) -> State:
-    """The state with a model that knows its inputs, of which the hospitals have been told.
+    """The state with a model that knows its inputs.
 
     A model that a run starts from keeps its inputs. Only the resampling is fitted anew.
     """
@@ -46,25 +37,22 @@ def prepare(federation: Federation, state: State) -> State:
     if inherited and settings.bins and _cuts(settings, info.data) != encoding.cuts:
         raise FedwardError("`prepare.bins` cannot change the inputs of the starting model")
 
-    surveys = _survey(federation, _briefed(federation, state, encoding))
+    surveys = _survey(federation, _encoded(info, encoding))
     rows = sum(survey.rows for survey in surveys)
     if not inherited:
         encoding = _encoding(surveys, encoding, settings)
         if info.card.method == "averaging":
-            _briefed(federation, state, encoding)
-            scaling = _scaling(federation, len(encoding.numeric), rows)
+            scaling = _scaling(federation, _encoded(info, encoding), rows)
             encoding = encoding.model_copy(update={"scaling": scaling})
     encoding = encoding.model_copy(update=_resampling(surveys, settings, info.data))
     if isinstance(info.settings, Sized):
         options = info.settings.sized(rows, encoding.width).model_dump(mode="json")
-        state = replace(state, model=state.model.changed(options=options))
-    return _briefed(federation, state, encoding)
+        info = info.changed(options=options)
+    return replace(state, model=replace(state.model, info=_encoded(info, encoding)))
 
 
-def _briefed(federation: Federation, state: State, encoding: Encoding) -> State:
-    model = state.model.changed(preparation=encoding.model_dump(mode="json"))
-    federation.brief(federation.job.model_copy(update={"model": model.info}))
-    return replace(state, model=model)
+def _encoded(info: ModelInfo, encoding: Encoding) -> ModelInfo:
+    return info.changed(preparation=encoding.model_dump(mode="json"))
 
 
 def _cuts(settings: Preparation, data: Description) -> dict[str, list[float]]:
@@ -74,16 +62,15 @@ def _cuts(settings: Preparation, data: Description) -> dict[str, list[float]]:
     return {name: sorted(set(cuts)) for name, cuts in settings.bins.items()}
 
 
-def _survey(federation: Federation, state: State) -> list[Survey]:
-    plan, columns = federation.plan, state.model.info.data.columns
+def _survey(federation: Federation, info: ModelInfo) -> list[Survey]:
+    plan, columns = federation.plan, info.data.columns
 
-    def read(reply: Payload) -> Survey:
-        survey = Survey.model_validate(reply.values)
+    def read(hospital: str, survey: Survey) -> Survey:
         if columns and sorted([*survey.numeric, *survey.categories]) != sorted(columns):
             raise FedwardError("it names other columns than the data set has")
         return survey
 
-    surveys = list(federation.ask("preparation.survey", Payload(), plan.train_at, read).values())
+    surveys = list(federation.ask(SURVEY, ModelRequest(info=info), plan.train_at, read).values())
     if not any(survey.rows for survey in surveys):
         if plan.spec.prepare.missing == "drop":
             raise FedwardError(
@@ -113,8 +100,9 @@ def _encoding(surveys: list[Survey], binned: Encoding, settings: Preparation) ->
     return encoding
 
 
-def _scaling(federation: Federation, columns: int, rows: int) -> Scaling:
-    values, present = quantiles(federation, columns, np.array([0.5, *TAILS, *(1 - TAILS)]))
+def _scaling(federation: Federation, info: ModelInfo, rows: int) -> Scaling:
+    values, present = quantiles(federation, info, np.array([0.5, *TAILS, *(1 - TAILS)]))
+    columns = len(values)
     lows, highs = np.split(values[:, 1:].astype(np.float64), 2, axis=1)
     # As a normal distribution's standard deviation. A column that is all but constant gets 1.
     spreads = (highs - lows) / [-2 * NormalDist().inv_cdf(tail) for tail in TAILS]
@@ -130,7 +118,7 @@ def _scaling(federation: Federation, columns: int, rows: int) -> Scaling:
 
 
 def _short(values: NDArray[np.floating]) -> list[float]:
-    """With no more digits than a float32 has, since they travel in every message's header."""
+    """With no more digits than a float32 has, since they travel with the model."""
     return [float(str(value)) for value in values.astype(np.float32)]
 
 

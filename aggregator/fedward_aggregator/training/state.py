@@ -5,19 +5,21 @@ from typing import Any, Self
 
 from fedward.arrays import Tensors
 from fedward.ledger.chain import Chain
-from fedward.models.model import Model
+from fedward.models.model import Model, ModelInfo
 from fedward.payload import Payload
+from fedward.protocol.task import Pointer, TensorsRequest
 
 
 @dataclass(frozen=True)
 class State:
+    """Its field names are the keys of stored checkpoints."""
+
     model: Model
     examples: dict[str, int] = field(default_factory=dict)
     """How many each training hospital has."""
     weights: dict[str, list[float]] = field(default_factory=dict)
-    """Of training examples; see `Job.weights`."""
-    pointers: dict[str, tuple[str, int]] = field(default_factory=dict)
-    """The run key and round under which each hospital last filed what stays with it."""
+    """Of training examples; see `TrainingRequest`."""
+    pointers: dict[str, Pointer] = field(default_factory=dict)
     values: dict[str, Any] = field(default_factory=dict)
     arrays: Tensors = field(default_factory=dict)
     """With `values`, the method's own state."""
@@ -30,7 +32,12 @@ class State:
     """The trees that those entries name, by their hashes."""
 
     def with_tensors(self, tensors: Tensors) -> Self:
+        """The same state with another model's tensors."""
         return replace(self, model=Model(self.model.info, tensors))
+
+    def request(self, info: ModelInfo) -> TensorsRequest:
+        """What a hospital needs to apply the model, under this description of it."""
+        return TensorsRequest(info=info, tensors=self.model.tensors, pointers=self.pointers)
 
     def to_checkpoint(self) -> tuple[bytes, bytes]:
         """The model file, and the rest."""

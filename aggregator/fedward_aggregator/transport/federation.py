@@ -7,26 +7,29 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import TypeVar
 
+import numpy as np
 from flwr.app import Message
-from flwr.serverapp import Grid
 from pydantic import ValidationError
 
 from fedward.api.runs import Plan
+from fedward.arrays import Tensors, check_like, weighted_mean
 from fedward.dataset import Holding, hospital_order
 from fedward.errors import FedwardError
-from fedward.link.envelope import Reply, Request
+from fedward.link.envelope import ReplyEnvelope, RequestEnvelope
 from fedward.link.flower import ErrorCode
-from fedward.payload import Payload
+from fedward.link.masking import RANGES
+from fedward.models.protections import MIN_SUMMED
 from fedward.protocol.control import StatusChange
 from fedward.protocol.job import Job
+from fedward.protocol.task import Reply, Request, Summand, Task, decode, encode
 from fedward.spec.base import explain
 from fedward.system.cores import Turns, turns_for
 from fedward.system.service import one_line
-from fedward_aggregator.transport.roster import Roster
-from fedward_aggregator.transport.warm_grid import WarmGrid
+from fedward_aggregator.transport.grid import HospitalGrid
+from fedward_aggregator.transport.secure_sum import masked_sum
 
 Answer = TypeVar("Answer")
-Reader = Callable[[Payload], Answer]
+AnySummand = TypeVar("AnySummand", bound=Summand)
 
 SPARE_REPLY_BYTES = 128 * 2**20
 """A reply may be this much larger than its request, which holds the model."""
@@ -47,6 +50,8 @@ class LostHospitalError(Exception):
 
 @dataclass
 class Meter:
+    """The traffic and time of one try at a round."""
+
     exchanges: int = 0
     bytes_sent: int = 0
     bytes_received: int = 0
@@ -58,8 +63,9 @@ class Meter:
 
 @dataclass
 class Federation:
-    grid: Grid
-    roster: Roster
+    """The hospitals of one run."""
+
+    grid: HospitalGrid
     plan: Plan
     stop: Event
     report: Callable[[StatusChange], None]
@@ -69,7 +75,8 @@ class Federation:
 
     def begin(self, job: Job, shut_out: Mapping[str, str]) -> None:
         """Start a round once enough hospitals are online, leaving out those that failed at it."""
-        self.brief(job)
+        self.job = job
+        self._header = job.model_dump_json()
         self.meter = Meter()
         self._shut_out = dict(shut_out)
         self.absent = dict.fromkeys(self._wait_for_quorum(), "it was offline") | self._shut_out
@@ -79,46 +86,49 @@ class Federation:
             if drops and self._quorate([*self.absent, name]):
                 self.absent[name] = "it dropped out (simulated)"
 
-    def brief(self, job: Job) -> None:
-        """Set the header of the messages that follow."""
-        self.job = job
-        self._header = job.model_dump_json()
-
     def advertised(self, hospital: str) -> Holding | None:
         """What a hospital that is online says that it holds of the run's data set."""
-        presence = self.roster.online.get(hospital)
+        presence = self.grid.roster.online.get(hospital)
         held = presence.advert.datasets if presence else []
         return next((each for each in held if each.name == self.plan.dataset), None)
 
     def present(self, hospitals: Sequence[str]) -> list[str]:
+        """Those of some hospitals who are in the current round, in order."""
         return sorted((name for name in hospitals if name not in self.absent), key=hospital_order)
 
     def ask(
         self,
-        task: str,
-        payload: Payload | Mapping[str, Payload],
+        task: Task[Request, Reply],
+        request: Request | Mapping[str, Request],
         at: Sequence[str],
-        read: Reader[Answer] | Mapping[str, Reader[Answer]],
+        read: Callable[[str, Reply], Answer],
+        *,
         everyone: bool = False,
         examples: Mapping[str, int] | None = None,
+        masked: bool = False,
     ) -> dict[str, Answer]:
-        """The replies of those in `at` who are present, in hospital order.
+        """What `read` makes of the replies of those in `at` who are present, in hospital order.
 
-        `read` checks a reply, and rejects it by raising. A hospital that fails is out for the rest
-        of the round. With `everyone`, the round then starts again without it: that is for a method
-        whose exchanges must all cover the same rows. For long work on `examples`, hospitals that
-        share a machine take turns at its cores.
+        `read` rejects a reply by raising. A hospital that fails is out for the rest of the round.
+        With `everyone`, the round then starts again without it: that is for a method whose
+        exchanges must all cover the same rows. For long work on `examples`, hospitals that share a
+        machine take turns at its cores. `masked` is for `sum`.
         """
         asked = self.present(at)
-        if isinstance(payload, Payload):
-            bodies = dict.fromkeys(asked, payload.to_bytes())
+        if isinstance(request, Mapping):
+            bodies = {name: encode(request[name]) for name in asked}
         else:
-            bodies = {name: payload[name].to_bytes() for name in asked}
+            bodies = dict.fromkeys(asked, encode(request))
+        envelopes = {
+            name: RequestEnvelope(task.name, self._header, self.plan.shards[name], body, masked)
+            for name, body in bodies.items()
+        }
+        messages, seconds = self._exchange(envelopes, examples)
+
         answers: dict[str, Answer] = {}
         lost: dict[str, str] = {}
         failed: dict[str, str] = {}
         slowest = 0.0
-        messages, seconds = self._exchange(task, bodies, examples)
         for name, message in messages.items():
             if message is None:
                 failed[name] = f"no reply within {self.plan.spec.round_timeout:g} s (round_timeout)"
@@ -127,53 +137,95 @@ class Federation:
                 (lost if gone else failed)[name] = one_line(message.error.reason or "no reason")
             else:
                 try:
-                    reply = Reply.of(message)
-                    self.meter.bytes_received += len(reply.payload)
+                    reply = ReplyEnvelope.of(message)
+                    self.meter.bytes_received += len(reply.body)
                     slowest = max(slowest, reply.seconds)
-                    reader = read if callable(read) else read[name]
-                    answers[name] = reader(_opened(reply.payload, len(bodies[name])))
+                    if len(reply.body) > len(bodies[name]) + SPARE_REPLY_BYTES:
+                        raise FedwardError(f"at {len(reply.body):,} bytes it is too large")
+                    answers[name] = read(name, decode(task.reply, reply.body))
                 except (FedwardError, ValueError, LookupError, TypeError) as error:
                     failed[name] = f"its reply was rejected: {_cause(error)}"
         self.meter.working += min(slowest, seconds)
         if lost or failed:
-            self._shut_out |= failed
-            if not self._quorate(list(self._shut_out)):
-                raise FedwardError(named(self._shut_out))
-            self.absent |= lost | failed
             # A run's preparation is fitted over several exchanges, to the same hospitals.
-            consistent = everyone or self.job.round == 0
-            if consistent or not answers or not self._quorate(list(self.absent)):
-                raise LostHospitalError(named(lost | failed), self._shut_out)
+            self._leave_out(lost, failed, restart=everyone or self.job.round == 0 or not answers)
         return answers
 
+    def sum(
+        self,
+        task: Task[Request, AnySummand],
+        request: Request,
+        at: Sequence[str],
+        origin: Tensors,
+        check: Callable[[str, AnySummand], None],
+        *,
+        masked: bool = False,
+        weights: Mapping[str, int] | None = None,
+        everyone: bool = False,
+    ) -> tuple[Tensors, list[str]]:
+        """The exact sum of the replies' counts or, with `weights`, the mean of their floats; and
+        the hospitals in it. If `masked`, the aggregator sees no single hospital's arrays.
+
+        `origin` is the replies' own (see `Summand`), with every array that they must have.
+        """
+        if masked and len(at) < MIN_SUMMED:
+            raise FedwardError(
+                f"`secure_aggregation` needs {MIN_SUMMED} hospitals with training patients, and "
+                f"has only {', '.join(at)}"
+            )
+
+        def read(hospital: str, reply: AnySummand) -> AnySummand:
+            check_like(reply.arrays, {} if masked else origin)
+            if reply.range not in (RANGES if masked and weights else [None]):
+                raise FedwardError("it names an impossible range")
+            check(hospital, reply)
+            return reply
+
+        replies = self.ask(task, request, at, read, everyone=everyone, masked=masked)
+        wide = origin if weights else {k: v.astype(np.int64) for k, v in origin.items()}
+        if masked:
+            ranges = {name: reply.range for name, reply in replies.items()}
+            result = masked_sum(self, ranges, wide, weights)
+            if result is None:
+                raise LostHospitalError("too few hospitals stayed for secure aggregation", {})
+            return result
+        summands = [reply.arrays for reply in replies.values()]
+        if weights:
+            return weighted_mean(summands, [weights[name] for name in replies]), list(replies)
+        return {k: sum((each[k] for each in summands), wide[k]) for k in wide}, list(replies)
+
     def _exchange(
-        self, task: str, bodies: Mapping[str, bytes], examples: Mapping[str, int] | None
+        self, envelopes: Mapping[str, RequestEnvelope], examples: Mapping[str, int] | None
     ) -> tuple[dict[str, Message | None], float]:
         if self.stop.is_set():
             raise StoppedError
-        nodes = self._nodes
         started = time.perf_counter()
-        messages = [Request(task, self._header, body).to(nodes[n]) for n, body in bodies.items()]
-        turns = self._turns(bodies, examples) if examples else None
-        timeout = self.plan.spec.round_timeout
-        if turns and isinstance(self.grid, WarmGrid):
-            replies = self.grid.send_in_turns(messages, turns, timeout)
-        else:
-            replies = list(self.grid.send_and_receive(messages, timeout=timeout))
+        messages = [envelope.to(self._nodes[name]) for name, envelope in envelopes.items()]
+        turns = self._turns(envelopes, examples) if examples else None
+        replies = self.grid.exchange(messages, self.plan.spec.round_timeout, turns)
         by_node = {reply.metadata.src_node_id: reply for reply in replies}
         seconds = time.perf_counter() - started
         if self.stop.is_set():
             raise StoppedError
         self.meter.exchanges += 1
         self.meter.asking += seconds
-        self.meter.bytes_sent += sum(len(self._header) + len(body) for body in bodies.values())
-        return {name: by_node.get(nodes[name]) for name in bodies}, seconds
+        self.meter.bytes_sent += sum(len(each.job) + len(each.body) for each in envelopes.values())
+        return {name: by_node.get(self._nodes[name]) for name in envelopes}, seconds
+
+    def _leave_out(self, lost: dict[str, str], failed: dict[str, str], restart: bool) -> None:
+        """Go on without those who went offline or failed, if the quorum allows."""
+        self._shut_out |= failed
+        if not self._quorate(list(self._shut_out)):
+            raise FedwardError(_by_reason(self._shut_out))
+        self.absent |= lost | failed
+        if restart or not self._quorate(list(self.absent)):
+            raise LostHospitalError(_by_reason(lost | failed), self._shut_out)
 
     def _turns(self, asked: Container[str], examples: Mapping[str, int]) -> Turns[int] | None:
         spec = self.plan.spec
         sharing = {
             name: each
-            for name, each in self.roster.online.items()
+            for name, each in self.grid.roster.online.items()
             if name in asked and name in examples and each.advert.machine.shared
         }
         # A hospital that simulates a delay would sleep on its core.
@@ -189,9 +241,8 @@ class Federation:
         least = self.plan.spec.min_hospitals
         if least is None:
             return not without
-        training, evaluating = (
-            set(g) - set(without) for g in (self.plan.train_at, self.plan.evaluate_at)
-        )
+        training = set(self.plan.train_at) - set(without)
+        evaluating = set(self.plan.evaluate_at) - set(without)
         return len(training) >= min(least, len(self.plan.train_at)) and bool(evaluating)
 
     def _wait_for_quorum(self) -> list[str]:
@@ -199,7 +250,7 @@ class Federation:
         deadline = time.monotonic() + self.plan.spec.wait_timeout
         announced = None
         while True:
-            online = self.roster.online
+            online = self.grid.roster.online
             offline = [name for name in self.plan.shards if name not in online]
             if self._quorate([*offline, *self._shut_out]):
                 break
@@ -209,7 +260,8 @@ class Federation:
                     f"gave up {reason} after {self.plan.spec.wait_timeout:g} s (wait_timeout)"
                 )
             if reason != announced:
-                self.report(StatusChange(status="waiting", reason=(announced := reason)))
+                self.report(StatusChange(status="waiting", reason=reason))
+                announced = reason
             if self.stop.wait(0.05):
                 raise StoppedError
         if announced:
@@ -218,17 +270,16 @@ class Federation:
         return offline
 
 
-def _opened(reply: bytes, request_bytes: int) -> Payload:
-    if len(reply) > request_bytes + SPARE_REPLY_BYTES:
-        raise FedwardError(f"at {len(reply):,} bytes it is too large")
-    return Payload.from_bytes(reply)
+def as_sent(hospital: str, reply: Reply) -> Reply:
+    """For `ask`, where the reply's type is the only check."""
+    return reply
 
 
 def _cause(error: Exception) -> str:
     return one_line(explain(error.errors()) if isinstance(error, ValidationError) else str(error))
 
 
-def named(failures: Mapping[str, str]) -> str:
+def _by_reason(failures: Mapping[str, str]) -> str:
     """Each reason once, after the hospitals that gave it."""
     by_reason: dict[str, list[str]] = {}
     for name, reason in failures.items():

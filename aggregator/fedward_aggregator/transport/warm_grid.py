@@ -6,14 +6,13 @@ import itertools
 import logging
 import threading
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import grpc
-from flwr.app import Error, Message, RecordDict
-from flwr.serverapp import Grid
+from flwr.app import Message
 from google.protobuf.message import DecodeError
 
 from fedward.api.hospitals import Advert
@@ -21,7 +20,7 @@ from fedward.errors import FedwardError
 from fedward.link import flower, stream
 from fedward.link.identity import Identity, name_in
 from fedward.system.cores import Turns
-from fedward_aggregator.transport.roster import Roster
+from fedward_aggregator.transport.grid import HospitalGrid, unavailable
 
 log = logging.getLogger(__name__)
 
@@ -39,14 +38,13 @@ class _Link:
     unanswered: dict[str, Message] = field(default_factory=dict)
 
 
-class WarmGrid(Grid):
+class WarmGrid(HospitalGrid):
     """Its network side runs on an event loop of its own; its methods are for any other thread."""
 
-    def __init__(self, address: str, identity: Path, roster: Roster) -> None:
+    def __init__(self, address: str, identity: Path) -> None:
+        super().__init__()
         flower.act_as_flower_process()
         self._folder = identity
-        self._roster = roster
-        self._run = flower.Run.create_empty(1)
         self._ids = itertools.count()
         self._links: dict[int, _Link] = {}
         self._replies: dict[str, Message] = {}
@@ -57,47 +55,36 @@ class WarmGrid(Grid):
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
         self._server = asyncio.run_coroutine_threadsafe(self._listen(address), self._loop).result()
 
-    def set_run(self, run: flower.Run) -> None:
-        self._run = run
-
-    @property
-    def run(self) -> flower.Run:
-        return self._run
-
-    def create_message(
-        self,
-        content: RecordDict,
-        message_type: str,
-        dst_node_id: int,
-        group_id: str,
-        ttl: float | None = None,
-    ) -> Message:
-        return Message(content, dst_node_id, message_type, ttl=ttl, group_id=group_id)
-
-    def get_node_ids(self) -> list[int]:
-        return list(self._links)
-
     def push_messages(self, messages: Iterable[Message]) -> list[str]:
+        """Queue messages on their hospitals' streams, and return their ids."""
         ids = []
         for message in messages:
-            ids.append(message_id := str(next(self._ids)))
+            message_id = str(next(self._ids))
+            ids.append(message_id)
             frame = stream.MESSAGE + flower.encode(message, message_id)
             with self._changed:
-                if link := self._links.get(message.metadata.dst_node_id):
+                link = self._links.get(message.metadata.dst_node_id)
+                if link:
                     link.unanswered[message_id] = message
                     self._loop.call_soon_threadsafe(link.outbox.put_nowait, frame)
                 else:
-                    self._replies[message_id] = _unavailable(message)
+                    self._replies[message_id] = unavailable(message)
         return ids
 
     def pull_messages(self, message_ids: Iterable[str]) -> list[Message]:
+        """The replies that have come to these messages, each once."""
         with self._changed:
             return [self._replies.pop(each) for each in message_ids if each in self._replies]
 
-    def send_and_receive(
-        self, messages: Iterable[Message], *, timeout: float | None = None
+    def exchange(
+        self, messages: Sequence[Message], timeout: float | None, turns: Turns[int] | None = None
     ) -> list[Message]:
-        return self._receive_all(self.push_messages(messages), timeout)
+        """A message to a node in `turns` is held until that node has cores."""
+        if not turns or not timeout:
+            return self._receive_all(self.push_messages(messages), timeout)
+        started = time.monotonic()
+        ids = self._push_in_turns(messages, turns, started + LONGEST_HOLD * timeout)
+        return self._receive_all(ids, started + timeout - time.monotonic())
 
     def _receive_all(self, ids: list[str], timeout: float | None) -> list[Message]:
         """A reply that comes after this returns is dropped, and its hospital told to stop."""
@@ -112,17 +99,17 @@ class WarmGrid(Grid):
                     self._loop.call_soon_threadsafe(link.outbox.put_nowait, stream.ABANDON)
             return self.pull_messages(ids)
 
-    def send_in_turns(
-        self, messages: Iterable[Message], turns: Turns[int], timeout: float
-    ) -> list[Message]:
-        """As `send_and_receive`, but a message to a node in `turns` is held until it has cores.
-
-        One node that hangs must not cost the others their deadline, so none is held for long.
-        """
-        started = time.monotonic()
+    def _push_in_turns(
+        self, messages: Sequence[Message], turns: Turns[int], until: float
+    ) -> list[str]:
+        """One node that hangs must not cost the others their deadline, so none is held for long."""
         held = {message.metadata.dst_node_id: message for message in messages}
         ids = self.push_messages([held.pop(node) for node in held.keys() - turns.waiting.keys()])
         taken: dict[str, int] = {}
+
+        def answered() -> set[str]:
+            return taken.keys() & self._replies.keys()
+
         with self._changed:
             self._holding = True
             while held and not self._interrupted:
@@ -130,17 +117,16 @@ class WarmGrid(Grid):
                     ids += self.push_messages([held.pop(node)])
                     taken[ids[-1]] = cores
                 if held and not self._changed.wait_for(
-                    lambda: self._interrupted or taken.keys() & self._replies.keys(),
-                    started + LONGEST_HOLD * timeout - time.monotonic(),
+                    lambda: self._interrupted or answered(), until - time.monotonic()
                 ):
                     ids += self.push_messages(held.values())
                     break
-                turns.free += sum(taken.pop(each) for each in taken.keys() & self._replies.keys())
+                turns.free += sum(taken.pop(each) for each in answered())
             self._holding = False
-        return self._receive_all(ids, started + timeout - time.monotonic())
+        return ids
 
     def interrupt(self) -> None:
-        """End the current `send_and_receive`, if there is one."""
+        """The hospitals are told to stop their work too."""
         with self._changed:
             unanswered = any(link.unanswered for link in self._links.values())
             self._interrupted = unanswered or self._holding
@@ -178,7 +164,7 @@ class WarmGrid(Grid):
     async def _watch_members(self) -> None:
         while True:
             members = self._members()
-            self._roster.admit(list(members))
+            self.roster.admit(list(members))
             for link in self._links.values():
                 if members.get(link.name) != link.cert:
                     link.outbox.put_nowait(None)
@@ -192,8 +178,8 @@ class WarmGrid(Grid):
                 grpc.StatusCode.PERMISSION_DENIED, "this certificate is not a member's"
             )
         node = int.from_bytes(hashlib.sha256(link.name.encode()).digest()[:7])
-        if earlier := self._links.get(node):
-            self._drop(node, earlier)
+        if node in self._links:
+            self._drop(node, self._links[node])
         with self._changed:
             self._links[node] = link
         log.info("%s connected", link.name)
@@ -210,7 +196,7 @@ class WarmGrid(Grid):
         try:
             async for frame in frames:
                 if frame[:1] == stream.ADVERT:
-                    self._roster.connect(link.name, node, Advert.model_validate_json(frame[1:]))
+                    self.roster.connect(link.name, node, Advert.model_validate_json(frame[1:]))
                 else:
                     self._deliver(node, link, flower.decode(frame[1:]))
         except (ValueError, TypeError, DecodeError) as error:
@@ -233,12 +219,8 @@ class WarmGrid(Grid):
         with self._changed:
             if self._links.get(node) is link:
                 del self._links[node]
-                self._roster.disconnect(link.name)
-                self._replies |= {key: _unavailable(sent) for key, sent in link.unanswered.items()}
+                self.roster.disconnect(link.name)
+                self._replies |= {key: unavailable(sent) for key, sent in link.unanswered.items()}
                 link.unanswered.clear()
                 self._changed.notify_all()
                 log.info("%s disconnected", link.name)
-
-
-def _unavailable(message: Message) -> Message:
-    return Message(Error(flower.ErrorCode.NODE_UNAVAILABLE, "it went offline"), reply_to=message)

@@ -10,7 +10,7 @@ from fedward.models.encoding import Encoding
 from fedward.protocol.job import ALL, seeded
 from fedward_data.shard.reader import Indices
 from fedward_hospital.methods.resampling import knn_filled, lots, smote
-from fedward_hospital.node.work import Work
+from fedward_hospital.node.model_work import ModelWork
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,10 @@ class TrainingSet:
     """`None` if all weigh the same."""
 
 
-def training_set(work: Work) -> TrainingSet:
+def training_set(work: ModelWork, example_weights: dict[str, list[float]]) -> TrainingSet:
+    """The rows that `prepare` leaves or makes, weighed by their reweighed group and class."""
     labels, rows = _labels(work), training_rows(work)
-    weights = _weights(work, labels)
+    weights = _weights(work, labels, example_weights) if example_weights else None
     return TrainingSet(
         _inputs(work, rows),
         labels[rows],
@@ -33,7 +34,7 @@ def training_set(work: Work) -> TrainingSet:
     )
 
 
-def training_rows(work: Work) -> Indices:
+def training_rows(work: ModelWork) -> Indices:
     """The place in the training split of each row that `prepare` leaves or makes.
 
     The rows of SMOTE come last, each at the place of the row that it is made from.
@@ -49,7 +50,7 @@ def training_rows(work: Work) -> Indices:
     return np.concatenate([kept, np.repeat(rows[positive], copies)])
 
 
-def admitted_rows(work: Work) -> Indices:
+def admitted_rows(work: ModelWork) -> Indices:
     """The places in the training split of the rows that the preparation is fitted to."""
     rows = work.rows("train")
     if work.job.spec.prepare.missing != "drop":
@@ -58,18 +59,18 @@ def admitted_rows(work: Work) -> Indices:
     return np.flatnonzero(complete[rows])
 
 
-def example_ids(work: Work) -> Indices:
+def example_ids(work: ModelWork) -> Indices:
     return work.shard.examples.ids[work.rows("train")]
 
 
-def _inputs(work: Work, rows: Indices) -> NDArray[Any]:
+def _inputs(work: ModelWork, rows: Indices) -> NDArray[Any]:
     prepare = work.job.spec.prepare
     if prepare.missing == "keep" and not prepare.undersample and not prepare.smote:
         return work.inputs("train")
     return work.cached(("resampled", work.job.key), lambda: _resampled(work, rows))
 
 
-def _resampled(work: Work, rows: Indices) -> NDArray[Any]:
+def _resampled(work: ModelWork, rows: Indices) -> NDArray[Any]:
     spec, numeric = work.job.spec, Encoding.of(work.model).numeric
     rng = seeded(spec.seed, 0, work.site.name, "neighbours")
     real = np.unique(rows)
@@ -87,26 +88,24 @@ def _resampled(work: Work, rows: Indices) -> NDArray[Any]:
     return np.concatenate([inputs, made])
 
 
-def _is_positive(work: Work) -> NDArray[np.bool_]:
+def _is_positive(work: ModelWork) -> NDArray[np.bool_]:
     return np.isin(_labels(work), work.model.data.positive)
 
 
-def weight_groups(work: Work) -> tuple[list[str], Indices]:
+def weight_groups(work: ModelWork) -> tuple[list[str], Indices]:
     """The groups that the run reweighs, and the group of each example in the training split."""
-    if attribute := work.job.spec.mitigation.reweigh:
-        return work.groups("train", attribute)
-    return [ALL], np.zeros_like(work.rows("train"))
+    return work.groups("train", work.job.spec.mitigation.reweigh or ALL)
 
 
-def _weights(work: Work, labels: Indices) -> NDArray[np.float32] | None:
-    if not work.job.weights:
-        return None
+def _weights(
+    work: ModelWork, labels: Indices, by_group: dict[str, list[float]]
+) -> NDArray[np.float32]:
     names, codes = weight_groups(work)
-    table = [work.job.weights.get(name, work.job.weights[ALL]) for name in names]
+    table = [by_group.get(name, by_group[ALL]) for name in names]
     return np.array(table, np.float32)[codes, labels]
 
 
-def _labels(work: Work) -> Indices:
+def _labels(work: ModelWork) -> Indices:
     labels, data = work.labels("train"), work.model.data
     if not work.conditions.flip_labels:
         return labels

@@ -1,38 +1,66 @@
-"""The one door through which a task is run and its reply leaves the hospital."""
+"""The hospital's ClientApp, and the one place where a task is run and its reply leaves."""
 
 import logging
 import time
+from collections.abc import Callable
 from functools import lru_cache
 from threading import Event
 
+from flwr.app import Context, Error, Message
+from flwr.clientapp import ClientApp
+
 from fedward.errors import FedwardError
-from fedward.link.envelope import Reply, Request
-from fedward.payload import Payload
+from fedward.link.envelope import ReplyEnvelope, RequestEnvelope
+from fedward.link.flower import ErrorCode
+from fedward.protocol.evaluation import EVALUATE
 from fedward.protocol.job import Job
+from fedward.protocol.task import decode, encode
 from fedward_hospital.node.site import Site, safe_reason
-from fedward_hospital.node.work import AbandonedError, Work
-from fedward_hospital.release.admission import check_task
+from fedward_hospital.node.work import AbandonedError, Grouping, Work
+from fedward_hospital.release.admission import check_request, check_task
 from fedward_hospital.release.log import log_release
-from fedward_hospital.tasks import task_named
+from fedward_hospital.release.masked import hold_for_masking
+from fedward_hospital.release.policy import Policy, policy_for
+from fedward_hospital.tasks import handler_named
 
 log = logging.getLogger(__name__)
 
 _parse_job = lru_cache(maxsize=4)(Job.model_validate_json)
 
 
+def client_app(site: Site, abandoned: Callable[[], Event] = Event) -> ClientApp:
+    """`abandoned` gives the event that is set once the current message needs no reply."""
+    app = ClientApp()
+    dispatch = Dispatcher(site)
+
+    def answer(message: Message, context: Context) -> Message:
+        try:
+            return dispatch(RequestEnvelope.of(message), abandoned()).to(message)
+        except FedwardError as error:
+            return Message(
+                Error(ErrorCode.CLIENT_APP_RAISED_EXCEPTION, str(error)), reply_to=message
+            )
+
+    for register in (app.train, app.evaluate, app.query):
+        register()(answer)
+    return app
+
+
 class Dispatcher:
+    """Admits a task, runs it, and applies the site's policy to the release that it returns."""
+
     def __init__(self, site: Site) -> None:
         self.site = site
         self._round = ("", 0)
         self._worked = 0.0
 
-    def __call__(self, request: Request, abandoned: Event) -> Reply:
+    def __call__(self, request: RequestEnvelope, abandoned: Event) -> ReplyEnvelope:
         """Raises a `FedwardError` that is safe to send, whatever went wrong."""
         simulated = False
         try:
-            work = self._admit(_parse_job(request.job), abandoned)
+            work, policy = self._open(request, abandoned)
             simulated = work.shard.placement.simulated
-            return self._run(work, request)
+            return self._run(work, policy, request)
         except AbandonedError:
             log.info("%s: stopped work that is no longer wanted", self.site.name)
             raise FedwardError("it was told to stop") from None
@@ -44,31 +72,45 @@ class Dispatcher:
             )
             raise FedwardError(reason) from None
 
-    def _admit(self, job: Job, abandoned: Event) -> Work:
+    def _open(self, request: RequestEnvelope, abandoned: Event) -> tuple[Work, Policy]:
+        job = _parse_job(request.job)
         shard = self.site.shards.get(job.dataset)
-        if shard is None or shard.placement.sha256 != job.shards.get(self.site.name):
+        if shard is None or shard.placement.sha256 != request.shard:
             raise FedwardError(f'its shard of "{job.dataset}" has changed since the run began')
-        return Work(self.site, job, shard, self.site.policy(shard), abandoned)
+        policy = policy_for(shard, self.site.settings.policy)
 
-    def _run(self, work: Work, request: Request) -> Reply:
+        def grouping(attribute: str) -> Grouping:
+            key = (shard.placement.sha256, "groups", attribute, policy.min_patients)
+            return self.site.cached(key, lambda: policy.groups(shard, attribute))
+
+        return Work(self.site, job, shard, grouping, abandoned), policy
+
+    def _run(self, work: Work, policy: Policy, request: RequestEnvelope) -> ReplyEnvelope:
         started = time.perf_counter()
-        task = task_named(request.task)
-        check_task(work, request.task, task)
+        handler = handler_named(request.task)
+        task = handler.task
+        check_task(work, policy, task, request.masked)
+        body = decode(task.request, request.body)
+        check_request(work, task, body)
         work.check_cancelled()
-        reply = task.handler(work, Payload.from_bytes(request.payload)).to_bytes()
-        if not work.shard.placement.simulated:
-            log_release(self.site.engine, work.job, request.task, task.releases, len(reply))
-        seconds = (time.perf_counter() - started) * work.conditions.slowdown
-        _simulate_delay(work, started + seconds, len(request.payload) + len(reply))
-        self._log_round(work, request.task, seconds)
-        return Reply(reply, seconds)
 
-    def _log_round(self, work: Work, task: str, seconds: float) -> None:
+        reply = handler.answer(work, body).under(policy)
+        if request.masked:
+            reply = hold_for_masking(work, reply)
+        encoded = encode(reply)
+        if not work.shard.placement.simulated:
+            log_release(self.site.engine, work.job, task.name, task.releases, len(encoded))
+
+        seconds = (time.perf_counter() - started) * work.conditions.slowdown
+        _simulate_delay(work, started + seconds, len(request.body) + len(encoded))
+        self._log_round(work.job, task.name, seconds)
+        return ReplyEnvelope(encoded, seconds)
+
+    def _log_round(self, job: Job, task: str, seconds: float) -> None:
         """One line a round, at its first evaluation."""
-        job = work.job
         if self._round == (job.key, job.round):
             return
-        if task != "evaluation.evaluate":
+        if task != EVALUATE.name:
             self._worked += seconds
             return
         line = '%s: run %d round %d on "%s": trained in %.2f s, evaluated in %.2f s'

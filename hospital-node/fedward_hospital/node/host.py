@@ -15,7 +15,7 @@ from multiprocessing.process import BaseProcess
 
 from fedward.system.service import ServiceSettings, end_after, run_service
 from fedward_hospital.node.site import SiteSettings
-from fedward_hospital.node.worker import serve
+from fedward_hospital.node.uplink import serve
 
 MIN_WORKERS = 8
 

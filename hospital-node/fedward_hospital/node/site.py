@@ -23,12 +23,12 @@ from fedward_data.shard.inbox import arrivals, has_deliveries, import_bundle, re
 from fedward_data.shard.reader import Shard
 from fedward_db.engine import disk_is_full, open_database
 from fedward_db.shard import tables
-from fedward_hospital.release.advert import describe
-from fedward_hospital.release.policy import OPEN, Policy, read_policy
+from fedward_hospital.release.advert import Headcounts
+from fedward_hospital.release.policy import policy_for
 
 log = logging.getLogger(__name__)
 
-CACHE_ENTRIES = 24
+CACHE_ENTRIES = 48
 Value = TypeVar("Value")
 
 
@@ -77,15 +77,13 @@ class Site:
             same = old and (old.dataset, old.placement) == (shard.dataset, shard.placement)
             self.shards[row.name] = old if old and same else shard
 
-    def policy(self, shard: Shard) -> Policy:
-        return OPEN if shard.placement.simulated else read_policy(self.settings.policy)
-
     def advert(self) -> Advert:
+        """What the hospital holds, as far as its policy lets it say."""
         holdings: list[Holding] = []
         problems = dict(self._problems)
         for name, shard in self.shards.items():
             try:
-                holdings.append(describe(shard, self.policy(shard)))
+                holdings.append(Headcounts(shard).under(policy_for(shard, self.settings.policy)))
             except FedwardError as error:
                 problems[name] = str(error)
         machine = Machine(cores=os.cpu_count() or 1, shared=self.settings.shares_machine)

@@ -2,20 +2,23 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Event, Lock, Thread
+from typing import NoReturn
 
 import grpc
 from flwr.app import Context, RecordDict
 
 from fedward.link import flower, stream
-from fedward_hospital.node.client_app import client_app
-from fedward_hospital.node.site import Site
+from fedward_hospital.node.dispatch import client_app
+from fedward_hospital.node.site import Site, SiteSettings
 
 log = logging.getLogger(__name__)
 
+INBOX_SECONDS = 0.1
 RETRY_SECONDS = 0.2
 QUIET_SECONDS = 5
 """An aggregator that is merely starting is not worth a line in the log."""
@@ -24,6 +27,8 @@ Outbox = SimpleQueue[bytes | None]
 
 
 class Uplink:
+    """One hospital's stream to the aggregator, which it dials again whenever it breaks."""
+
     def __init__(
         self, site: Site, address: str, submit: Callable[[Callable[[], None]], None]
     ) -> None:
@@ -42,6 +47,7 @@ class Uplink:
         Thread(target=self._stay_connected, daemon=True).start()
 
     def advertise(self) -> None:
+        """Say what the hospital holds: now, and on each new connection."""
         frame = stream.ADVERT + self.site.advert().model_dump_json().encode()
         with self._lock:
             self._advert = frame
@@ -86,9 +92,8 @@ class Uplink:
     def _answer(self, data: bytes, abandoned: Event, outbox: Outbox) -> None:
         if not abandoned.is_set():
             self._current = abandoned
-            outbox.put(
-                stream.MESSAGE + flower.encode(self._app(flower.decode(data), self._context))
-            )
+            reply = self._app(flower.decode(data), self._context)
+            outbox.put(stream.MESSAGE + flower.encode(reply))
 
     def _complain(self, error: grpc.RpcError) -> None:
         """Once for each outage, or again if its cause changes."""
@@ -96,3 +101,19 @@ class Uplink:
             self._complained_of = error.code()
             line = "%s: no link to the aggregator at %s (FEDWARD_AGGREGATOR), retrying: %s"
             log.warning(line, self.site.name, self._address, error.details())
+
+
+def serve(sites: Sequence[SiteSettings], aggregator: str) -> NoReturn:
+    """Serve one or more hospitals in this process, one task at a time."""
+    flower.act_as_flower_process()
+    queue: SimpleQueue[Callable[[], None]] = SimpleQueue()
+    uplinks = [Uplink(Site(settings), aggregator, queue.put) for settings in sites]
+    while True:
+        # Imports share the tasks' thread, so no task sees its shard change.
+        for uplink in uplinks:
+            if uplink.site.take_deliveries():
+                uplink.advertise()
+        until = time.monotonic() + INBOX_SECONDS
+        with suppress(Empty):
+            while (remaining := until - time.monotonic()) > 0:
+                queue.get(timeout=remaining)()

@@ -43,7 +43,9 @@ def round_cost(privacy: Privacy) -> Cost:
 
 
 def epsilon(costs: Iterable[Cost], delta: float) -> float:
-    if not (rounds := Counter(costs)):
+    """What some rounds cost together."""
+    rounds = Counter(costs)
+    if not rounds:
         return 0.0
     total = sum(count * _divergences(cost) for cost, count in rounds.items())
     with warnings.catch_warnings():

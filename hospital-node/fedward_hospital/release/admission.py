@@ -1,28 +1,36 @@
 """Whether a hospital takes a task on. It takes no word of the aggregator's on trust."""
 
+from typing import Any
+
+from pydantic import BaseModel
+
 from fedward.errors import FedwardError
 from fedward.models.protections import check_planned, check_protections
+from fedward.protocol.task import ModelRequest, Summand, Task
+from fedward.protocol.training import MASK
 from fedward.spec.conditions import Conditions
 from fedward_hospital.node.work import Work
-from fedward_hospital.tasks import Task
+from fedward_hospital.release.policy import Policy
 
 LEARNT = {"weights", "trees", "histograms"}
 """The releases that come from training."""
-MASKED = {"secure.train", "secure.exchange"}
-NOISED = {*MASKED, "averaging.train"}
 
 
-def check_task(work: Work, name: str, task: Task) -> None:
-    spec, learns = work.job.spec, bool(LEARNT.intersection(task.releases))
+def check_task(work: Work, policy: Policy, task: Task[Any, Any], masked: bool) -> None:
+    """Refuse a task that the policy, or the run's own protections, do not allow."""
+    spec, name = work.job.spec, task.name
+    learns = bool(LEARNT.intersection(task.releases))
     if not work.shard.placement.simulated and work.conditions != Conditions():
         raise FedwardError("simulated conditions are not for a site's own data")
     # A run that is to train is refused at its first task, before any statistic has left.
-    _check_policy(work, task, trains=learns or work.site.name in (spec.train_at or []))
-    check_protections(spec, work.model.card)
-    if learns and spec.secure_aggregation and name not in MASKED:
+    _check_policy(work, policy, task, trains=learns or work.site.name in (spec.train_at or []))
+    check_protections(spec, work.job.card)
+    if masked and not issubclass(task.reply, Summand):
+        raise FedwardError(f"its reply to {name!r} cannot be masked")
+    if learns and spec.secure_aggregation and not masked and task is not MASK:
         raise FedwardError(f"under `secure_aggregation` it does not answer {name!r} in the clear")
     if spec.privacy:
-        if learns and (name not in NOISED or work.model.personal):
+        if learns and not task.noised:
             raise FedwardError(f"under `privacy` it does not answer {name!r} without noise")
         if work.shard.placement.shares_patients:
             raise FedwardError(
@@ -32,14 +40,25 @@ def check_task(work: Work, name: str, task: Task) -> None:
         check_planned(spec, work.job.round)
 
 
-def _check_policy(work: Work, task: Task, trains: bool) -> None:
-    policy, spec = work.policy, work.job.spec
-    if policy.models is not None and work.model.name not in policy.models:
+def check_request(work: Work, task: Task[Any, Any], request: BaseModel) -> None:
+    """Refuse a request whose model is not the one that `check_task` admitted."""
+    if not isinstance(request, ModelRequest):
+        return
+    if request.info.name != work.job.spec.model.name:
+        raise FedwardError(f'it was sent a "{request.info.name}" in a run of another model')
+    if work.job.spec.privacy and task.noised and request.info.personal:
+        raise FedwardError(f"under `privacy` it does not answer {task.name!r} without noise")
+
+
+def _check_policy(work: Work, policy: Policy, task: Task[Any, Any], trains: bool) -> None:
+    spec = work.job.spec
+    if policy.models is not None and spec.model.name not in policy.models:
         raise FedwardError(
-            f'its policy (models) does not allow "{work.model.name}". It allows: '
+            f'its policy (models) does not allow "{spec.model.name}". It allows: '
             f"{', '.join(policy.models) or 'none'}."
         )
-    if refused := [each for each in task.releases if each not in policy.releases]:
+    refused = [each for each in task.releases if each not in policy.releases]
+    if refused:
         raise FedwardError(
             f"its policy (releases) does not release {refused[0]}. Choose a model that needs none, "
             f'or ask the site to add "{refused[0]}" to `releases` in its policy file.'

@@ -9,12 +9,14 @@ from sqlalchemy import ColumnElement, Engine, insert, select
 from fedward.arrays import Tensors
 from fedward.errors import FedwardError
 from fedward.payload import Payload
+from fedward.protocol.training import Spent, Update
 from fedward.spec.privacy import DELTA, Privacy
 from fedward_db.shard.privacy import charges
 from fedward_hospital.node.site import Site
 from fedward_hospital.node.work import Work
+from fedward_hospital.release import Release
 from fedward_hospital.release.accounting import Cost, epsilon, round_cost
-from fedward_hospital.release.policy import read_policy
+from fedward_hospital.release.policy import Budget, Policy, read_policy
 
 OWN_DATA = charges.c.simulated.is_(False)
 """One account covers all of it, since the same patients can be loaded under any name."""
@@ -22,6 +24,8 @@ OWN_DATA = charges.c.simulated.is_(False)
 
 @dataclass(frozen=True)
 class Statement:
+    """The epsilon that some private rounds have spent, and the site's limit."""
+
     epsilon: float
     delta: float
     rounds: int
@@ -30,50 +34,63 @@ class Statement:
 
 def statement(site: Site) -> Statement:
     """What the site's own data has spent."""
-    limit, past = read_policy(site.settings.policy).privacy_budget, costs(site.engine, OWN_DATA)
+    limit = read_policy(site.settings.policy).privacy_budget
+    past = costs(site.engine, OWN_DATA)
     delta = limit.delta if limit else DELTA
     return Statement(epsilon(past, delta), delta, len(past), limit.epsilon if limit else None)
 
 
-def charged(work: Work, privacy: Privacy, train: Callable[[float], Tensors]) -> Payload:
-    """What `train` makes with the run's noise multiplier, once its cost is on the account.
+@dataclass(frozen=True)
+class Noised(Release[Update]):
+    """An update of private training, which leaves once its cost is on the account."""
 
-    A round that is asked for again gets the same update, which tells nothing new and so is free.
-    """
-    job, engine = work.job, work.site.engine
-    if job.round < 1:
-        raise FedwardError(f"there is no round {job.round} to train in")
-    account = charges.c.dataset == job.dataset if work.shard.placement.simulated else OWN_DATA
-    this_run = charges.c.run == job.key
-    with engine.connect() as connection:
-        query = select(charges.c.tensors).where(this_run, charges.c.round == job.round)
-        earlier = connection.execute(query).first()
-    if earlier and earlier.tensors is None:
-        raise FedwardError(f"it has already spent the privacy of round {job.round}")
-    if earlier:
-        update = Payload.from_bytes(earlier.tensors).arrays
-    else:
-        cost = round_cost(privacy)
-        _check_limit(work, [cost] * ((privacy.rounds or 1) - job.round + 1))
-        update = train(cost.noise_multiplier)
-        _charge(work, cost, update)
-    spent = {"run": this_run, "total": account}
-    values = {name: epsilon(costs(engine, rows), privacy.delta) for name, rows in spent.items()}
-    return Payload({"spent": values}, update)
+    work: Work
+    privacy: Privacy
+    train: Callable[[float], Tensors]
+    """Given the run's noise multiplier."""
+
+    def under(self, policy: Policy) -> Update:
+        """A round that is asked for again gets the same update: it tells nothing new, for free."""
+        work, job, engine = self.work, self.work.job, self.work.site.engine
+        if job.round < 1:
+            raise FedwardError(f"there is no round {job.round} to train in")
+        this_run = charges.c.run == job.key
+        with engine.connect() as connection:
+            query = select(charges.c.tensors).where(this_run, charges.c.round == job.round)
+            earlier = connection.execute(query).first()
+        if earlier and earlier.tensors is None:
+            raise FedwardError(f"it has already spent the privacy of round {job.round}")
+
+        if earlier:
+            update = Payload.from_bytes(earlier.tensors).arrays
+        else:
+            cost = round_cost(self.privacy)
+            if policy.privacy_budget:
+                rounds_left = (self.privacy.rounds or 1) - job.round + 1
+                _check_limit(engine, policy.privacy_budget, [cost] * rounds_left)
+            update = self.train(cost.noise_multiplier)
+            _charge(work, cost, update)
+
+        account = charges.c.dataset == job.dataset if work.shard.placement.simulated else OWN_DATA
+        spent = Spent(
+            run=epsilon(costs(engine, this_run), self.privacy.delta),
+            total=epsilon(costs(engine, account), self.privacy.delta),
+        )
+        return Update(arrays=update, spent=spent)
 
 
 def costs(engine: Engine, which: ColumnElement[bool]) -> list[Cost]:
+    """Of each round on the account that meets a condition."""
     query = select(*(charges.c[name] for name in Cost._fields)).where(which)
     with engine.connect() as connection:
         return [Cost(*row) for row in connection.execute(query)]
 
 
-def _check_limit(work: Work, coming: list[Cost]) -> None:
+def _check_limit(engine: Engine, limit: Budget, coming: list[Cost]) -> None:
     """All the rounds to come must fit, or the budget would go on half a model."""
-    if not (limit := work.policy.privacy_budget):
-        return
-    past = costs(work.site.engine, OWN_DATA)
-    if (then := epsilon([*past, *coming], limit.delta)) > limit.epsilon:
+    past = costs(engine, OWN_DATA)
+    then = epsilon([*past, *coming], limit.delta)
+    if then > limit.epsilon:
         raise FedwardError(
             f"its policy (privacy_budget) allows an epsilon of {limit.epsilon:g} at delta "
             f"{limit.delta:g}. It has spent {epsilon(past, limit.delta):.2f}, and this run would "

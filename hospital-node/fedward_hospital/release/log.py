@@ -24,6 +24,7 @@ class Released:
 
 
 def log_release(engine: Engine, job: Job, task: str, kinds: tuple[str, ...], size: int) -> None:
+    """Record that a reply of `size` bytes has left."""
     entry = insert(releases).values(
         at=datetime.now(UTC),
         dataset=job.dataset,
@@ -38,6 +39,7 @@ def log_release(engine: Engine, job: Job, task: str, kinds: tuple[str, ...], siz
 
 
 def latest_releases(engine: Engine, limit: int, by_run: bool) -> list[Released]:
+    """The latest first: a line for each message or, `by_run`, for each run and task."""
     log = releases.c
     sums = (
         select(

@@ -1,7 +1,7 @@
 """A site's policy: what may leave it."""
 
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated, get_args
 
 import numpy as np
 import yaml
@@ -11,22 +11,25 @@ from pydantic import Field
 from fedward.arrays import Integers
 from fedward.dataset import SMALL_GROUPS
 from fedward.errors import FedwardError
+from fedward.protocol.task import ReleaseKind
 from fedward.spec.base import Name, Spec, validated
 from fedward.spec.privacy import DELTA, Delta
 from fedward_data.shard.reader import Shard
 
-Release = Literal["weights", "counts", "statistics", "trees", "histograms"]
-
 
 class Budget(Spec):
+    """The most privacy that a site will spend."""
+
     epsilon: Annotated[float, Field(gt=0)]
     delta: Delta = DELTA
 
 
 class Policy(Spec):
+    """A policy file, with the rules for small groups that follow from it."""
+
     min_patients: Annotated[int, Field(ge=1)] = 5
     """The fewest patients that a released count, statistic, name or leaf may cover."""
-    releases: list[Release] = ["weights", "counts", "statistics"]
+    releases: list[ReleaseKind] = ["weights", "counts", "statistics"]
     models: list[Name] | None = None
     """By default any."""
     folds: bool = True
@@ -37,7 +40,10 @@ class Policy(Spec):
 
     def too_few(self, patients: Integers) -> bool:
         """Whether examples of these patients are too few to report. None at all are not."""
-        return self.min_patients > 1 and 0 < len(np.unique(patients)) < self.min_patients
+        if self.min_patients == 1:
+            return False
+        sample = patients[:: len(patients) // 1000 + 1]  # spares sorting a large shard's
+        return all(0 < len(np.unique(each)) < self.min_patients for each in (sample, patients))
 
     def withheld(self, patients: Integers, cells: Integers, n: int) -> list[bool]:
         """Which of `n` cells to withhold, given each example's patient and cell.
@@ -125,11 +131,17 @@ def _patients_in(cells: Integers, patients: Integers, n: int) -> Integers:
     return np.bincount(np.unique([cells, patients], axis=1)[0], minlength=n)
 
 
-OPEN = Policy(min_patients=1, releases=list(get_args(Release)))
+OPEN = Policy(min_patients=1, releases=list(get_args(ReleaseKind)))
 """Of a simulated shard: whoever split it holds the source."""
 
 
+def policy_for(shard: Shard, file: Path | None) -> Policy:
+    """The policy that holds for a shard now. The file is read each time."""
+    return OPEN if shard.placement.simulated else read_policy(file)
+
+
 def read_policy(file: Path | None) -> Policy:
+    """The policy for a site's own data: the default, unless it has a file."""
     if file is None or not file.exists():
         return Policy()
     try:

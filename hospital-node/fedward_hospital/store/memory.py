@@ -7,13 +7,15 @@ from fedward.arrays import Tensors
 from fedward.errors import FedwardError
 from fedward.payload import Payload
 from fedward.protocol.job import Job
+from fedward.protocol.task import Pointer
 from fedward_db.shard.tables import memory
 
-Pointer = tuple[str, int]
-"""A run's key and a round. The aggregator keeps each hospital's latest one in its state."""
+PART = "part of the model"
+"""The name of personal layers, or of a private forest."""
 
 
 def recall(engine: Engine, name: str, pointer: Pointer) -> Tensors:
+    """The tensors that were stored under a name, run and round."""
     run, round = pointer
     query = select(memory.c.tensors).filter_by(run=run, round=round, name=name)
     with engine.connect() as connection:
@@ -28,12 +30,12 @@ def remember(engine: Engine, name: str, job: Job, tensors: Tensors, since: Point
     mine = (memory.c.run == job.key) & (memory.c.name == name)
     counted = since[1] if since and since[0] == job.key else 0
     with engine.begin() as connection:
-        connection.execute(delete(memory).where(mine, memory.c.round > counted))
+        superseded = (memory.c.round > counted) | (memory.c.round == job.round)
+        connection.execute(delete(memory).where(mine, superseded))
         rounds = connection.scalars(select(memory.c.round).where(mine)).all()
         oldest = job.round - job.spec.keep_checkpoints
-        kept = [
-            max((r for r in rounds if r <= n), default=0) for n in (oldest, job.best_round or 0)
-        ]
+        checkpoints = oldest, job.best_round or 0
+        kept = [max((each for each in rounds if each <= n), default=0) for n in checkpoints]
         connection.execute(
             delete(memory).where(mine, memory.c.round < oldest, memory.c.round.not_in(kept))
         )

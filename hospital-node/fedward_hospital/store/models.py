@@ -5,9 +5,9 @@ from sqlalchemy import Engine, delete, insert, select
 from fedward.errors import FedwardError
 from fedward.models.model import Model
 from fedward.protocol.job import Job
+from fedward.protocol.task import Pointer
 from fedward_db.shard.models import models
-from fedward_hospital.node.work import PART
-from fedward_hospital.store.memory import Pointer, recall
+from fedward_hospital.store.memory import PART, recall
 
 
 def store_model(engine: Engine, job: Job, shared: Model, part: Pointer) -> None:
@@ -31,8 +31,6 @@ def stored_model(engine: Engine, run: int) -> tuple[Model, int]:
                 f"{f', as in run {others}' if others else ''}. For a shared model, use "
                 "`fedward download`."
             )
-    shared, part = (
-        Model.from_bytes(row.shared),
-        recall(engine, PART, (row.part_run, row.part_round)),
-    )
+    shared = Model.from_bytes(row.shared)
+    part = recall(engine, PART, (row.part_run, row.part_round))
     return Model(shared.info.changed(personal=[]), shared.tensors | part), row.round

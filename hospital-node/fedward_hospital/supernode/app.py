@@ -2,9 +2,9 @@
 
 from flwr.app import Context, Message
 
-from fedward.link.envelope import Reply
+from fedward.link.envelope import ReplyEnvelope
 from fedward.link.programs import ADVERT
-from fedward_hospital.node.client_app import client_app
+from fedward_hospital.node.dispatch import client_app
 from fedward_hospital.node.site import Site
 from fedward_hospital.supernode.settings import Settings
 
@@ -14,4 +14,4 @@ app = client_app(Site(settings))
 
 @app.query(ADVERT)
 def advert(message: Message, context: Context) -> Message:
-    return Reply(settings.advert_file.read_bytes(), 0.0).to(message)
+    return ReplyEnvelope(settings.advert_file.read_bytes(), 0.0).to(message)

@@ -9,25 +9,34 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
 from fedward.arrays import Floats, Integers
-from fedward.errors import FedwardError
-from fedward.payload import Payload
-from fedward.stats.bootstrap import EVERY_GROUP, REPLICATES, poisson_weights
+from fedward.protocol.evaluation import (
+    PREDICTIONS,
+    RESAMPLE,
+    PredictionTable,
+    Replicates,
+    ResampleRequest,
+)
+from fedward.protocol.task import TensorsRequest
+from fedward.stats.bootstrap import EVERY_GROUP, REPLICATES, Group, poisson_weights
 from fedward.targets.counts import Predictions, probability_at
 from fedward_db.shard import tables
 from fedward_hospital.inference.probabilities import probabilities
+from fedward_hospital.node.model_work import ModelWork
 from fedward_hospital.node.work import Work
-from fedward_hospital.tasks import task
+from fedward_hospital.release import PatientRows, Release, combined, each_of
+from fedward_hospital.release.scores import Sums, SumsByGroup, SumsByScore
+from fedward_hospital.tasks import handles
 from fedward_hospital.tasks.evaluation import judge
 
 PATIENTS_AT_ONCE = 8192
 
 
-@task("counts")
-def resample(work: Work, request: Payload) -> Payload:
-    """On test patients, for the same groups as in each round's evaluation. `edges` cuts the
-    scores into a few bins that all hospitals share."""
-    scores, predictions = _predict(work, request)
-    patients = work.patients("test")
+@handles(RESAMPLE)
+def resample(work: Work, request: ResampleRequest) -> Release[Replicates]:
+    """On test patients, for the same groups as in each round's evaluation."""
+    viewed = ModelWork.of(work, request)
+    scores, predictions = _predict(viewed, request)
+    patients = viewed.patients("test")
     if predictions.positive:
         classes = 2
         labels, predicted = (
@@ -43,36 +52,38 @@ def resample(work: Work, request: Payload) -> Payload:
     columns = np.stack([labels, classes + labels, 2 * classes + predicted, (width - 1) * ones])
     amounts = np.stack([labels == predicted, ones, ones, errors])
 
-    groups: list[tuple[str, str]] = []
-    withheld: list[bool] = []
-    sums = []
-    for attribute in ("", *(work.job.spec.groups or [])):
-        names, codes = work.groups("test", attribute) if attribute else ([""], 0 * ones)
-        hidden = np.array(work.policy.withheld_groups(attribute, patients, codes, len(names)))
+    groupings = {each: viewed.groups("test", each) for each in ("", *(work.job.spec.groups or []))}
+    sums: dict[Group, Sums] = {}
+    for attribute, (names, codes) in groupings.items():
         cells, size = codes * width + columns, len(names) * width
-        summed = _weighted_sums(work, attribute, cells, amounts * ~hidden[codes], size)
-        for code in np.unique(codes) if attribute else [0]:
-            groups.append((attribute, names[code]))
-            withheld.append(bool(hidden[code]))
-            sums.append(summed[:, code * width : (code + 1) * width])
-    arrays = {"sums": np.stack(sums)}
-    if predictions.positive:
-        edges = request.values["edges"]
-        cells = labels * (len(edges) + 1) + np.searchsorted(edges, predictions.bins, "right")
-        shown = ones * (not withheld[groups.index(EVERY_GROUP)])
-        arrays["histogram"] = _weighted_sums(work, "", cells, shown, 2 * (len(edges) + 1))
-    return Payload({"groups": groups, "withheld": withheld}, arrays)
+        summed = np.hsplit(_weighted_sums(viewed, attribute, cells, amounts, size), len(names))
+        sums |= {(attribute, name): each for name, each in zip(names, summed, strict=True)}
+
+    def by_score(bins: Integers) -> Sums:
+        coarse = len(request.edges) + 1
+        cells = labels * coarse + np.searchsorted(request.edges, bins, "right")
+        return _weighted_sums(viewed, "", cells, ones, 2 * coarse)
+
+    def reply(by_group: dict[Group, Sums | None], histograms: dict[str, Sums]) -> Replicates:
+        nothing = np.zeros_like(sums[EVERY_GROUP])
+        stacked = np.stack([nothing if each is None else each for each in by_group.values()])
+        withheld = [each is None for each in by_group.values()]
+        arrays = {"sums": stacked, **histograms}
+        return Replicates(groups=list(by_group), withheld=withheld, arrays=arrays)
+
+    histogram = SumsByScore(by_score, predictions.bins, patients)
+    histograms = each_of({"histogram": histogram} if predictions.positive else {})
+    return combined(reply, SumsByGroup(sums, patients, groupings), histograms)
 
 
-@task()
-def predictions(work: Work, request: Payload) -> Payload:
-    """A row for each test example. Whoever split a simulated data set already holds them."""
-    if not work.shard.placement.simulated:
-        raise FedwardError("predictions for single patients never leave a site's own data")
+@handles(PREDICTIONS)
+def predictions(work: Work, request: TensorsRequest) -> Release[PredictionTable]:
+    """A row for each test example."""
+    work = ModelWork.of(work, request)
     scores, found = _predict(work, request)
     keys, classes = _patient_keys(work), np.array(work.model.data.classes)
     score = probability_at(found.bins) if found.positive else scores.max(1)
-    columns: dict[str, Any] = {
+    columns: dict[str, list[Any]] = {
         "patient": [keys[patient] for patient in work.patients("test").tolist()],
         "example": work.shard.examples.ids[work.rows("test")].tolist(),
         "label": classes[found.labels].tolist(),
@@ -82,17 +93,17 @@ def predictions(work: Work, request: Payload) -> Payload:
     for attribute in work.shard.description.groups:
         names, codes = work.groups("test", attribute)
         columns[f"group:{attribute}"] = np.array(names)[codes].tolist()
-    return Payload(columns)
+    return PatientRows(PredictionTable(columns=columns))
 
 
-def _predict(work: Work, request: Payload) -> tuple[Floats, Predictions]:
-    model = work.runnable(request.arrays | work.part(request))
+def _predict(work: ModelWork, request: TensorsRequest) -> tuple[Floats, Predictions]:
+    model = work.runnable(request.tensors | work.part(request))
     scores = probabilities(model, work.inputs("test"))
     return scores, judge(work, "test", scores)
 
 
 def _weighted_sums(
-    work: Work, attribute: str, cells: Integers, amounts: NDArray[Any], size: int
+    work: ModelWork, attribute: str, cells: Integers, amounts: NDArray[Any], size: int
 ) -> NDArray[np.float32]:
     """By row of the bootstrap, then cell. The last axis of `cells` and `amounts` is the example."""
     patients, owners = np.unique(work.patients("test"), return_inverse=True)

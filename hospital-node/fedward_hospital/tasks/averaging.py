@@ -6,53 +6,57 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from fedward.arrays import Tensors, nest, unnest
+from fedward.arrays import Tensors, nest
 from fedward.errors import FedwardError
 from fedward.models.model import in_layers
-from fedward.payload import Payload
+from fedward.protocol.task import ModelRequest
+from fedward.protocol.training import INITIAL, TRAIN, InitialNetwork, TrainRequest, Update
 from fedward.spec.privacy import Privacy
 from fedward_hospital.methods.neural.fit import Pull, fit
 from fedward_hospital.methods.neural.network import build, load, tensors_of
-from fedward_hospital.methods.training_set import training_set
-from fedward_hospital.node.work import PART, Work
-from fedward_hospital.store.memory import recall, remember
-from fedward_hospital.tasks import task
+from fedward_hospital.methods.training_set import TrainingSet, training_set
+from fedward_hospital.node.model_work import ModelWork
+from fedward_hospital.node.work import Work
+from fedward_hospital.release import Aggregate, Impersonal, Release
+from fedward_hospital.store.memory import PART, recall, remember
+from fedward_hospital.tasks import handles
 
 VARIATES = "control variates"
 
 
-@task()
-def initial(work: Work, request: Payload) -> Payload:
+@handles(INITIAL)
+def initial(work: Work, request: ModelRequest) -> Release[InitialNetwork]:
     """The untrained model. It depends on the run's seed and the input's shape alone."""
+    work = ModelWork.of(work, request)
     shape = list(work.inputs("train").shape[1:])
     torch.manual_seed(work.job.spec.seed)
     network = build(work.model.changed(shape=shape))
-    parameters = [name for name, _ in network.named_parameters()]
-    return Payload({"shape": shape, "parameters": parameters}, tensors_of(network))
+    names = [name for name, _ in network.named_parameters()]
+    return Impersonal(InitialNetwork(shape=shape, tensors=tensors_of(network), parameters=names))
 
 
-@task("weights")
-def train(work: Work, request: Payload) -> Payload:
-    return local_update(work, request)
+@handles(TRAIN)
+def train(work: Work, request: TrainRequest) -> Release[Update]:
+    """The shared tensors after a round of training here."""
+    work = ModelWork.of(work, request)
+    data, privacy = training_set(work, request.example_weights), work.job.spec.privacy
+    if privacy:
+        update = _private_update(work, request, data, privacy)
+    else:
+        update = Aggregate(_plain_update(work, request, data), data.patients)
+    for_masking = {"origin": nest("model", request.tensors), "weight": len(data.labels)}
+    return update.then(lambda found: found.model_copy(update=for_masking))
 
 
-def local_update(work: Work, request: Payload) -> Payload:
-    """The shared tensors after a round here. With them go the changes of any control variates
-    and the loss or, under `privacy`, only the epsilon spent."""
-    if privacy := work.job.spec.privacy:
-        return _private_update(work, request, privacy)
-    engine, pointer = work.site.engine, work.pointer(request)
-    received, variates = unnest("model", request.arrays), unnest("variates", request.arrays)
+def _plain_update(work: ModelWork, request: TrainRequest, data: TrainingSet) -> Update:
+    engine, variates = work.site.engine, request.variates
+    pointer = request.pointers.get(work.site.name)
     own = {name: np.zeros_like(tensor) for name, tensor in variates.items()}
     if variates and pointer and pointer[0] == work.job.key:
         own = recall(engine, VARIATES, pointer)
-    pull = Pull(
-        float(request.values["config"].get("proximal-mu", 0)),
-        {name: variates[name] - own[name] for name in variates},
-    )
-
-    network = _trainable(work, received | work.part(request))
-    fitted = fit(network, training_set(work), pull, work)
+    pull = Pull(request.proximal_mu, {name: variates[name] - own[name] for name in variates})
+    network = _trainable(work, request.tensors | work.part(request))
+    fitted = fit(network, data, pull, work)
     if not np.isfinite(fitted.loss):
         raise FedwardError("its training diverged. Lower the model's `learning_rate`.")
 
@@ -63,39 +67,40 @@ def local_update(work: Work, request: Payload) -> Payload:
     if variates:
         remember(engine, VARIATES, work.job, fitted.gradients, pointer)
     changes = {name: fitted.gradients[name] - own[name] for name in variates}
-    arrays = _shared(trained, received, work) | nest("variates", changes)
-    return Payload({}, arrays | {"loss": np.array(fitted.loss)})
+    arrays = _shared(trained, request.tensors, work) | nest("variates", changes)
+    return Update(arrays=arrays | {"loss": np.array(fitted.loss)})
 
 
-def _private_update(work: Work, request: Payload, privacy: Privacy) -> Payload:
+def _private_update(
+    work: ModelWork, request: TrainRequest, data: TrainingSet, privacy: Privacy
+) -> Release[Update]:
     # Opacus is slow to import, and most runs do without it.
     from fedward_hospital.methods.neural.private_fit import fit_privately
-    from fedward_hospital.release.budget import charged
+    from fedward_hospital.release.budget import Noised
 
-    def noised(noise_multiplier: float) -> Tensors:
-        received = unnest("model", request.arrays)
-        network = _trainable(work, received)
-        proximal_mu = float(request.values["config"].get("proximal-mu", 0))
-        fit_privately(network, training_set(work), noise_multiplier, proximal_mu, work)
-        return _shared(tensors_of(network), received, work)
+    def train_with(noise_multiplier: float) -> Tensors:
+        network = _trainable(work, request.tensors)
+        fit_privately(network, data, noise_multiplier, request.proximal_mu, work)
+        return _shared(tensors_of(network), request.tensors, work)
 
-    return charged(work, privacy, noised)
+    return Noised(work, privacy, train_with)
 
 
-def _trainable(work: Work, tensors: Tensors) -> torch.nn.Module:
+def _trainable(work: ModelWork, tensors: Tensors) -> torch.nn.Module:
     network = load(work.runnable(tensors))
     torch.set_num_threads(work.job.spec.threads_at(work.site.name))
     return network
 
 
-def _shared(trained: Tensors, received: Tensors, work: Work) -> Tensors:
+def _shared(trained: Tensors, received: Tensors, work: ModelWork) -> Tensors:
     staying = [*work.model.personal, *work.job.spec.frozen]
     update = {name: tensor for name, tensor in trained.items() if not in_layers(name, staying)}
     return nest("model", _poisoned(update, received, work))
 
 
-def _poisoned(update: Tensors, received: Tensors, work: Work) -> Tensors:
-    if not (poison := work.conditions.poison):
+def _poisoned(update: Tensors, received: Tensors, work: ModelWork) -> Tensors:
+    poison = work.conditions.poison
+    if not poison:
         return update
     rng = work.rng("poison")
 

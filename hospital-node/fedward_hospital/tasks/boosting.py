@@ -4,68 +4,90 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fedward.arrays import unnest
+from fedward.arrays import Integers
 from fedward.errors import FedwardError
 from fedward.models.cards.trees import GrowthOptions
 from fedward.models.trees import UNIT, Bins, Trees
-from fedward.payload import Payload
 from fedward.protocol.job import seeded
-from fedward_data.shard.reader import Indices
+from fedward.protocol.task import Summand, TrainingRequest
+from fedward.protocol.training import (
+    CLASS_TOTALS,
+    HISTOGRAMS,
+    RESTART,
+    Histograms,
+    HistogramsRequest,
+    RestartRequest,
+)
 from fedward_hospital.methods.boosting.histograms import BinnedRows
 from fedward_hospital.methods.resampling import lots
 from fedward_hospital.methods.training_set import example_ids, training_rows, training_set
+from fedward_hospital.node.model_work import ModelWork
 from fedward_hospital.node.work import Work
-from fedward_hospital.tasks import task
+from fedward_hospital.release import Aggregate, Impersonal, Release
+from fedward_hospital.tasks import handles
 
 
 @dataclass
-class _Memory:
-    rows: BinnedRows | None = None
-    ids: Indices | None = None
+class _Progress:
+    """What a hospital keeps in memory of a run's trees."""
+
+    rows: BinnedRows
+    ids: Integers
+    patients: Integers
+    classes: int
     growing: str | None = None
     """The digest of the trees before those whose gradients were taken."""
 
 
-@task("histograms")
-def totals(work: Work, request: Payload) -> Payload:
+@handles(CLASS_TOTALS)
+def totals(work: Work, request: TrainingRequest) -> Release[Summand]:
     """What its training rows weigh, by class."""
-    data = training_set(work)
+    data = training_set(ModelWork.of(work, request), request.example_weights)
     weights = np.ones(len(data.labels)) if data.weights is None else data.weights
-    sums = np.bincount(data.labels, np.rint(UNIT * weights), len(work.model.data.classes))
-    return Payload({}, {"totals": sums.astype(np.int64)})
+    sums = np.bincount(data.labels, np.rint(UNIT * weights), len(request.info.data.classes))
+    return Aggregate(Summand(arrays={"totals": sums.astype(np.int64)}), data.patients)
 
 
-@task("histograms")
-def histograms(work: Work, request: Payload) -> Payload:
-    """For some nodes of one level of the trees that are growing.
+@handles(HISTOGRAMS)
+def histograms(work: Work, request: HistogramsRequest) -> Release[Histograms]:
+    """The request brings only the latest trees. Without those before them, the reply is empty."""
+    progress = _by_run(work).get(work.job.key)
+    return _histograms(work, request, progress) if progress else Impersonal(Histograms())
 
-    A request brings only the latest trees. If this hospital lacks those before them, its reply is
-    empty, and it is asked again with the bins and all trees.
-    """
-    values, arrays = request.values, request.arrays
-    memory = work.cached(("trees", work.job.key), _Memory)
-    classes, added = len(work.model.data.classes), unnest("added", arrays)
-    if bins := unnest("bins", arrays):
-        options = work.model.settings
-        assert isinstance(options, GrowthOptions)
-        memory.rows = BinnedRows(training_set(work), Bins(**bins), classes, options.boosted)
-        memory.ids, memory.growing = example_ids(work)[training_rows(work)], None
-    if (rows := memory.rows) is None or memory.ids is None:
-        return Payload()
-    width = rows.inputs.shape[1]
-    if added and rows.digest == values["before"]:
-        rows.add(Trees.checked(added, width, classes), values["digest"])
-    if rows.digest != values["digest"]:
-        return Payload()
 
-    if memory.growing != rows.digest:
-        rng = seeded(work.job.spec.seed, values["number"], "rows")
-        draws = np.array([lots(memory.ids, rng) for _ in arrays["columns"]])
-        rows.begin_trees(draws < values["row_share"], arrays["columns"])
-        memory.growing = rows.digest
-    trees, level = Trees.checked(unnest("growing", arrays), width, classes), values["level"]
-    if not 0 <= level < trees.depth:
+@handles(RESTART)
+def restart(work: Work, request: RestartRequest) -> Release[Histograms]:
+    """Bin the training rows anew, and apply all trees to them."""
+    work = ModelWork.of(work, request)
+    options, classes = work.model.settings, len(work.model.data.classes)
+    assert isinstance(options, GrowthOptions)
+    data = training_set(work, request.example_weights)
+    rows = BinnedRows(data, Bins(**request.bins), classes, options.boosted)
+    progress = _Progress(rows, example_ids(work)[training_rows(work)], data.patients, classes)
+    _by_run(work)[work.job.key] = progress
+    return _histograms(work, request, progress)
+
+
+def _by_run(work: Work) -> dict[str, _Progress]:
+    return work.cached(("trees", work.job.key), dict)
+
+
+def _histograms(work: Work, request: HistogramsRequest, progress: _Progress) -> Release[Histograms]:
+    rows, width = progress.rows, progress.rows.inputs.shape[1]
+    if request.added and rows.digest == request.before:
+        rows.add(Trees.checked(request.added, width, progress.classes), request.digest)
+    if rows.digest != request.digest:
+        return Impersonal(Histograms())
+    if progress.growing != rows.digest:
+        rng = seeded(work.job.spec.seed, request.number, "rows")
+        draws = np.array([lots(progress.ids, rng) for _ in request.columns])
+        rows.begin_trees(draws < request.row_share, request.columns)
+        progress.growing = rows.digest
+
+    trees = Trees.checked(request.growing, width, progress.classes)
+    if not 0 <= request.level < trees.depth:
         raise FedwardError("it was asked for a level that the trees do not have")
-    sums = rows.histograms(trees, level, arrays["nodes"])
+    sums = rows.histograms(trees, request.level, request.nodes)
     narrow = sums.astype(np.int32)
-    return Payload({}, {"histograms": narrow if np.array_equal(narrow, sums) else sums})
+    reply = Histograms(sums=narrow if np.array_equal(narrow, sums) else sums)
+    return Aggregate(reply, progress.patients)

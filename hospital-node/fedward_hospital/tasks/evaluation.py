@@ -1,71 +1,65 @@
 """Judging a model on a hospital's validation and test patients. Only counts leave."""
 
-from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
 from fedward.arrays import Floats, Integers, tensor_hash
 from fedward.dataset import SplitName
-from fedward.payload import Payload
+from fedward.protocol.evaluation import EVALUATE, SliceCounts
+from fedward.protocol.task import TensorsRequest
+from fedward.stats.bootstrap import Group
 from fedward.targets import counts
-from fedward.targets.counts import Counts, Predictions, edge_of
+from fedward.targets.counts import Predictions, edge_of
 from fedward_hospital.inference.probabilities import probabilities
+from fedward_hospital.node.model_work import ModelWork
 from fedward_hospital.node.work import Work
-from fedward_hospital.tasks import task
+from fedward_hospital.release import Release, each_of
+from fedward_hospital.release.scores import CountsByGroup, GroupCounts
+from fedward_hospital.tasks import handles
+
+Judged = Literal["validation", "test"]
 
 
-@task("counts")
-def evaluate(work: Work, request: Payload) -> Payload:
+@handles(EVALUATE)
+def evaluate(work: Work, request: TensorsRequest) -> Release[SliceCounts]:
     """Counts for each split that this site has a part in: overall, then by group."""
+    work = ModelWork.of(work, request)
     spec, part = work.job.spec, work.part(request)
-    model = work.runnable(request.arrays | part)
-    asked: dict[SplitName, list[str]] = {}
+    model = work.runnable(request.tensors | part)
+    asked: dict[Judged, list[str]] = {}
     if work.site.name in (spec.train_at or []):
         asked["validation"] = [spec.mitigation.thresholds] if spec.mitigation.thresholds else []
     if work.site.name in (spec.evaluate_at or []):
         asked["test"] = spec.groups or []
 
-    slices: list[tuple[str, str, str]] = []
-    found: list[Counts] = []
-    affected: dict[str, int] = {}
+    releases = {}
     for split, attributes in asked.items():
         predictions = judge(work, split, probabilities(model, work.inputs(split)))
-        patients = work.patients(split)
-        withheld = Counts.none(predictions.classes, withheld=1)
-        slices.append((split, "", ""))
-        found.append(withheld if work.policy.too_few(patients) else predictions.counts())
-        for attribute in attributes:
-            names, codes = work.groups(split, attribute)
-            hidden = work.policy.withheld_groups(attribute, patients, codes, len(names))
-            for code in np.unique(codes):
-                slices.append((split, attribute, names[code]))
-                rows = np.flatnonzero(codes == code)
-                found.append(
-                    withheld if hidden[code] else _of_group(work, predictions, patients, rows)
-                )
-                if split == "validation" and not hidden[code]:
-                    positives = np.isin(predictions.labels[rows], predictions.positive)
-                    affected[names[code]] = len(np.unique(patients[rows][positives]))
-    values = {
-        "slices": slices,
-        "affected": affected,
-        "part": tensor_hash(part) if part else "initial",
-    }
-    return Payload(values, counts.pack(found))
+        groupings = {each: work.groups(split, each) for each in ("", *attributes)}
+        releases[split] = CountsByGroup(predictions, work.patients(split), groupings)
+
+    def reply(by_split: dict[Judged, dict[Group, GroupCounts]]) -> SliceCounts:
+        validation = by_split.get("validation", {})
+        return SliceCounts(
+            slices=[(split, *group) for split, groups in by_split.items() for group in groups],
+            counts=counts.pack([each.counts for g in by_split.values() for each in g.values()]),
+            affected={
+                name: each.affected
+                for (attribute, name), each in validation.items()
+                if attribute and each.affected is not None
+            },
+            part=tensor_hash(part) if part else "initial",
+        )
+
+    return each_of(releases).then(reply)
 
 
-def judge(work: Work, split: SplitName, predicted: Floats) -> Predictions:
+def judge(work: ModelWork, split: SplitName, predicted: Floats) -> Predictions:
     """Apply the model's thresholds to its probabilities for a split's examples."""
-    info = work.model
+    info, fitted = work.model, work.model.group_thresholds
     edges: int | Integers = edge_of(info.threshold)
-    if fitted := info.group_thresholds:
+    if fitted:
         names, codes = work.groups(split, fitted.attribute)
         edges = np.array([edge_of(fitted.by_group.get(n, info.threshold)) for n in names])[codes]
-    found = Predictions.of(work.labels(split), predicted, info.data.positive, edges)
-    return replace(found, bins=work.policy.pooled_scores(found.bins, work.patients(split)))
-
-
-def _of_group(work: Work, predictions: Predictions, patients: Integers, rows: Integers) -> Counts:
-    bins = predictions.bins.copy()
-    bins[rows] = work.policy.pooled_scores(bins[rows], patients[rows])
-    return replace(predictions, bins=bins).counts(rows)
+    return Predictions.of(work.labels(split), predicted, info.data.positive, edges)

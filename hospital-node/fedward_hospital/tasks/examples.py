@@ -1,33 +1,33 @@
 """How many training examples a hospital has."""
 
-import numpy as np
-
-from fedward.errors import FedwardError
-from fedward.payload import Payload
+from fedward.protocol.preparation import COUNT, CountRequest, ExampleCounts
 from fedward_hospital.methods.training_set import training_rows, weight_groups
+from fedward_hospital.node.model_work import ModelWork
 from fedward_hospital.node.work import Work
-from fedward_hospital.tasks import task
+from fedward_hospital.release import Aggregate, Release, combined
+from fedward_hospital.release.columns import Cells, CountsByCell, CrossTable
+from fedward_hospital.tasks import handles
 
 
-@task("counts")
-def count(work: Work, request: Payload) -> Payload:
-    """With `by_class`, also by reweighed group and class. A withheld count is `None`."""
+@handles(COUNT)
+def count(work: Work, request: CountRequest) -> Release[ExampleCounts]:
+    """In all and, if asked, by reweighed group and class."""
+    work = ModelWork.of(work, request)
     rows = training_rows(work)
-    patients = work.patients("train")[rows]
-    if work.policy.too_few(patients):
-        raise FedwardError(
-            f"its policy (min_patients) asks for {work.policy.min_patients} training patients"
-        )
-    if not request.values["by_class"]:
-        return Payload({"examples": len(patients)})
+    patients, labels = work.patients("train")[rows], work.labels("train")[rows]
+    total = Aggregate(len(rows), patients)
+    if not request.by_class:
+        return total.then(lambda examples: ExampleCounts(examples=examples))
+
     names, codes = weight_groups(work)
     classes = len(work.model.data.classes)
-    codes, labels = codes[rows], work.labels("train")[rows]
-    counts = np.bincount(codes * classes + labels, minlength=len(names) * classes)
-    table = counts.astype(object).reshape(-1, classes)
+    table: Release[list[Cells]]
     if work.job.spec.mitigation.reweigh:
-        table[work.policy.withheld_rows(patients, codes, labels, len(names))] = None
+        table = CrossTable(patients, codes[rows], labels, (len(names), classes))
     else:
-        table[0, work.policy.withheld(patients, labels, classes)] = None
-    by_group = dict(zip(names, table.tolist(), strict=True))
-    return Payload({"examples": len(patients), "by_group": by_group})
+        table = CountsByCell(patients, labels, classes).then(lambda cells: [cells])
+
+    def reply(examples: int, by_group: list[Cells]) -> ExampleCounts:
+        return ExampleCounts(examples=examples, by_group=dict(zip(names, by_group, strict=True)))
+
+    return combined(reply, total, table)

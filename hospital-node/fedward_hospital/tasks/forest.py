@@ -7,60 +7,66 @@ import numpy as np
 from fedward.errors import FedwardError
 from fedward.ledger.book import Book
 from fedward.ledger.chain import Chain, TamperingError
-from fedward.ledger.entries import ENTRIES, Publication, Verdict, tree_location
+from fedward.ledger.entries import Publication, Verdict, tree_location
 from fedward.ledger.messages import Signed
 from fedward.models.cards.forest import ForestOptions
 from fedward.models.forest import Forest, Schema
-from fedward.payload import Payload
+from fedward.protocol.training import PUBLISH, SELECT, PublishRequest, SelectRequest, SignedTrees
 from fedward_hospital.methods.forest.growing import Grower
 from fedward_hospital.methods.forest.judging import Validation, chosen, judge
-from fedward_hospital.methods.training_set import training_set
-from fedward_hospital.node.work import PART, Work
-from fedward_hospital.store.memory import remember
-from fedward_hospital.tasks import task
+from fedward_hospital.methods.training_set import TrainingSet, training_set
+from fedward_hospital.node.model_work import ModelWork
+from fedward_hospital.node.work import Work
+from fedward_hospital.release import Dispensable, Leaves, Release
+from fedward_hospital.store.memory import PART, remember
+from fedward_hospital.tasks import handles
 from fedward_hospital.tasks.ledger import copy_at
 
 
-@task("trees")
-def publish(work: Work, request: Payload) -> Payload:
-    """This round's trees, and a signed statement of each. The request has the round's entries."""
-    job, copy, data = work.job, copy_at(work), training_set(work)
-    with copy.trying(ENTRIES.validate_python(request.values["entries"])) as chain:
+@handles(PUBLISH)
+def publish(work: Work, request: PublishRequest) -> Release[SignedTrees]:
+    """This round's trees, and a signed statement of each."""
+    viewed = ModelWork.of(work, request)
+    data = training_set(viewed, request.example_weights)
+    with copy_at(work).trying(request.entries) as chain:
         book = _book(chain, work)
-    if work.policy.too_few(data.patients):
-        raise FedwardError(f"its policy asks for {work.policy.min_patients} patients in a leaf")
-    grower = Grower(data, Schema.of(work.model), _options(work), work.policy.min_patients)
+    grown = Leaves(lambda fewest: _grow(viewed, data, book.charter.quota, fewest), data.patients)
+    return grown.then(lambda trees: _signed_trees(work, trees, book.published[work.site.name]))
+
+
+def _grow(work: ModelWork, data: TrainingSet, count: int, min_patients: int) -> list[Forest]:
+    grower = Grower(data, Schema.of(work.model), _options(work), min_patients)
 
     def grow(rng: np.random.Generator) -> Forest:
         work.check_cancelled()
         return grower.grow(rng)
 
-    with ThreadPoolExecutor(job.spec.threads_at(work.site.name)) as pool:
-        trees = list(pool.map(grow, work.rng("trees").spawn(book.charter.quota)))
-    statements = [
-        copy.signer.sign(
-            Publication(
-                run=job.run,
-                run_key=job.key,
-                round=job.round,
-                id=id,
-                sha256=sha256,
-                location=tree_location(sha256),
-            )
+    with ThreadPoolExecutor(work.job.spec.threads_at(work.site.name)) as pool:
+        return list(pool.map(grow, work.rng("trees").spawn(count)))
+
+
+def _signed_trees(work: Work, trees: list[Forest], first_id: int) -> SignedTrees:
+    job, signer = work.job, copy_at(work).signer
+    statements = []
+    for id, tree in enumerate(trees, first_id):
+        sha256 = tree.sha256()
+        location = tree_location(sha256)
+        publication = Publication(
+            run=job.run, run_key=job.key, round=job.round, id=id, sha256=sha256, location=location
         )
-        for id, sha256 in enumerate(map(Forest.sha256, trees), book.published[work.site.name])
-    ]
-    signed = Signed(introduction=copy.signer.introduction, statements=statements)
-    return Payload(signed.model_dump(), Forest.joined(trees).tensors())
+        statements.append(signer.sign(publication))
+    signed = Signed(introduction=signer.introduction, statements=statements)
+    return SignedTrees(signed=signed, trees=Forest.joined(trees).tensors())
 
 
-@task("statistics")
-def select(work: Work, request: Payload) -> Payload:
+@handles(SELECT)
+def select(work: Work, request: SelectRequest) -> Release[Signed]:
     """From the run's standing trees. The forest stays here, and only a signed verdict leaves."""
+    work = ModelWork.of(work, request)
     job, name, copy, options = work.job, work.site.name, copy_at(work), _options(work)
-    with copy.trying(ENTRIES.validate_python(request.values["entries"])) as chain:
+    with copy.trying(request.entries) as chain:
         standing = _book(chain, work).standing
-        forest = Forest.checked(request.arrays, Schema.of(work.model))
+        forest = Forest.checked(request.tensors, Schema.of(work.model))
         trees = list(forest)
         if len(trees) != len(standing):
             raise TamperingError(f"it was sent {len(trees)} trees, and not {len(standing)}")
@@ -75,13 +81,14 @@ def select(work: Work, request: Payload) -> Payload:
     if work.model.personal:
         kept = chosen(judgement.scores, np.array(publishers) == name, options)
         part = Forest.joined([trees[k] for k in kept]).tensors()
-        remember(work.site.engine, PART, job, part, work.pointer(request))
+        remember(work.site.engine, PART, job, part, request.pointers.get(name))
 
-    silent = work.policy.too_few(validation.patients)
-    distrusts = [] if silent else [each for each in judgement.distrusts if each != name]
-    verdict = Verdict(run=job.run, run_key=job.key, round=job.round, distrusts=distrusts)
-    signed = Signed(introduction=copy.signer.introduction, statements=[copy.signer.sign(verdict)])
-    return Payload(signed.model_dump())
+    def sign(distrusts: list[str] | None) -> Signed:
+        verdict = Verdict(run=job.run, run_key=job.key, round=job.round, distrusts=distrusts or [])
+        return Signed(introduction=copy.signer.introduction, statements=[copy.signer.sign(verdict)])
+
+    others = [each for each in judgement.distrusts if each != name]
+    return Dispensable(others, validation.patients).then(sign)
 
 
 def _book(chain: Chain, work: Work) -> Book:
@@ -91,6 +98,6 @@ def _book(chain: Chain, work: Work) -> Book:
     return book
 
 
-def _options(work: Work) -> ForestOptions:
+def _options(work: ModelWork) -> ForestOptions:
     assert isinstance(work.model.settings, ForestOptions)
     return work.model.settings.at(work.site.name)

@@ -1,18 +1,21 @@
-"""Following the ledger. The reply is about the ledger alone, and releases nothing."""
+"""Following the ledger."""
 
-from fedward.ledger.messages import LedgerUpdate
+from fedward.ledger.messages import CopyStatus, LedgerUpdate
 from fedward.ledger.signing import Signer
-from fedward.payload import Payload
+from fedward.protocol.training import FOLLOW_LEDGER
 from fedward_hospital.node.work import Work
+from fedward_hospital.release import Impersonal, Release
 from fedward_hospital.store.ledger_copy import LedgerCopy
-from fedward_hospital.tasks import task
+from fedward_hospital.tasks import handles
 
 
-@task()
-def follow(work: Work, request: Payload) -> Payload:
-    return Payload(copy_at(work).follow(LedgerUpdate.model_validate(request.values)).model_dump())
+@handles(FOLLOW_LEDGER)
+def follow(work: Work, request: LedgerUpdate) -> Release[CopyStatus]:
+    """Verify and store new entries, and say where the copy now ends."""
+    return Impersonal(copy_at(work).follow(request))
 
 
 def copy_at(work: Work) -> LedgerCopy:
+    """The hospital's copy of the ledger."""
     site = work.site
     return site.cached("ledger", lambda: LedgerCopy(site.engine, Signer(site.identity)))

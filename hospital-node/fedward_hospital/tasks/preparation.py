@@ -1,64 +1,70 @@
 """The statistics of a hospital's training rows from which the federation prepares its inputs."""
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
+from fedward.arrays import Integers
 from fedward.errors import FedwardError
-from fedward.models.encoding import Encoding, order_keys
-from fedward.payload import Payload
+from fedward.models.encoding import MAX_NAMES, Encoding
+from fedward.protocol.preparation import RANKS, SURVEY, RanksRequest, Survey
+from fedward.protocol.task import ModelRequest, Summand
 from fedward_data.inputs.features import categories
 from fedward_hospital.methods.training_set import admitted_rows
+from fedward_hospital.node.model_work import ModelWork
 from fedward_hospital.node.work import Work
-from fedward_hospital.release.summaries import category_counts, releasable
-from fedward_hospital.tasks import task
+from fedward_hospital.release import Aggregate, Impersonal, Release, combined, each_of
+from fedward_hospital.release.columns import Cells, CountsBelow, CountsByCell
+from fedward_hospital.tasks import handles
 
 
-@task("counts", "statistics")
-def survey(work: Work, request: Payload) -> Payload:
+@handles(SURVEY)
+def survey(work: Work, request: ModelRequest) -> Release[Survey]:
     """Its columns, its rows by outcome if the run resamples, and its rows by category."""
+    work = ModelWork.of(work, request)
     rows, prepare = admitted_rows(work), work.job.spec.prepare
     patients = work.patients("train")[rows]
-    if work.policy.too_few(patients):
-        raise FedwardError(
-            f"its policy (min_patients) asks for {work.policy.min_patients} training patients"
-        )
-    outcomes = [0, 0]
+    outcomes: Release[Cells] = Impersonal([0, 0])
     if prepare.undersample or prepare.smote:
-        positive = np.isin(work.labels("train")[rows], work.model.data.positive).astype(np.int64)
-        if not any(work.policy.withheld(patients, positive, 2)):
-            outcomes = np.bincount(positive, minlength=2).tolist()
+        is_positive = np.isin(work.labels("train")[rows], work.model.data.positive)
+        outcomes = CountsByCell(patients, is_positive.astype(np.int64), 2)
 
     raw, encoding = work.raw(), Encoding.of(work.model)
     kinds = work.model.data.columns or dict.fromkeys(raw.columns, "numeric")
     numeric = [name for name in kinds if kinds[name] == "numeric" and name not in encoding.cuts]
     others = raw[sorted(kinds.keys() - numeric)].take(work.rows("train")[rows])
-    counts = {
-        name: category_counts(categories(others, name, encoding), patients, work.policy)
-        for name in others.columns
-    }
-    return Payload(
-        {"rows": len(rows), "outcomes": outcomes, "numeric": sorted(numeric), "categories": counts}
+    by_category = each_of(
+        {name: category_counts(categories(others, name, encoding), patients) for name in others}
     )
 
+    def reply(total: int, cells: Cells, named: dict[str, dict[str, int]]) -> Survey:
+        negatives, positives = cells
+        both = (0, 0) if negatives is None or positives is None else (negatives, positives)
+        return Survey(rows=total, outcomes=both, numeric=sorted(numeric), categories=named)
 
-@task("statistics")
-def ranks(work: Work, request: Payload) -> Payload:
+    return combined(reply, Aggregate(len(rows), patients), outcomes, by_category)
+
+
+def category_counts(names: "pd.Series[str]", patients: Integers) -> Release[dict[str, int]]:
+    """The rows in each of a column's commonest categories. A withheld one is not named."""
+    codes, found = pd.factorize(names, sort=True)
+
+    def commonest(cells: Cells) -> dict[str, int]:
+        shown = [(name, count) for name, count in zip(found, cells, strict=True) if count]
+        return dict(sorted(shown, key=lambda each: -each[1])[:MAX_NAMES])
+
+    return CountsByCell(patients, codes, len(found)).then(commonest)
+
+
+@handles(RANKS)
+def ranks(work: Work, request: RanksRequest) -> Release[Summand]:
     """How many values of each numeric column lie below each of its candidates."""
+    work = ModelWork.of(work, request)
     spec, numeric = work.job.spec, Encoding.of(work.model).numeric
-    key = ("sorted", *numeric, spec.fold, spec.prepare.missing == "drop", work.policy.min_patients)
-    columns = work.cached(key, lambda: _sorted(work, len(numeric)))
-    candidates = request.arrays["prefixes"][..., None] + request.arrays["digits"]
-    if candidates.dtype != np.uint32 or len(candidates) != len(columns):
+    candidates = request.prefixes[..., None] + request.digits
+    if candidates.dtype != np.uint32 or len(candidates) != len(numeric):
         raise FedwardError("the candidates do not match its columns")
-    below = [keys.searchsorted(each) for keys, each in zip(columns, candidates, strict=True)]
-    return Payload({}, {"below": np.array(below, np.uint32)})
-
-
-def _sorted(work: Work, numeric: int) -> list[NDArray[np.uint32]]:
     rows, inputs = admitted_rows(work), work.inputs("train")
-    patients = work.patients("train")[rows]
-    columns = []
-    for column in range(numeric):
-        work.check_cancelled()
-        columns.append(order_keys(releasable(inputs[rows, column], patients, work.policy)))
-    return columns
+    columns = (inputs[rows, column] for column in range(len(numeric)))
+    key = ("sorted", *numeric, spec.fold, spec.prepare.missing == "drop")
+    counts = CountsBelow(work, key, columns, work.patients("train")[rows], candidates)
+    return counts.then(lambda below: Summand(arrays={"below": below}))

@@ -1,71 +1,46 @@
-"""A hospital's side of secure aggregation. Its update leaves only under masks.
-
-Between messages, the update and the round's keys wait in the hospital's database.
-"""
+"""A hospital's side of the masked sum."""
 
 from typing import Any, cast
 
 import numpy as np
 from flwr.app import ConfigRecord
 
-from fedward.arrays import Floats, Tensors
+from fedward.arrays import Floats
 from fedward.errors import FedwardError
 from fedward.link import flower
 from fedward.link.flower import secagg
-from fedward.link.masking import MODULUS, RANGES, flattened
+from fedward.link.masking import MODULUS
 from fedward.models.protections import MIN_SUMMED
-from fedward.payload import Payload
-from fedward_hospital.methods.training_set import training_rows
+from fedward.protocol.training import MASK, MaskingStage
 from fedward_hospital.node.work import Work
-from fedward_hospital.store.memory import recall, remember
-from fedward_hospital.tasks import task
-from fedward_hospital.tasks.averaging import local_update
+from fedward_hospital.release import Impersonal, Release
+from fedward_hospital.release.masked import KEYS, SUMMAND, held, hold
+from fedward_hospital.tasks import handles
 
 Key, Stage = secagg.Key, secagg.Stage
 
-UPDATE, KEYS = "update to be masked", "keys of secure aggregation"
 
-
-@task("weights")
-def train(work: Work, request: Payload) -> Payload:
-    """Train, and say only which of a few ranges holds the change."""
-    update = local_update(work, request)
-    start = {
-        name: request.arrays[name] if name.startswith("model/") else np.zeros_like(tensor)
-        for name, tensor in update.arrays.items()
-    }
-    change = flattened(update.arrays) - flattened(start)
-    largest = np.abs(change).max()
-    if not largest <= RANGES[-1]:
-        raise FedwardError(
-            "its update is too large for secure aggregation, and it will not clip it. Lower the "
-            "model's `learning_rate`."
-        )
-    _keep(work, UPDATE, {"change": change})
-    _keep(work, KEYS, flower.record_to_arrays(ConfigRecord()))
-    return Payload(update.values | {"range": next(each for each in RANGES if largest <= each)})
-
-
-@task("weights")
-def exchange(work: Work, request: Payload) -> Payload:
-    """One of the four stages of SecAgg+."""
-    stage, state = (flower.record_from_arrays(a) for a in (request.arrays, _kept(work, KEYS)))
-    name = stage[Key.STAGE]
+@handles(MASK)
+def exchange(work: Work, request: MaskingStage) -> Release[MaskingStage]:
+    """One of the four stages of SecAgg+, on the summand that the dispatcher has held back."""
+    stage = flower.record_from_array(request.record)
+    state = flower.record_from_array(held(work, KEYS)["record"])
+    is_last = stage[Key.STAGE] == Stage.UNMASK
     _check_terms(cast(dict[str, Any], stage))
 
-    def update() -> tuple[Floats, int]:
-        change, examples = _kept(work, UPDATE)["change"], len(training_rows(work))
-        terms = cast(dict[str, float], state)
-        if np.abs(change).max() > terms["clipping_range"] or examples > terms["max_weight"]:
+    def summand() -> tuple[Floats, int]:
+        waiting, terms = held(work, SUMMAND), cast(dict[str, float], state)
+        change, weight = waiting["change"], int(waiting["weight"])
+        if np.abs(change).max() > terms["clipping_range"] or weight > terms["max_weight"]:
             raise FedwardError("the terms of secure aggregation would clip its update")
-        _keep(work, UPDATE, {})
+        hold(work, SUMMAND, {})
         # Flower rounds by NumPy's global state. The masks do not come from it.
         np.random.seed(work.rng("rounding").integers(2**32))
-        return change, examples
+        return change, weight
 
-    reply, after = flower.answer_secaggplus(int(request.values["node"]), stage, state, update)
-    _keep(work, KEYS, flower.record_to_arrays(ConfigRecord() if name == Stage.UNMASK else after))
-    return Payload({}, flower.record_to_arrays(reply))
+    reply, after = flower.answer_secaggplus(request.node, stage, state, summand)
+    hold(work, KEYS, {"record": flower.record_to_array(ConfigRecord() if is_last else after)})
+    return Impersonal(MaskingStage(record=flower.record_to_array(reply)))
 
 
 def _check_terms(stage: dict[str, Any]) -> None:
@@ -79,11 +54,3 @@ def _check_terms(stage: dict[str, Any]) -> None:
         listed = [*stage[Key.ACTIVE_NODE_ID_LIST], *stage[Key.DEAD_NODE_ID_LIST]]
         if len(set(listed)) < len(listed):
             raise FedwardError("it was asked for two shares of one hospital, which would unmask it")
-
-
-def _keep(work: Work, name: str, arrays: Tensors) -> None:
-    remember(work.site.engine, name, work.job, arrays, since=None)
-
-
-def _kept(work: Work, name: str) -> Tensors:
-    return recall(work.site.engine, name, (work.job.key, work.job.round))

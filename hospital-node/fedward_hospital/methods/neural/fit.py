@@ -15,7 +15,7 @@ from fedward.models.model import in_layers
 from fedward_data.shard.reader import Indices
 from fedward_hospital.methods.neural.network import logits
 from fedward_hospital.methods.training_set import TrainingSet
-from fedward_hospital.node.work import Work
+from fedward_hospital.node.model_work import ModelWork
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Fitted:
     option II of SCAFFOLD's control variate, and it holds for any other optimiser too."""
 
 
-def fit(network: nn.Module, data: TrainingSet, pull: Pull, work: Work) -> Fitted:
+def fit(network: nn.Module, data: TrainingSet, pull: Pull, work: ModelWork) -> Fitted:
     options = work.model.settings
     assert isinstance(options, NeuralOptions)
     parameters = unfreeze(network, work.job.spec.frozen)

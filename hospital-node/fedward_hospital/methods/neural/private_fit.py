@@ -23,8 +23,8 @@ from fedward.models.model import ModelInfo, in_layers
 from fedward_data.shard.reader import Indices
 from fedward_hospital.methods.neural.fit import example_losses, optimizer_for, unfreeze
 from fedward_hospital.methods.training_set import TrainingSet
+from fedward_hospital.node.model_work import ModelWork
 from fedward_hospital.node.site import safe_reason
-from fedward_hospital.node.work import Work
 
 EXAMPLES_EACH = 64
 """A patient with more examples is represented in a step by this many, drawn anew."""
@@ -57,7 +57,11 @@ class _PatientLoss(nn.Module):
 
 
 def fit_privately(
-    network: nn.Module, data: TrainingSet, noise_multiplier: float, proximal_mu: float, work: Work
+    network: nn.Module,
+    data: TrainingSet,
+    noise_multiplier: float,
+    proximal_mu: float,
+    work: ModelWork,
 ) -> None:
     options, spec = work.model.settings, work.job.spec
     assert isinstance(options, NeuralOptions)

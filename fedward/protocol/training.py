@@ -1,0 +1,122 @@
+"""The tasks of training: by averaging, by boosting, of a forest, and of the masked sum."""
+
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from fedward.arrays import Integers, Tensors
+from fedward.ledger.entries import Entry
+from fedward.ledger.messages import CopyStatus, LedgerUpdate, Signed
+from fedward.protocol.task import Body, ModelRequest, Summand, Task, TensorsRequest, TrainingRequest
+
+Epsilon = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class InitialNetwork(Body, frozen=True):
+    """An untrained network, and the shape of one input to it."""
+
+    shape: list[int]
+    tensors: Tensors
+    parameters: list[str]
+    """The other tensors are buffers."""
+
+
+class TrainRequest(TensorsRequest, TrainingRequest, frozen=True):
+    """Asks for a round of local training."""
+
+    proximal_mu: float = 0
+    variates: Tensors = {}
+    """SCAFFOLD's, of the federation."""
+
+
+class Spent(Body, frozen=True):
+    """A hospital's epsilon at the run's delta: in this run, and over all its runs."""
+
+    run: Epsilon
+    total: Epsilon
+
+
+class Update(Summand, frozen=True):
+    """Its arrays are the shared tensors under `model/`, the changes of any control variates under
+    `variates/`, and the `loss`. Under `privacy` there is no loss."""
+
+    spent: Spent | None = None
+
+
+INITIAL = Task("averaging.initial", ModelRequest, InitialNetwork)
+TRAIN = Task("averaging.train", TrainRequest, Update, ("weights",), noised=True)
+
+
+class HistogramsRequest(Body, frozen=True):
+    """Asks for sums of gradients at some nodes of one level of the trees that are growing."""
+
+    digest: str
+    """Of all finished trees."""
+    before: str
+    """Of all but those in `added`."""
+    added: Tensors
+    """The latest finished trees."""
+    number: int
+    """Of finished trees."""
+    growing: Tensors
+    level: int
+    nodes: Integers
+    """A row of trees, and a row of their nodes."""
+    columns: Integers
+    """By growing tree: those that it may split on."""
+    row_share: float
+
+
+class RestartRequest(HistogramsRequest, TrainingRequest, frozen=True):
+    """The same, for a hospital that holds no trees: all of them are in `added`."""
+
+    bins: Tensors
+
+
+class Histograms(Body, frozen=True):
+    """By node, bin and derivative. `None` from a hospital that lacks the earlier trees."""
+
+    sums: Integers | NDArray[np.int32] | None = None
+
+
+CLASS_TOTALS = Task("boosting.totals", TrainingRequest, Summand, ("histograms",))
+HISTOGRAMS = Task("boosting.histograms", HistogramsRequest, Histograms, ("histograms",))
+RESTART = Task("boosting.restart", RestartRequest, Histograms, ("histograms",))
+
+
+class PublishRequest(TrainingRequest, frozen=True):
+    """Asks for a round's new trees. `entries` are those that the round has added to the ledger."""
+
+    entries: list[Entry]
+
+
+class SignedTrees(Body, frozen=True):
+    """A hospital's new trees, with a statement of each."""
+
+    signed: Signed
+    trees: Tensors
+
+
+class SelectRequest(TensorsRequest, frozen=True):
+    """Asks for a verdict on the run's standing trees, which are its `tensors`."""
+
+    entries: list[Entry]
+
+
+PUBLISH = Task("forest.publish", PublishRequest, SignedTrees, ("trees",))
+SELECT = Task("forest.select", SelectRequest, Signed, ("statistics",))
+
+
+class MaskingStage(Body, frozen=True):
+    """Either side's part in one of the four stages of SecAgg+: a record of Flower's, as bytes."""
+
+    record: NDArray[np.uint8]
+    node: int = 0
+    """The number that the protocol gives the hospital."""
+
+
+MASK = Task("secure.exchange", MaskingStage, MaskingStage, ("weights",), noised=True)
+STORE_MODEL = Task("personal.store", TensorsRequest, Body)
+FOLLOW_LEDGER = Task("ledger.follow", LedgerUpdate, CopyStatus)

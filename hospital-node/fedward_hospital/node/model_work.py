@@ -1,0 +1,84 @@
+"""A shard's rows as one run's model sees them."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fedward.arrays import Integers, Tensors
+from fedward.dataset import SplitName
+from fedward.models.model import Model, ModelInfo
+from fedward.protocol.task import ModelRequest, TensorsRequest
+from fedward_hospital.node.work import Grouping, Work
+from fedward_hospital.store.memory import PART, recall
+
+
+@dataclass
+class ModelWork(Work):
+    """Work on a request that names a model."""
+
+    model: ModelInfo
+
+    @classmethod
+    def of(cls, work: Work, request: ModelRequest) -> Self:
+        """The same work, with the request's model."""
+        return cls(**vars(work), model=request.info)
+
+    def rows(self, split: SplitName) -> Integers:
+        """Where a split's examples stand among the shard's."""
+        spec, examples = self.job.spec, self.shard.examples
+        if spec.evaluate_only == "all":
+            return np.arange(len(examples.ids) if split == "test" else 0)
+        return examples.rows(split, spec.fold)
+
+    def patients(self, split: SplitName) -> Integers:
+        """The patient of each example."""
+        return self.shard.examples.patients[self.rows(split)]
+
+    def labels(self, split: SplitName) -> Integers:
+        """In the model's classes, which for a binary model may be fewer than the shard's."""
+        labels, data = self.shard.examples.labels[self.rows(split)], self.shard.description
+        if len(self.model.data.classes) < len(data.classes):
+            return np.isin(labels, data.positive).astype(np.int64)
+        return labels
+
+    def groups(self, split: SplitName, attribute: str) -> Grouping:
+        """An attribute's groups in a split. The empty attribute has one group, of everyone."""
+        rows = self.rows(split)
+        if not attribute:
+            return [""], np.zeros_like(rows)
+        names, codes = self.grouping(attribute)
+        return names, codes[rows]
+
+    @cached_property
+    def _input(self) -> Any:
+        return import_module(f"fedward_data.inputs.{self.model.card.input}")
+
+    def raw(self) -> Any:
+        """The model's input for all of the shard's examples, before any preparation."""
+        return self.cached(self.model.card.input, lambda: self._input.extract(self.shard))
+
+    def inputs(self, split: SplitName) -> NDArray[Any]:
+        """What the model is fed for a split's examples."""
+        spec, card = self.job.spec, self.model.card
+        fitted = json.dumps(self.model.preparation)
+        key = (card.name, fitted, split, spec.fold, spec.evaluate_only == "all")
+
+        def make() -> NDArray[Any]:
+            raw = self.raw().take(self.rows(split), axis=0)
+            return np.asarray(self._input.transform(raw, self.model) if card.prepared else raw)
+
+        return self.cached(key, make)
+
+    def runnable(self, tensors: Tensors) -> Model:
+        """The model with these tensors, on the run's device."""
+        return Model(self.model, tensors, self.job.spec.device)
+
+    def part(self, request: TensorsRequest) -> Tensors:
+        """The part of the model that stays here. It is empty until this hospital has trained."""
+        pointer = request.pointers.get(self.site.name)
+        return recall(self.site.engine, PART, pointer) if pointer and self.model.personal else {}

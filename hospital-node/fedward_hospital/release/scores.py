@@ -1,0 +1,91 @@
+"""Releases about a model's predictions for validation or test patients."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fedward.arrays import Integers
+from fedward.stats.bootstrap import Group
+from fedward.targets.counts import Counts, Predictions
+from fedward_hospital.node.work import Grouping
+from fedward_hospital.release import Release
+from fedward_hospital.release.policy import Policy
+
+Sums = NDArray[np.float32]
+
+
+class GroupCounts(NamedTuple):
+    """What a round reports of one group."""
+
+    counts: Counts
+    affected: int | None
+    """Its patients with a positive example, unless it is withheld."""
+
+
+@dataclass(frozen=True)
+class CountsByGroup(Release[dict[Group, GroupCounts]]):
+    """The counts of one split's predictions, for each group of each attribute."""
+
+    predictions: Predictions
+    patients: Integers
+    groupings: Mapping[str, Grouping]
+
+    def under(self, policy: Policy) -> dict[Group, GroupCounts]:
+        """Score bins are merged over the split, and again in each group that is not withheld."""
+        split_bins = policy.pooled_scores(self.predictions.bins, self.patients)
+        withheld = GroupCounts(Counts.none(self.predictions.classes, withheld=1), None)
+        is_positive = np.isin(self.predictions.labels, self.predictions.positive)
+        found = {}
+        for group, rows in _shown_rows(policy, self.patients, self.groupings).items():
+            if rows is None:
+                found[group] = withheld
+                continue
+            bins = split_bins.copy()
+            bins[rows] = policy.pooled_scores(bins[rows], self.patients[rows])
+            affected = len(np.unique(self.patients[rows[is_positive[rows]]]))
+            found[group] = GroupCounts(replace(self.predictions, bins=bins).counts(rows), affected)
+        return found
+
+
+@dataclass(frozen=True)
+class SumsByGroup(Release[dict[Group, Sums | None]]):
+    """Bootstrap sums of test patients, for each group of each attribute."""
+
+    sums: Mapping[Group, Sums]
+    patients: Integers
+    groupings: Mapping[str, Grouping]
+
+    def under(self, policy: Policy) -> dict[Group, Sums | None]:
+        """`None` for the groups that a round withholds."""
+        shown = _shown_rows(policy, self.patients, self.groupings)
+        return {group: None if shown[group] is None else self.sums[group] for group in shown}
+
+
+@dataclass(frozen=True)
+class SumsByScore(Release[Sums]):
+    """Bootstrap sums of test patients by their scores."""
+
+    summed: Callable[[Integers], Sums]
+    """Given each example's score bin."""
+    bins: Integers
+    patients: Integers
+
+    def under(self, policy: Policy) -> Sums:
+        """In merged bins, and all 0 if the patients are too few."""
+        sums = self.summed(policy.pooled_scores(self.bins, self.patients))
+        return np.zeros_like(sums) if policy.too_few(self.patients) else sums
+
+
+def _shown_rows(
+    policy: Policy, patients: Integers, groupings: Mapping[str, Grouping]
+) -> dict[Group, Integers | None]:
+    """The examples of everyone and of each group that has any. `None` if it is withheld."""
+    shown = {}
+    for attribute, (names, codes) in groupings.items():
+        hidden = policy.withheld_groups(attribute, patients, codes, len(names))
+        for code in np.unique(codes) if attribute else [0]:
+            shown[attribute, names[code]] = None if hidden[code] else np.flatnonzero(codes == code)
+    return shown
