@@ -80,9 +80,10 @@ def no_release(work: Work, request: CountRequest) -> ExampleCounts: raise System
 
 
 @pytest.mark.slow
-def test_mypy_refuses_the_wrong_type_at_either_end():
+def test_mypy_refuses_the_wrong_type_at_either_end(tmp_path, monkeypatch):
     """Under `strict`, a `type: ignore` that hides nothing is an error too."""
-    done = subprocess.run(
-        [sys.executable, "-m", "mypy", "-c", MISUSE], cwd=ROOT, capture_output=True, text=True
-    )
+    (tmp_path / "misuse.py").write_text(MISUSE)
+    monkeypatch.setenv("MYPYPATH", str(tmp_path))
+    command = [sys.executable, "-m", "mypy", "--module", "misuse"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

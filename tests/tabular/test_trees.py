@@ -142,7 +142,12 @@ def test_trees_take_beats(federation):
 
 
 def test_a_hospital_grows_and_applies_trees_without_torch():
-    modules = ("tasks.preparation", "tasks.boosting", "tasks.evaluation", "predictors.boosting")
+    modules = (
+        "tasks.preparation",
+        "tasks.boosting",
+        "tasks.evaluation",
+        "methods.boosting.predict",
+    )
     imports = ", ".join(f"fedward_hospital.{name}" for name in modules)
     code = f"import sys, {imports}; sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
