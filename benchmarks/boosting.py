@@ -9,12 +9,12 @@ import numpy as np
 import xgboost
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from benchmarks.inputs import all_inputs
 from fedward.dataset import REFERENCE, hospital_names
 from fedward.models.model import Model
 from fedward.spec.experiment import Experiment, data_dir
 from fedward_cli.launch import delivery
 from fedward_cli.launch.embedded import embedded
-from fedward_data.inputs import features
 from fedward_hospital.node.site import Site, SiteSettings
 
 REPEATS = 5
@@ -24,7 +24,7 @@ GOAL_FACTOR, GOAL_PER_EXCHANGE = 5, 0.004
 def pooled(site: Site, dataset: str, model: Model) -> tuple[float, float, float]:
     """XGBoost's seconds on all cores, AUROC and AUPRC, from the federated model's own inputs."""
     shard, options = site.shards[dataset], model.info.options
-    inputs, labels = features.transform(features.extract(shard), model.info), shard.examples.labels
+    inputs, labels = all_inputs(shard, model.info), shard.examples.labels
     train, test = shard.examples.rows("train"), shard.examples.rows("test")
     prevalence, parallel = labels[train].mean(), options["parallel_trees"]
     booster = xgboost.XGBClassifier(

@@ -8,7 +8,7 @@ import numpy as np
 from fedward.dataset import hospital_names
 from fedward_cli.launch.delivery import read_with_source
 from fedward_cli.launch.home import Home
-from fedward_data.inputs import beat_windows
+from fedward_data.inputs.beats import SCALED_WINDOWS
 from fedward_data.splitting.distribution import distribute
 from fedward_data.splitting.staging import stage
 from fedward_hospital.node.site import Site, SiteSettings
@@ -29,7 +29,7 @@ def write_arrays(folder: Path, file: Path = EXPERIMENT) -> list[Path]:
             site = Site(SiteSettings.model_validate(home.site_settings(name)))
             site.take_deliveries()
             shard = site.shards[dataset.name]
-            windows = beat_windows.extract(shard)
+            windows = SCALED_WINDOWS.extract(shard).values
             abnormal = np.isin(shard.examples.labels, shard.description.positive)
             (folder / name).mkdir(parents=True, exist_ok=True)
             for split in ("train", "test"):

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.inputs import all_inputs
 from fedward.api.runs import Round
 from fedward.dataset import REFERENCE, SplitName, hospital_names
 from fedward.models.forest import Forest, Schema
@@ -20,7 +21,6 @@ from fedward.spec.run import Fold
 from fedward_cli.launch import delivery
 from fedward_cli.launch.embedded import Embedded, embedded
 from fedward_cli.launch.home import Home
-from fedward_data.inputs import features
 from fedward_hospital.methods.forest.growing import Grower
 from fedward_hospital.methods.forest.judging import Validation, auroc, chosen, judge
 from fedward_hospital.methods.training_set import TrainingSet
@@ -80,7 +80,7 @@ def compare_choices(home: Home, info: ModelInfo, trees: int = 100) -> None:
     }
     sites = [Site(SiteSettings(**home.site_settings(name))) for name in hospital_names(4)]
     shards = [site.shards["challenge-2012"] for site in sites]
-    held = [(features.transform(features.extract(each), info), each.examples) for each in shards]
+    held = [(all_inputs(each, info), each.examples) for each in shards]
     publishers, aurocs = np.repeat(hospital_names(4), trees), defaultdict(list)
     for fold in (Fold(index=k) for k in range(5)):
 

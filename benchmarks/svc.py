@@ -10,12 +10,12 @@ from sklearn.datasets import make_classification
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
+from benchmarks.inputs import all_inputs
 from fedward.dataset import REFERENCE, hospital_names
 from fedward.models.model import Model
 from fedward.spec.experiment import Experiment
 from fedward_cli.launch import delivery
 from fedward_cli.launch.embedded import embedded
-from fedward_data.inputs import features
 from fedward_hospital.node.site import Site, SiteSettings
 
 TRAINING_ROWS, TEST_ROWS, COLUMNS = 35_000, 15_000, 40
@@ -33,7 +33,7 @@ def write_table(file: Path) -> None:
 def pooled(site: Site, model: Model) -> tuple[float, float]:
     """The seconds and AUROC of scikit-learn's SVC, with the same inputs and kernel."""
     shard = site.shards["rows"]
-    inputs, labels = features.transform(features.extract(shard), model.info), shard.examples.labels
+    inputs, labels = all_inputs(shard, model.info), shard.examples.labels
     train, test = shard.examples.rows("train"), shard.examples.rows("test")
     started = time.perf_counter()
     svc = SVC(gamma=model.info.options["gamma"]).fit(inputs[train], labels[train])

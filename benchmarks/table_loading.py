@@ -21,9 +21,9 @@ import pyarrow.csv
 
 from fedward.dataset import Placement
 from fedward.spec.dataset import DatasetSpec
+from fedward_data.inputs.frames import TABLE
 from fedward_data.shard.inbox import import_bundle
 from fedward_data.shard.reader import Shard
-from fedward_data.shard.table_rows import table_frame
 from fedward_data.splitting.distribution import split_own
 from fedward_data.splitting.staging import stage
 from fedward_db.engine import open_database
@@ -66,7 +66,8 @@ def split_and_import(folder: Path) -> None:
 
 def read_back(folder: Path) -> None:
     engine = open_database(f"sqlite:///{folder}/shard.sqlite", "shard")
-    table_frame(Shard(engine, 1, Placement.model_validate_json((folder / "placement").read_text())))
+    placement = Placement.model_validate_json((folder / "placement").read_text())
+    TABLE.extract(Shard(engine, 1, placement), folder)
 
 
 def _measured(step: Callable[[Path], None], folder: Path) -> str:

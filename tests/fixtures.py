@@ -8,9 +8,10 @@ import pytest
 
 from benchmarks.postgres import postgres_server
 from fedward.dataset import REFERENCE, hospital_names
+from fedward.models.methods.averaging import AVERAGING
 from fedward.spec.experiment import Experiment, data_dir
 from fedward_cli.launch import delivery
-from fedward_cli.launch.embedded import NEURAL, Embedded, embedded
+from fedward_cli.launch.embedded import Embedded, embedded
 from fedward_db.engine import open_database
 from fedward_hospital.node.site import Site, SiteSettings
 
@@ -58,7 +59,7 @@ class Federation:
 
 
 @contextmanager
-def running_federation(root, hospitals=5, preload=NEURAL, database_url=None):
+def running_federation(root, hospitals=5, preload=AVERAGING.preloads, database_url=None):
     with embedded(root, database_url=database_url) as federation:
         federation.start([*hospital_names(hospitals), REFERENCE], preload)
         federation.wait_until_online()
@@ -86,7 +87,7 @@ def federation(tmp_path_factory):
 @pytest.fixture(scope="session")
 def forgetful_federation(tmp_path_factory):
     """Like `federation`, but its hospitals clear their caches before every message."""
-    preload = [*NEURAL, "tests.forgetful"]
+    preload = [*AVERAGING.preloads, "tests.forgetful"]
     with running_federation(tmp_path_factory.mktemp("forgetful"), preload=preload) as running:
         running.load(SMALL_ECG)
         yield running

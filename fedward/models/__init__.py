@@ -1,1 +1,1 @@
-"""Models without torch: their cards and files, and what each can be combined with."""
+"""Models without torch: their cards, methods and files, and what cannot go together."""

@@ -43,10 +43,12 @@ class Encoding(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, model: ModelInfo) -> Self:
+        """The encoding that a model carries."""
         return validated(cls, model.preparation, "preparation")
 
     @property
     def width(self) -> int:
+        """The number of inputs."""
         flags = sum(self.scaling.flagged) if self.scaling else 0
         return len(self.numeric) + flags + sum(map(len, self.categories.values()))
 
@@ -64,4 +66,5 @@ def order_keys(values: NDArray[np.float32]) -> NDArray[np.uint32]:
 
 
 def from_order_keys(keys: NDArray[np.uint32]) -> NDArray[np.float32]:
+    """The floats that `order_keys` made these integers of."""
     return np.where(keys >> 31, keys ^ np.uint32(1 << 31), ~keys).view(np.float32)

@@ -41,6 +41,7 @@ class Schema:
 
     @classmethod
     def of(cls, info: ModelInfo) -> Self:
+        """The schema of a model whose encoding has been fitted."""
         encoding, classes = Encoding.of(info), info.data.classes
         names = canonical([encoding.numeric, list(encoding.categories.items()), classes])
         return cls(encoding.width, len(classes), hashlib.sha256(names).digest())
@@ -117,6 +118,7 @@ class Forest:
 
     @classmethod
     def joined(cls, parts: Sequence["Forest"]) -> Self:
+        """One forest of the trees of all parts, in order."""
         names = [each.name for each in fields(cls) if each.name != "schema"]
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
         return cls(**arrays, schema=parts[0].schema)
@@ -142,12 +144,15 @@ class Forest:
 
     @property
     def roots(self) -> Integers:
+        """Where each tree's nodes begin."""
         return np.cumsum(self.sizes, dtype=np.int64) - self.sizes
 
     def tensors(self) -> Tensors:
+        """The arrays, under the names that they have in a model."""
         return {f"{LAYER}.{name}": array for name, array in vars(self).items()}
 
     def sha256(self) -> str:
+        """The hash by which the ledger names these trees."""
         return tensor_hash(self.tensors())
 
     def leaves(self, inputs: Inputs) -> Iterator[Integers]:

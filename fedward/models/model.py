@@ -19,12 +19,16 @@ Probability = Annotated[float, Field(gt=0, lt=1)]
 
 
 class GroupThresholds(BaseModel, frozen=True):
+    """A threshold for each group of one attribute."""
+
     attribute: str
     by_group: dict[str, Probability]
     """A group that is not listed takes the model's threshold."""
 
 
 class ModelInfo(BaseModel, frozen=True):
+    """All of a model but its tensors."""
+
     format: Literal[1] = 1
     name: str
     options: dict[str, Any]
@@ -43,6 +47,7 @@ class ModelInfo(BaseModel, frozen=True):
 
     @cached_property
     def card(self) -> Card:
+        """The card that its name stands for on this machine."""
         return card_named(self.name)
 
     @cached_property
@@ -51,6 +56,7 @@ class ModelInfo(BaseModel, frozen=True):
         return validated(self.card.options, self.options, "model")
 
     def changed(self, **changes: Any) -> Self:
+        """A validated copy with these fields replaced, and nothing cached."""
         return type(self)(
             **{name: getattr(self, name) for name in type(self).model_fields} | changes
         )
@@ -58,12 +64,15 @@ class ModelInfo(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Model:
+    """What a model file holds."""
+
     info: ModelInfo
     tensors: Tensors
     device: Device = "cpu"
     """Where to run it. This is no part of its file."""
 
     def changed(self, **info: Any) -> Self:
+        """The same tensors, with these fields of the info replaced."""
         return replace(self, info=self.info.changed(**info))
 
     def to_bytes(self) -> bytes:
@@ -72,6 +81,7 @@ class Model:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
+        """Read a model file. A malformed one is a `FedwardError`."""
         payload = Payload.from_bytes(data)
         return cls(validated(ModelInfo, payload.values, "model file"), payload.arrays)
 

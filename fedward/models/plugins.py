@@ -18,17 +18,19 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import AfterValidator, Field, JsonValue, ValidationError, create_model
 
 from fedward.errors import FedwardError
+from fedward.models.inputs import OF_PLUGINS
 from fedward.spec.base import Spec, explain
 
 Options = TypeVar("Options", bound=Spec)
 Named = TypeVar("Named")
 
-INPUTS = ("window", "features", "image")
 PLUGIN_HINT = "If it is a plugin, its file is missing from this machine's plugins folder."
 
 
 @dataclass(frozen=True, eq=False)
 class Plugin:
+    """What one file in the plugins folder declares."""
+
     name: str
     path: Path
     sha256: str
@@ -54,8 +56,8 @@ class Plugin:
             "sha256": (Annotated[str, AfterValidator(same_file)], self.sha256)
         }
         for key, value in self.defaults.items():
-            if known := base.model_fields.get(key):
-                kind: Any = known.rebuild_annotation()
+            if key in base.model_fields:
+                kind: Any = base.model_fields[key].rebuild_annotation()
             else:
                 kind = type(value) if isinstance(value, int | float | str) else JsonValue
             fields[key] = kind, Field(value, validate_default=True)
@@ -70,6 +72,7 @@ class Plugin:
 
 
 def plugins_dir() -> Path:
+    """`FEDWARD_PLUGINS`, or else `plugins` in the working folder."""
     return Path(os.environ.get("FEDWARD_PLUGINS") or "plugins").expanduser().absolute()
 
 
@@ -81,7 +84,8 @@ def plugin_files() -> dict[str, Path]:
 
 def find_plugin(name: str, role: Literal["model", "strategy"], built_in: bool) -> Plugin | None:
     """The folder is read at each use, so an edit needs no restart."""
-    if (path := plugin_files().get(name)) is None:
+    path = plugin_files().get(name)
+    if path is None:
         return None
     try:
         plugin = _declared(name, path, path.read_bytes())
@@ -125,12 +129,14 @@ def _declared(name: str, path: Path, source: bytes) -> Plugin:
             f"{path.name}: INPUT and OPTIONS must be plain values, not expressions"
         ) from None
     builds = any(getattr(statement, "name", "") == "build" for statement in module.body)
-    if "STRATEGY" not in assigned and not (input in INPUTS and (builds or "build" in assigned)):
+    is_model = input in list(OF_PLUGINS) and (builds or "build" in assigned)
+    if not is_model and "STRATEGY" not in assigned:
         raise FedwardError(
             f"{path.name} is no plugin. A model has a function `build` and sets INPUT to one of "
-            f"{', '.join(INPUTS)}. A strategy sets STRATEGY to its class."
+            f"{', '.join(OF_PLUGINS)}. A strategy sets STRATEGY to its class."
         )
-    if not isinstance(defaults := defaults or {}, dict) or not all(map(_is_option, defaults)):
+    defaults = defaults or {}
+    if not isinstance(defaults, dict) or not all(map(_is_option, defaults)):
         raise FedwardError(f"{path.name}: OPTIONS must be a dict of defaults, by lower-case names")
     summary = (ast.get_docstring(module) or "A plugin").splitlines()[0].rstrip(".")
     return Plugin(name, path, hashlib.sha256(source).hexdigest(), summary, input, defaults)

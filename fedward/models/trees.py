@@ -28,6 +28,8 @@ Inputs = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Trees:
+    """Equally deep trees, whose leaves add up."""
+
     columns: NDArray[np.int32]
     """By tree and node, like the next two."""
     thresholds: NDArray[np.float32]
@@ -61,6 +63,7 @@ class Trees:
 
     @classmethod
     def joined(cls, parts: Sequence["Trees"]) -> Self:
+        """The trees of all parts in order, at the depth of the deepest."""
         depth = max(part.depth for part in parts)
         arrays = zip(*(vars(part.deepened(depth)).values() for part in parts), strict=True)
         return cls(*map(np.concatenate, arrays))
@@ -73,6 +76,7 @@ class Trees:
 
     @property
     def depth(self) -> int:
+        """The number of splits on the way to each leaf."""
         return int(self.columns.shape[1]).bit_length()
 
     def deepened(self, depth: int) -> "Trees":
@@ -145,6 +149,7 @@ class Bins:
 
     @classmethod
     def of(cls, edges: Sequence[NDArray[np.float32]]) -> Self:
+        """From the inner edges of each column's bins."""
         uppers = [np.concatenate([[-BEYOND], each, [BEYOND]], dtype=np.float32) for each in edges]
         return cls(np.concatenate(uppers), np.array([len(each) for each in uppers], np.int64))
 
@@ -154,9 +159,11 @@ class Bins:
         return np.cumsum(self.sizes) - self.sizes
 
     def tensors(self) -> Tensors:
+        """The arrays that `Bins(**tensors)` takes."""
         return {"uppers": self.uppers, "sizes": self.sizes}
 
     def by_column(self) -> list[NDArray[np.float32]]:
+        """The `uppers` of each column."""
         return np.split(self.uppers, self.starts[1:])
 
 

@@ -20,6 +20,8 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Spec(BaseModel):
+    """A frozen block of settings that refuses unknown keys, and takes its words in any case."""
+
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
     )
@@ -94,6 +96,7 @@ def explain(problems: Iterable[Mapping[str, Any]], within: str = "") -> str:
 
 
 def validated(spec: type[S], data: Any, within: str = "") -> S:
+    """`data` as a `spec`, or a `FedwardError` whose places begin with `within`."""
     try:
         return spec.model_validate(data)
     except ValidationError as error:

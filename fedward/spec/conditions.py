@@ -8,6 +8,8 @@ from fedward.spec.base import Share, Spec
 
 
 class Conditions(Spec):
+    """What is wrong with one hospital's link, speed or data. By default nothing is."""
+
     latency_ms: Annotated[float, Field(ge=0, le=600_000)] = 0
     """Added to each exchange."""
     bandwidth_mbit: Annotated[float, Field(ge=0.001)] | None = None

@@ -25,6 +25,8 @@ class SourceSplit(Split):
 
 
 class PatientSplit(Split):
+    """A random share of the patients tests."""
+
     kind: Literal["patients"] = "patients"
     test: Annotated[float, Field(ge=0, le=1)] = 0.25
 
@@ -37,12 +39,16 @@ class NamedSplit(Split):
 
 
 class ColumnSplit(Split):
+    """Patients test if a column has one of the values under `test`."""
+
     kind: Literal["column"] = "column"
     column: str
     test: Annotated[list[str], Field(min_length=1)]
 
 
 class DateSplit(Split):
+    """Patients test from a date on."""
+
     kind: Literal["date"] = "date"
     column: str
     test_from: date
@@ -57,19 +63,27 @@ class Partition(Spec):
 
 
 class IidPartition(Partition):
+    """Examples go to hospitals at random, so a patient may be at several."""
+
     kind: Literal["iid"] = "iid"
 
 
 class PatientPartition(Partition):
+    """Whole patients go to hospitals at random."""
+
     kind: Literal["patients"] = "patients"
 
 
 class DirichletPartition(Partition):
+    """Hospitals differ in their mix of classes, the more so the smaller `alpha` is."""
+
     kind: Literal["dirichlet"] = "dirichlet"
     alpha: Annotated[float, Field(gt=0)] = 0.5
 
 
 class QuantityPartition(Partition):
+    """Hospitals differ in size."""
+
     kind: Literal["quantity"] = "quantity"
     alpha: Annotated[float, Field(gt=0)] = 1.0
     shares: list[Annotated[float, Field(gt=0)]] | None = None
@@ -77,17 +91,23 @@ class QuantityPartition(Partition):
 
 
 class ColumnPartition(Partition):
+    """A hospital for each value of a column."""
+
     kind: Literal["column"] = "column"
     column: str
 
 
 class ExplicitPartition(Partition):
+    """The file lists who is at which hospital."""
+
     kind: Literal["explicit"] = "explicit"
     patients: Annotated[list[list[str]], Field(min_length=1)]
     """For each hospital, its patients or their recordings."""
 
 
 class DatasetSpec(Spec):
+    """The `dataset` block of an experiment file."""
+
     name: Name
     source: SerializeAsAny[Source]
     split: SerializeAsAny[Split] = SourceSplit()

@@ -21,6 +21,8 @@ MAX_NODES = 200_000
 
 
 class Experiment(Spec):
+    """A whole experiment file."""
+
     hospitals: Annotated[int, Field(ge=1, le=MAX_HOSPITALS)] | None = None
     """By default as many as the partition names, else all that run (five in a simulation)."""
     dataset: DatasetSpec
@@ -29,6 +31,7 @@ class Experiment(Spec):
 
 
 def data_dir() -> Path:
+    """`FEDWARD_DATA_DIR`, or else `data` in the working folder."""
     return Path(os.environ.get("FEDWARD_DATA_DIR") or "data").expanduser().absolute()
 
 

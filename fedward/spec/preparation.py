@@ -11,6 +11,8 @@ Ratio = Annotated[float, Field(ge=0.01, le=1000)]
 
 
 class Preparation(Spec):
+    """How columns become categories, and how training rows are filled in and resampled."""
+
     bins: Annotated[dict[Label, Cuts], Field(max_length=1000)] = {}
     """Numeric columns to turn into categories, such as `{age: [65]}`. A cut begins a bin."""
     max_categories: Annotated[int, Field(ge=1, le=1000)] = 50

@@ -32,6 +32,7 @@ class Privacy(Spec):
     """The largest norm of one patient's gradient. By default it depends on the model."""
 
     def caveat(self) -> str:
+        """The note that goes with each result of a private run."""
         return (
             f"Training is differentially private for each patient (epsilon {self.epsilon:g}, "
             f"delta {self.delta:g}). Outside that budget: {', '.join(OUTSIDE_BUDGET)}."

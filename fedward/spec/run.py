@@ -36,6 +36,7 @@ class Choice(Spec):
 
     @property
     def options(self) -> dict[str, Any]:
+        """Every key but `name`."""
         return dict(self.model_extra or {})
 
 
@@ -77,6 +78,8 @@ class Mitigation(Spec):
 
 
 class RunSpec(Spec):
+    """A run as it was asked for or, in a plan, with its defaults filled in."""
+
     name: Label | None = None
     model: Choice = Choice()
     strategy: Choice = Choice()
@@ -124,10 +127,12 @@ class RunSpec(Spec):
     """By hospital. Those under `all` hold for each hospital that is not named."""
 
     def threads_at(self, hospital: str) -> int:
+        """The threads that a hospital trains with: one, unless the run gives more."""
         threads = self.threads
         return (threads.get(hospital) if isinstance(threads, dict) else threads) or 1
 
     def conditions_at(self, hospital: str) -> Conditions:
+        """A hospital's own simulated conditions, else those under `all`, else none."""
         return self.conditions.get(hospital) or self.conditions.get("all") or _NO_CONDITIONS
 
     @model_validator(mode="after")

@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 from torch.nn import functional
 
 from fedward.models.cards.thesis_cnn import ThesisCnnOptions
-from fedward_data.inputs.beat_windows import of_recording
+from fedward_data.inputs.beats import scaled_windows
 from fedward_hospital.methods.neural.networks.thesis_cnn import build, dropped
 
 
@@ -63,7 +63,7 @@ def test_a_window_is_the_cookbook_biquad_then_min_max_scaling():
     cos, alpha = np.cos(np.pi / 3), np.sin(np.pi / 3) / np.sqrt(2)
     filtered = lfilter((1 - cos) * np.array([0.5, 1, 0.5]), [1 + alpha, -2 * cos, 1 - alpha], lead)
     window = filtered[1500 - 360 : 1500 + 361]
-    (ours,) = of_recording(lead[:, None], 360, np.array([1500]))
+    (ours,) = scaled_windows(lead[:, None], 360, np.array([1500]))
     np.testing.assert_allclose(ours, (window - window.min()) / np.ptp(window), atol=1e-5)
 
 
@@ -73,7 +73,7 @@ def test_a_window_is_the_same_at_any_rate(rate):
         beat = round(50 * rate)
         seconds = (np.arange(round(60 * rate)) - beat) / rate
         lead = np.exp(-((seconds / 0.03) ** 2)) + 0.2 * np.sin(3 * seconds)
-        return of_recording(lead[:, None].astype(np.float32), rate, np.array([beat]))
+        return scaled_windows(lead[:, None].astype(np.float32), rate, np.array([beat]))
 
     np.testing.assert_allclose(window(rate), window(360), atol=0.05)
 
@@ -82,6 +82,6 @@ def test_a_window_is_the_same_at_any_rate(rate):
 def test_beats_at_the_ends_and_in_gaps_get_finite_windows(value):
     signal = np.random.default_rng(0).normal(size=(5000, 2)).astype(np.float32)
     signal[1000:4000] = value
-    windows = of_recording(signal, 500, np.array([0, 2500, 4999]))
+    windows = scaled_windows(signal, 500, np.array([0, 2500, 4999]))
     assert windows.shape == (3, 721)
     assert ((windows >= 0) & (windows <= 1)).all()

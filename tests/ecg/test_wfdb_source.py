@@ -9,6 +9,7 @@ from fedward.errors import FedwardError
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.experiment import data_dir, located, read_experiment
 from fedward_data.ecg import store
+from fedward_data.inputs.beats import BeatInput
 from fedward_data.shard.reader import Shard
 from fedward_data.sources.wfdb.patient_map import read_patient_map
 from fedward_data.splitting.staging import stage
@@ -175,7 +176,7 @@ def test_a_shard_gives_back_its_own_examples_with_the_whole_recording(records, m
         shard = Shard(engine, 0, placement)
         expected = [[(example % 10 + 1) * 250 / 200, 2] for example in shard.examples.ids]
         assert len(expected) == 20
-        np.testing.assert_allclose(store.per_recording(shard, compute), expected, atol=3e-4)
+        np.testing.assert_allclose(BeatInput(compute, 2).extract(shard).values, expected, atol=3e-4)
 
 
 def test_generated_ecg_is_seeded_labelled_and_varied(tmp_path):

@@ -7,8 +7,8 @@ import pytest
 
 from fedward.errors import FedwardError
 from fedward.models.cards import card_named, cards
+from fedward.models.methods.averaging import AVERAGING
 from fedward.models.strategies import strategy_named
-from fedward_cli.launch.embedded import NEURAL
 from tests.fixtures import SMALL_ECG, running_federation
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "plugins"
@@ -30,7 +30,7 @@ def folder(tmp_path, monkeypatch):
 def test_a_card_is_read_without_running_the_file(folder):
     (folder / "My_Net.py").write_text(f'"""Mine."""\nraise SystemExit\n{LINEAR}')
     card = card_named("my-net")
-    assert (card.summary, card.prepared, card.options().max_steps) == ("Mine", True, 5)
+    assert (card.summary, card.input.named_columns, card.options().max_steps) == ("Mine", True, 5)
     with pytest.raises(ValueError, match="scale"):
         card.options(scale="wide")
 
@@ -70,7 +70,9 @@ def plugged(tmp_path_factory):
     shutil.copytree(EXAMPLES, root / "plugins")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FEDWARD_PLUGINS", str(root / "plugins"))
-        with running_federation(root / "home", 3, [*NEURAL, "tests.everyday.unplugged"]) as running:
+        with running_federation(
+            root / "home", 3, [*AVERAGING.preloads, "tests.everyday.unplugged"]
+        ) as running:
             running.load(SMALL_ECG)
             yield running, root / "plugins"
 

@@ -1,12 +1,12 @@
 import pytest
 
-from fedward_cli.launch.embedded import NEURAL
+from fedward.models.methods.averaging import AVERAGING
 from tests.fixtures import SMALL_ECG, eventually, running_federation
 
 
 @pytest.fixture(scope="session")
 def _fragile(tmp_path_factory):
-    preload = [*NEURAL, "tests.faults.rogue"]
+    preload = [*AVERAGING.preloads, "tests.faults.rogue"]
     with running_federation(tmp_path_factory.mktemp("fragile"), 3, preload) as running:
         running.load(SMALL_ECG)
         yield running

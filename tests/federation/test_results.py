@@ -4,7 +4,7 @@ from sklearn import metrics as sklearn
 
 from fedward.dataset import REFERENCE
 from fedward.models.model import Model
-from fedward_data.inputs import beat_features
+from fedward_data.inputs.beats import FEATURES
 from fedward_hospital.inference.probabilities import probabilities
 from tests.fixtures import SMALL_ECG, running_federation
 
@@ -18,7 +18,7 @@ def test_stored_metrics_equal_scikit_learns_on_the_pooled_predictions(federation
     run, rounds = federation.train(rounds=2, threshold=threshold, model={"max_steps": 5})
     model = Model.from_bytes(federation.client.download(run.id))
     shard = federation.site(REFERENCE).shards["synthetic-ecg"]
-    features = beat_features.extract(shard)
+    features = FEATURES.extract(shard).values
 
     for split, stored in (("test", rounds[-1].metrics), ("validation", rounds[-1].validation)):
         rows = shard.examples.rows(split)

@@ -33,7 +33,9 @@ def test_an_exported_model_decides_as_its_hospital_did(federation, wards, tmp_pa
     counts = last.by_hospital["hospital-2"]
     assert flagged.sum() == counts["tp"] + counts["fp"] > 0
 
-    work.raw().iloc[work.rows("test")].to_csv(tmp_path / "new.csv", index=False)
+    tables.as_frame(work.extracted()).iloc[work.rows("test")].to_csv(
+        tmp_path / "new.csv", index=False
+    )
     fedward("predict", file, tmp_path / "new.csv", "--out", tmp_path / "out")
     (result,) = (tmp_path / "out").glob("*.csv")
     assert pd.read_csv(result).flagged.tolist() == flagged.tolist()

@@ -1,15 +1,15 @@
 import pytest
 
-from fedward_cli.launch.embedded import NEURAL
+from fedward.models.methods.averaging import AVERAGING
 from tests.fixtures import running_federation
 from tests.privacy.sites import LOGISTIC, with_markers
 from tests.table.tables import ward
 from tests.table.test_own_data import load_everywhere
 
 PRELOAD = [
-    *NEURAL,
+    *AVERAGING.preloads,
     "fedward_hospital.methods.neural.private_fit",
-    "fedward_data.inputs.features",
+    "fedward_data.inputs.frames",
     "tests.privacy.wiretap",
 ]
 

@@ -13,7 +13,7 @@ from torch import nn
 from typer.testing import CliRunner
 
 from fedward.errors import FedwardError
-from fedward.models.cards.neural import NeuralOptions
+from fedward.models.cards.options import NeuralOptions
 from fedward.protocol.task import encode
 from fedward.protocol.training import CLASS_TOTALS, TRAIN
 from fedward.spec.privacy import Privacy

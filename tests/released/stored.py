@@ -20,7 +20,7 @@ import psycopg2
 from safetensors import numpy as safetensors
 from sqlalchemy import MetaData, create_engine, select
 
-from tests.fixtures import NEURAL, Federation, embedded
+from tests.fixtures import Federation, embedded
 
 HOSPITALS = ["hospital-1", "hospital-2", "hospital-3"]
 SITES = [*HOSPITALS, "reference"]
@@ -78,7 +78,7 @@ def started(home, urls):
             return urls.get(name) or usual(self, name)
 
         with patch.object(home_class, "database_url", database_url):
-            federation.start(SITES, NEURAL)
+            federation.start(SITES)
             federation.wait_until_online()
             yield Federation(federation)
 

@@ -10,7 +10,7 @@ from fedward.dataset import REFERENCE
 from fedward.errors import FedwardError
 from fedward.models.model import Model, in_layers
 from fedward.payload import Payload
-from fedward_data.inputs import beat_features
+from fedward_data.inputs.beats import FEATURES
 from fedward_db.shard.tables import memory
 from fedward_hospital.inference.probabilities import probabilities
 from fedward_hospital.store.memory import PART
@@ -69,7 +69,7 @@ def test_a_personal_layer_stays_at_its_hospital_and_is_used_there(federation):
         shard = federation.site(name).shards["synthetic-ecg"]
         rows = shard.examples.rows("test")
         whole = Model(model.info, model.tensors | part)
-        predicted = probabilities(whole, beat_features.extract(shard)[rows])
+        predicted = probabilities(whole, FEATURES.extract(shard).values[rows])
         loss = log_loss(shard.examples.labels[rows], predicted, labels=np.arange(5))
         assert last.by_hospital[name]["loss"] == pytest.approx(loss, rel=1e-5)
 
@@ -129,6 +129,6 @@ def test_external_validation_judges_every_patient_at_the_models_own_threshold(fe
 
     shard = federation.site(REFERENCE).shards[name]
     model = Model.from_bytes(client.download(run.id, 2))
-    flagged = 1 - probabilities(model, beat_features.extract(shard))[:, 0] >= judged.threshold
+    flagged = 1 - probabilities(model, FEATURES.extract(shard).values)[:, 0] >= judged.threshold
     expected = confusion_matrix(shard.examples.labels > 0, flagged).ravel().tolist()
     assert [judged.metrics[count] for count in ("tn", "fp", "fn", "tp")] == expected

@@ -7,14 +7,15 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+from fedward_data.inputs.frames import TABLE
 from fedward_data.shard.inbox import import_bundle
 from fedward_data.shard.reader import Shard
-from fedward_data.shard.table_rows import table_frame
 from fedward_data.sources.table.features import Feature
 from fedward_data.sources.table.leaks import gives_away, strength
 from fedward_data.splitting.distribution import split_own
 from fedward_data.splitting.staging import stage
 from tests.table.tables import ward
+from tests.tabular.tables import as_frame
 
 WARD = ward()
 DIED = WARD.died == "yes"
@@ -228,5 +229,5 @@ def test_a_hospital_reads_back_what_was_loaded(load, shard_engine, numbers):
     with shard_engine.connect() as connection:
         number = connection.exec_driver_sql("SELECT id FROM datasets").scalar_one()
     expected = frame[["n", "t"]].assign(t=frame.t.str.replace("\n", " "))
-    found = table_frame(Shard(shard_engine, number, placement))
+    found = as_frame(TABLE.extract(Shard(shard_engine, number, placement)))
     pd.testing.assert_frame_equal(found, expected, check_exact=True)

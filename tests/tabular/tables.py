@@ -56,6 +56,14 @@ def load(federation, folder, name, frame, partition="dirichlet"):
     return federation.load({"name": name, "source": source, "partition": partition})
 
 
+def as_frame(extracted):
+    """Extracted columns, with their texts in place of the codes."""
+    frame = pd.DataFrame(extracted.values, columns=extracted.columns)
+    for name, texts in extracted.categories.items():
+        frame[name] = frame[name].map(dict(enumerate(texts))).astype("str")
+    return frame
+
+
 def model_of(federation, run):
     return Model.from_bytes(federation.client.download(run.id))
 

@@ -8,7 +8,9 @@ from sklearn.impute import KNNImputer
 from fedward.dataset import hospital_names
 from fedward.errors import FedwardError
 from fedward.models.encoding import Encoding
-from fedward_data.inputs.features import BOUND, transform
+from fedward_data.inputs import Extracted
+from fedward_data.inputs.columns import BOUND
+from fedward_data.inputs.frames import TABLE, coded
 from fedward_hospital.methods.resampling import knn_filled, smote
 from fedward_hospital.methods.training_set import training_set
 from tests.tabular import tables
@@ -23,7 +25,12 @@ def prepared(federation, admissions):
 
 
 def training_frame(work):
-    return work.raw().take(work.rows("train"))
+    return tables.as_frame(work.extracted().take(work.rows("train")))
+
+
+def transform(frame, model):
+    texts = {name: [] for name in frame.select_dtypes(exclude="number")}
+    return TABLE.transform(Extracted(coded(frame, texts), list(frame), texts), model)
 
 
 def test_it_is_the_same_however_the_rows_are_spread(federation, admissions, prepared):

@@ -42,6 +42,7 @@ def test_shared_values_stay_and_rare_values_and_gaps_vanish():
 
 def test_a_category_of_few_patients_is_not_named():
     names = pd.Series(["common"] * 20 + ["usual"] * 6 + ["rare"] * 4 + ["one patient's"] * 9)
-    patients = np.minimum(np.arange(39), 30)
-    assert category_counts(names, patients).under(Policy()) == {"common": 20, "usual": 6}
-    assert category_counts(names, patients).under(OPEN) == names.value_counts().to_dict()
+    codes, found = pd.factorize(names)
+    counts = category_counts(list(found), codes, np.minimum(np.arange(39), 30))
+    assert counts.under(Policy()) == {"common": 20, "usual": 6}
+    assert counts.under(OPEN) == names.value_counts().to_dict()

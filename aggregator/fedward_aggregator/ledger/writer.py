@@ -9,7 +9,7 @@ from fedward.errors import FedwardError
 from fedward.ledger.chain import Chain
 from fedward.ledger.entries import Charter, Seal
 from fedward.ledger.signing import Signer
-from fedward.models.cards.forest import ForestOptions
+from fedward.models.cards import card_named
 from fedward.protocol.control import Assignment, ResumePoint
 from fedward_aggregator.transport.federation import StoppedError
 
@@ -59,12 +59,9 @@ class LedgerWriter:
 
     def _charter(self) -> Charter:
         run, plan = self._run, self._run.plan
-        publishing = plan.spec.model.name == "forest" and plan.train_at
-        quota = (
-            ForestOptions(**plan.spec.model.options).trees_at(len(plan.train_at))
-            if publishing
-            else 0
-        )
+        card, quota = card_named(str(plan.spec.model.name)), 0
+        if card.method.quota and plan.train_at:
+            quota = card.method.quota(card.options(**plan.spec.model.options), len(plan.train_at))
         return Charter(
             run=run.id,
             run_key=run.key,

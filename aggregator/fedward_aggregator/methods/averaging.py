@@ -9,7 +9,7 @@ from fedward.api.runs import Plan
 from fedward.arrays import Tensors, check_like, nest, unnest, weighted_mean
 from fedward.errors import FedwardError, unknown
 from fedward.models.model import Model, in_layers
-from fedward.models.strategies import Scaffold, strategy_named
+from fedward.models.strategies import strategy_named
 from fedward.payload import Payload
 from fedward.protocol.task import ModelRequest
 from fedward.protocol.training import INITIAL, TRAIN, InitialNetwork, TrainRequest, Update
@@ -40,8 +40,8 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
     if all(in_layers(name, spec.frozen) for name in layout.parameters):
         raise FedwardError("every layer is frozen, so there is nothing to train")
     shared = [n for n in layout.parameters if not in_layers(n, [*spec.personal, *spec.frozen])]
-    scaffold = strategy_named(str(spec.strategy.name)) is Scaffold
-    variates = {name: np.zeros_like(tensors[name]) for name in shared if scaffold}
+    corrected = shared if strategy_named(str(spec.strategy.name)).control_variates else []
+    variates = {name: np.zeros_like(tensors[name]) for name in corrected}
     return replace(
         state,
         model=Model(state.model.info.changed(shape=layout.shape), tensors),

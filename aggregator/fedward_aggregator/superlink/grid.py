@@ -42,6 +42,8 @@ class _Session:
 class SuperLinkGrid(HospitalGrid):
     """Flower's own Grid, with a roster of the federation's members."""
 
+    runtime = "superlink"
+
     def __init__(self, grid: Grid, identity: Path) -> None:
         super().__init__()
         self._grid = grid

@@ -13,13 +13,14 @@ from fedward.arrays import tensor_hash
 from fedward.errors import FedwardError
 from fedward.ledger.signing import Signer
 from fedward.models.cards import card_named
+from fedward.models.conflicts import check_conflicts
 from fedward.models.model import Model, ModelInfo
 from fedward.protocol.control import Assignment, Progress
 from fedward.protocol.job import Job
 from fedward.protocol.training import STORE_MODEL
 from fedward_aggregator.ledger.replication import Replicator
 from fedward_aggregator.ledger.writer import LedgerWriter
-from fedward_aggregator.methods import method_named
+from fedward_aggregator.methods import trainer_of
 from fedward_aggregator.service.control_client import ControlClient
 from fedward_aggregator.training.assessment import assess
 from fedward_aggregator.training.evaluation import evaluate
@@ -55,11 +56,12 @@ class RoundLoop:
         self._replicator = replicator
         self._ledger = LedgerWriter(assignment, control.resume_point(assignment.id), signer)
         self._card = card_named(str(self._plan.spec.model.name))
-        self._method = method_named(self._card.method)
+        self._trainer = trainer_of(self._card.method)
 
     def finish(self) -> None:
         """Go on from the last stored round until all that were asked for are stored."""
         run = self._run
+        check_conflicts(self._plan.spec, self._card, run.rounds, self._federation.grid.runtime)
         if run.completed_rounds:
             state = self._control.checkpoint(run.id, run.completed_rounds)
         else:
@@ -108,17 +110,17 @@ class RoundLoop:
         if self._plan.spec.evaluate_only:
             return state
         federation = self._federation
-        if self._card.prepared:
+        if self._card.input.named_columns:
             state = prepare(federation, state)
-        return self._method.start(federation, self._plan, count_examples(federation, state))
+        return self._trainer.start(federation, self._plan, count_examples(federation, state))
 
     def _round(self, n: int, state: State) -> tuple[State, Round, bytes]:
         federation, started = self._federation, time.perf_counter()
         state = replace(state, ledger=self._ledger.draft(), published={})
         if not self._plan.spec.evaluate_only:
-            if self._card.method == "forest":
+            if self._card.method.quota:
                 self._replicator.deliver(federation, self._ledger.chain, self._plan.train_at)
-            state = self._method.round(
+            state = self._trainer.round(
                 federation, self._plan, count_latecomers(federation, state), n
             )
         meter = federation.meter

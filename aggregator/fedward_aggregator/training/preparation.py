@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fedward.dataset import Description
 from fedward.errors import FedwardError, unknown
-from fedward.models.cards.sized import Sized
+from fedward.models.cards.options import Sized
 from fedward.models.encoding import MAX_INPUTS, Encoding, Scaling
 from fedward.models.model import ModelInfo
 from fedward.protocol.preparation import SURVEY, Survey
@@ -41,7 +41,7 @@ def prepare(federation: Federation, state: State) -> State:
     rows = sum(survey.rows for survey in surveys)
     if not inherited:
         encoding = _encoding(surveys, encoding, settings)
-        if info.card.method == "averaging":
+        if info.card.method.scales_inputs:
             scaling = _scaling(federation, _encoded(info, encoding), rows)
             encoding = encoding.model_copy(update={"scaling": scaling})
     encoding = encoding.model_copy(update=_resampling(surveys, settings, info.data))

@@ -18,7 +18,7 @@ from fedward.errors import FedwardError
 from fedward.link.envelope import ReplyEnvelope, RequestEnvelope
 from fedward.link.flower import ErrorCode
 from fedward.link.masking import RANGES
-from fedward.models.protections import MIN_SUMMED
+from fedward.models.conflicts import MIN_SUMMED
 from fedward.protocol.control import StatusChange
 from fedward.protocol.job import Job
 from fedward.protocol.task import Reply, Request, Summand, Task, decode, encode

@@ -11,6 +11,7 @@ from flwr.serverapp import Grid
 
 from fedward.api.hospitals import Advert
 from fedward.link import flower
+from fedward.models.conflicts import Runtime
 from fedward.system.cores import Turns
 
 
@@ -54,6 +55,8 @@ class Roster:
 
 class HospitalGrid(Grid):
     """A subclass pushes and pulls messages, keeps the roster, and says how to wait for replies."""
+
+    runtime: Runtime = "warm"
 
     def __init__(self) -> None:
         self.roster = Roster()

@@ -16,7 +16,7 @@ from fedward.errors import FedwardError
 from fedward.link import flower
 from fedward.link.flower import SecAggPlusWorkflow, secagg
 from fedward.link.masking import MODULUS, flattened, unflattened
-from fedward.models.protections import MIN_SUMMED
+from fedward.models.conflicts import MIN_SUMMED
 from fedward.protocol.training import MASK, MaskingStage
 
 if TYPE_CHECKING:

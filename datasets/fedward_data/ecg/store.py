@@ -1,12 +1,13 @@
 """Recordings in a shard: samples as 16-bit steps, in chunks, with the leads interleaved."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fedward.arrays import Integers
 from fedward_data.shard.reader import Shard
 from fedward_data.shard.writer import ShardWriter
 from fedward_db.shard import tables
@@ -17,7 +18,7 @@ MISSING = -32_768
 CHUNK = 2**18
 CONTEXT = -1
 
-Compute = Callable[[NDArray[np.float32], float, NDArray[np.int64]], NDArray[Any]]
+Compute = Callable[[NDArray[np.float32], float, Integers], NDArray[Any]]
 
 
 def write_signal(
@@ -29,6 +30,7 @@ def write_signal(
     leads: Sequence[str],
     signal: NDArray[np.float32],
 ) -> None:
+    """Store a recording of (time, lead) in mV. Each lead's peak sets the size of its steps."""
     peaks = [float(np.fmax.reduce(np.abs(lead))) for lead in signal.T]
     steps = [peak / LARGEST if peak > 0 else 1.0 for peak in peaks]
     described = [{"name": lead, "step": step} for lead, step in zip(leads, steps, strict=True)]
@@ -41,13 +43,12 @@ def write_signal(
         shard.rows(tables.signals, [(recording, chunk, patient, stored.tobytes())])
 
 
-def per_recording(shard: Shard, compute: Compute) -> NDArray[Any]:
-    """One row for each of the shard's examples, in order, with one recording in memory at a time.
+def per_recording(shard: Shard, compute: Compute) -> Iterator[tuple[Integers, NDArray[Any]]]:
+    """For one recording at a time: the places of its examples in the shard, and a row for each.
 
     `compute(signal, rate, samples)` gives a row for every beat of a recording, context included.
     """
     ids = shard.examples.ids
-    result: NDArray[Any] | None = None
     recordings = shard.select(tables.recordings, "recording", "rate", "leads")
     for recording, rate, leads in list(shard.stream(recordings)):
         query = shard.select(tables.beats, "sample", "example").order_by(tables.beats.c.beat)
@@ -60,18 +61,14 @@ def per_recording(shard: Shard, compute: Compute) -> NDArray[Any]:
         here = ids[places] == examples
         if here.any():
             rows = compute(_signal(shard, recording, leads), rate, samples)
-            if result is None:
-                result = np.empty((len(ids), *rows.shape[1:]), rows.dtype)
-            result[places[here]] = rows[here]
-    return np.empty(0, np.float32) if result is None else result
+            yield places[here], rows[here]
 
 
 def _signal(shard: Shard, recording: int, leads: list[dict[str, Any]]) -> NDArray[np.float32]:
     query = shard.select(tables.signals, "samples").where(tables.signals.c.recording == recording)
     chunks = shard.stream(query.order_by(tables.signals.c.chunk), batch=16)
-    stored = np.frombuffer(b"".join(chunk for (chunk,) in chunks), STEP_TYPE).reshape(
-        -1, len(leads)
-    )
+    joined = b"".join(chunk for (chunk,) in chunks)
+    stored = np.frombuffer(joined, STEP_TYPE).reshape(-1, len(leads))
     signal = stored.astype(np.float32)
     for column, lead in enumerate(leads):
         signal[:, column] *= lead["step"]

@@ -1,11 +1,118 @@
-"""What models are fed. A card's `input` names a module here, which has
+"""What models are fed. A card names an `Input` for each kind of data that its model takes."""
 
-    extract(shard: Shard) -> raw
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
 
-with one entry for each of `shard.examples`, in that order. It sees no label, and its result is
-cached. For most inputs it is the array that the model takes. The input of a `prepared` card has
+import numpy as np
+from numpy.typing import NDArray
 
-    transform(raw, model: ModelInfo) -> array
+from fedward.arrays import Integers
+from fedward.dataset import Description, Kind
+from fedward.models.encoding import Encoding
+from fedward.models.model import ModelInfo
+from fedward.system.discovery import resolve
+from fedward_data.inputs.mapped import Batch, mapped_array
+from fedward_data.shard.reader import Shard
 
-as well, which applies what the federation fitted.
-"""
+BATCH_VALUES = 2**20
+
+
+@dataclass(frozen=True)
+class Extracted:
+    """Examples as numbers, before anything that a federation has fitted is applied."""
+
+    values: NDArray[Any]
+    """By example. In a named column, NaN is a missing value."""
+    columns: list[str] = field(default_factory=list)
+    categories: dict[str, list[str]] = field(default_factory=dict)
+    """The texts of each text column. Its values are indices into them."""
+
+    def take(self, rows: Integers) -> "Extracted":
+        """A copy of these rows, in memory."""
+        return Extracted(self.values.take(rows, axis=0), self.columns, self.categories)
+
+    def named(self, columns: list[str]) -> NDArray[Any]:
+        """A copy of the values of these columns, in this order."""
+        places = {name: place for place, name in enumerate(self.columns)}
+        return self.values[:, [places[name] for name in columns]]
+
+
+class Input(ABC):
+    """From a shard to a model's arrays. It sees no label."""
+
+    dtype: type[np.generic] = np.float32
+    """Of the extracted values."""
+
+    @abstractmethod
+    def shape(self, data: Description) -> tuple[int, ...]:
+        """Of one extracted example."""
+
+    @abstractmethod
+    def batches(self, shard: Shard, categories: dict[str, list[str]]) -> Iterator[Batch]:
+        """Every example once, a few at a time. The texts that it meets go into `categories`."""
+
+    def columns(self, data: Description) -> list[str]:
+        """The names of the extracted columns, if they have any."""
+        return []
+
+    def to_scale(self, model: ModelInfo) -> list[str]:
+        """The columns that hold quantities for this model. The rest hold categories."""
+        binned, kinds = Encoding.of(model).cuts, model.data.columns
+        numeric = [name for name in self.columns(model.data) if kinds.get(name) != "categorical"]
+        return [name for name in numeric if name not in binned]
+
+    def transform(self, batch: Extracted, model: ModelInfo) -> NDArray[Any]:
+        """What the model is fed for these examples."""
+        return batch.values
+
+    def extract(self, shard: Shard, folder: Path | None = None) -> Extracted:
+        """The shard's examples in their order. Large arrays are mapped from `folder`'s disk."""
+        data, categories = shard.description, dict[str, list[str]]()
+        shape = (len(shard.examples.ids), *self.shape(data))
+        values = mapped_array(self.batches(shard, categories), shape, self.dtype, folder)
+        return Extracted(values, self.columns(data), categories)
+
+
+@dataclass(frozen=True)
+class RowView:
+    """A model's inputs for some examples. Like an array, but only what is indexed is gathered."""
+
+    input: Input
+    extracted: Extracted
+    rows: Integers
+    model: ModelInfo
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, which: slice | Integers) -> NDArray[Any]:
+        return self.input.transform(self.extracted.take(self.rows[which]), self.model)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(self[:], dtype)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of the whole array."""
+        return (len(self), *self[:0].shape[1:])
+
+    def stored(self, folder: Path | None) -> NDArray[Any]:
+        """The whole array, transformed batch by batch and mapped from `folder`'s disk."""
+        empty, places = self[:0], np.arange(len(self))
+        width = max(np.prod(empty.shape[1:]), np.prod(self.extracted.values.shape[1:]))
+        size = BATCH_VALUES // int(width) + 1
+        batches = ((some, self[some]) for some in np.split(places, range(size, len(self), size)))
+        return mapped_array(batches, (len(self), *empty.shape[1:]), empty.dtype.type, folder)
+
+
+Inputs: TypeAlias = NDArray[Any] | RowView
+"""By example. Index it for a batch; `np.asarray` gives all of it."""
+
+
+def input_of(model: ModelInfo, kind: Kind) -> Input:
+    """What makes this model's arrays from this kind of data."""
+    found: Input = resolve(model.card.input.by_kind[kind])
+    return found

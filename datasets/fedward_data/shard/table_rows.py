@@ -43,31 +43,27 @@ def encoded_rows(columns: Sequence[tuple[NDArray[Any], list[str] | None]]) -> It
         yield from pc.binary_join_element_wise("[", lines, "]", "").to_pylist()
 
 
-def table_frame(shard: Shard) -> pd.DataFrame:
-    """One row for each of the shard's examples: floats and texts, with NaN where missing."""
+def table_frames(shard: Shard) -> Iterator[pd.DataFrame]:
+    """The shard's examples in order, a batch at a time: floats and texts, NaN where missing."""
     kinds = {"numeric": pa.float64(), "categorical": pa.string()}
     schema = pa.schema({name: kinds[kind] for name, kind in shard.description.columns.items()})
     stored = tables.table_rows.c
     query = shard.select(tables.table_rows).add_columns(cast(stored.cells, Text))
     batch = BATCH_CELLS // len(schema)
     rows = shard.stream(query.order_by(stored.example), batch)
-    parts = [schema.empty_table()]
     while lines := [cells[1:-1] for (cells,) in islice(rows, batch)]:
         text = "\n".join(lines).encode()
-        parts.append(
-            pyarrow.csv.read_csv(
-                pa.BufferReader(text),
-                pyarrow.csv.ReadOptions(
-                    column_names=schema.names, use_threads=False, block_size=len(text) + 1
-                ),
-                pyarrow.csv.ParseOptions(escape_char="\\", double_quote=False),
-                pyarrow.csv.ConvertOptions(
-                    column_types=schema,
-                    null_values=["null"],
-                    strings_can_be_null=True,
-                    quoted_strings_can_be_null=False,
-                ),
-            )
+        part = pyarrow.csv.read_csv(
+            pa.BufferReader(text),
+            pyarrow.csv.ReadOptions(
+                column_names=schema.names, use_threads=False, block_size=len(text) + 1
+            ),
+            pyarrow.csv.ParseOptions(escape_char="\\", double_quote=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=schema,
+                null_values=["null"],
+                strings_can_be_null=True,
+                quoted_strings_can_be_null=False,
+            ),
         )
-    frame: pd.DataFrame = pa.concat_tables(parts).to_pandas(use_threads=False)
-    return frame
+        yield part.to_pandas(use_threads=False)

@@ -10,7 +10,10 @@ from typing import Any, Literal
 
 from fedward.dataset import Description, Kind
 from fedward.errors import FedwardError, unknown
-from fedward.models.cards.neural import NeuralOptions
+from fedward.models.cards.options import NeuralOptions
+from fedward.models.inputs import OF_PLUGINS, InputCard
+from fedward.models.methods import Method
+from fedward.models.methods.averaging import AVERAGING
 from fedward.models.plugins import PLUGIN_HINT, Plugin, find_plugin, plugin_files, usable
 from fedward.spec.base import Spec
 from fedward.system.discovery import collect
@@ -18,15 +21,13 @@ from fedward.system.discovery import collect
 
 @dataclass(frozen=True)
 class Card:
+    """A model by name: its options and their defaults, what it is fed, and how it is trained."""
+
     name: str
     summary: str
     options: type[Spec]
-    kinds: tuple[Kind, ...]
-    """The kinds of data that it takes."""
-    input: str
-    """The module of `fedward_data.inputs` that turns a shard into its arrays."""
-    method: str = "averaging"
-    """The module of `fedward_aggregator.methods` and `fedward_hospital.inference.probabilities`."""
+    input: InputCard
+    method: Method = AVERAGING
     builder: str | None = None
     """`module:function` that builds a network from (options, input shape, number of classes)."""
     default_for: tuple[Kind, ...] = ()
@@ -34,15 +35,15 @@ class Card:
     threshold: float | Literal["validation"] = "validation"
     threshold_for: Callable[[Mapping[str, Any]], float | None] | None = None
     """A threshold that some of its options imply, in place of `threshold`."""
-    prepared: bool = False
-    """Whether its input is fitted to statistics summed over the training hospitals."""
     binary: bool = False
     """Whether it only tells the positive classes from the rest."""
     heavy: bool = False
     """Whether it trains for long enough, and in large enough steps, to gain from more threads."""
 
     def threshold_under(self, options: Mapping[str, Any]) -> float | Literal["validation"]:
-        return (self.threshold_for(options) if self.threshold_for else None) or self.threshold
+        """The default threshold of a run with these options."""
+        implied = self.threshold_for(options) if self.threshold_for else None
+        return implied or self.threshold
 
     def view(self, data: Description) -> Description:
         """A data set's description with the classes that this model predicts."""
@@ -61,11 +62,14 @@ class Card:
 
 
 def cards() -> dict[str, Card]:
+    """Every model by name, the plugins last."""
     return usable(card_named, _built_in())
 
 
 def card_named(name: str) -> Card:
-    if plugin := find_plugin(name, "model", name in _built_in()):
+    """The card of a built-in model or a plugin. An unknown name is an error."""
+    plugin = find_plugin(name, "model", name in _built_in())
+    if plugin:
         return _card_of(plugin)
     if name not in _built_in():
         known = [*_built_in(), *(plugin_files().keys() - {name})]
@@ -74,6 +78,7 @@ def card_named(name: str) -> Card:
 
 
 def default_card(kind: Kind) -> Card:
+    """The model that a run on this kind of data gets if it names none."""
     return next(card for card in _built_in().values() if kind in card.default_for)
 
 
@@ -84,19 +89,12 @@ def _built_in() -> dict[str, Card]:
 
 @lru_cache(maxsize=64)
 def _card_of(plugin: Plugin) -> Card:
-    inputs: dict[str | None, tuple[str, tuple[Kind, ...]]] = {
-        "window": ("raw_windows", ("beats",)),
-        "features": ("features", ("stays", "table", "beats")),
-        "image": ("image", ("images",)),
-    }
-    module, kinds = inputs[plugin.input]
+    input = OF_PLUGINS[str(plugin.input)]
     return Card(
         name=plugin.name,
         summary=plugin.summary,
         options=plugin.options(NeuralOptions),
-        kinds=kinds,
-        input=module,
+        input=input,
         builder=f"{plugin.path}:build",
-        prepared=plugin.input == "features",
-        heavy=plugin.input != "features",
+        heavy=not input.named_columns,
     )

@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from fedward.models.cards.neural import Decay, Strength
-from fedward.models.cards.sized import Sized
-from fedward.models.cards.tabular import tabular_card
+from fedward.models.cards import Card
+from fedward.models.cards.options import Decay, Sized, Strength
 from fedward.models.forest import MAX_DEPTH, MAX_LEAVES
+from fedward.models.inputs import COLUMNS
+from fedward.models.methods.forest import FOREST
 from fedward.spec.base import MAX_HOSPITALS, Name, Spec
 
 MAX_TREES = 4096
@@ -29,6 +30,8 @@ class Selection(Spec):
 
 
 class ForestOptions(Sized):
+    """How hospitals grow their trees, choose among everyone's, and let them vote."""
+
     trees: Annotated[int, Field(ge=1, le=MAX_TREES)] | None = None
     """That each hospital publishes in a round. This is also its quota."""
     trees_in_all: Annotated[int, Field(ge=1, le=MAX_TREES)] = 400
@@ -65,6 +68,7 @@ class ForestOptions(Sized):
         return self.trees or ceil(self.trees_in_all / hospitals)
 
     def at(self, hospital: str) -> "ForestOptions":
+        """The options with one hospital's own choices applied."""
         own = self.by_hospital.get(hospital, Selection())
         return self.model_copy(update=own.model_dump(exclude_none=True))
 
@@ -74,11 +78,12 @@ def _threshold(options: Mapping[str, Any]) -> float | None:
 
 
 CARDS = [
-    tabular_card(
+    Card(
         name="forest",
         summary="A random forest: hospitals publish signed trees, and each keeps those that fit it",
         options=ForestOptions,
-        method="forest",
+        input=COLUMNS,
+        method=FOREST,
         rounds=1,
         threshold_for=_threshold,
         heavy=True,

@@ -5,7 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from fedward.models.cards import Card
-from fedward.models.cards.neural import BatchSize, Decay, NeuralOptions, Optimizer, Rate
+from fedward.models.cards.options import BatchSize, Decay, NeuralOptions, Optimizer, Rate
+from fedward.models.inputs import PIXELS
 from fedward.spec.base import Share
 
 
@@ -18,6 +19,8 @@ class LenetOptions(NeuralOptions):
 
 
 class XrayCnnOptions(NeuralOptions):
+    """The size of `xray-cnn`, and its training settings."""
+
     width: Annotated[int, Field(ge=1, le=128)] = 16
     """The channels of the first convolution. The last has eight times as many."""
     dropout: Share = 0.2
@@ -31,8 +34,7 @@ CARDS = [
         name="xray-cnn",
         summary="A small convolutional network for X-rays, which trains on a processor",
         options=XrayCnnOptions,
-        kinds=("images",),
-        input="image",
+        input=PIXELS,
         builder="fedward_hospital.methods.neural.networks.xray_cnn:build",
         default_for=("images",),
         heavy=True,
@@ -41,8 +43,7 @@ CARDS = [
         name="lenet",
         summary="LeNet-5, for small images such as MNIST's",
         options=LenetOptions,
-        kinds=("images",),
-        input="image",
+        input=PIXELS,
         builder="fedward_hospital.methods.neural.networks.lenet:build",
         heavy=True,
     ),

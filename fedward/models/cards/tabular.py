@@ -1,13 +1,12 @@
 """Networks for named columns. docs/tabular.md says how their settings were chosen."""
 
-from functools import partial
 from math import sqrt
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from fedward.models.cards import Card
-from fedward.models.cards.neural import (
+from fedward.models.cards.options import (
     BatchSize,
     Decay,
     Epochs,
@@ -15,14 +14,17 @@ from fedward.models.cards.neural import (
     Optimizer,
     Penalty,
     Rate,
+    Sized,
     Steps,
     Width,
 )
-from fedward.models.cards.sized import Sized
+from fedward.models.inputs import COLUMNS
 from fedward.spec.base import Share
 
 
 class TabularOptions(NeuralOptions, Sized):
+    """A few large steps a round, with a weight decay that suits the number of rows."""
+
     epochs: Epochs = 20
     max_steps: Steps | None = 20
     """With as many `epochs`, every hospital takes the same number of steps, however small."""
@@ -37,6 +39,8 @@ class TabularOptions(NeuralOptions, Sized):
 
 
 class LogisticOptions(TabularOptions):
+    """Settings under which the mean of the hospitals' models nears the pooled fit."""
+
     max_steps: Steps | None = 5
     """Few, in many rounds: hospitals that differ drift apart in a long one."""
     learning_rate_decay: Decay = 0.94
@@ -50,6 +54,8 @@ class LogisticOptions(TabularOptions):
 
 
 class MlpOptions(TabularOptions):
+    """`hidden` gives the width of each hidden layer."""
+
     hidden: Annotated[list[Width], Field(min_length=1, max_length=8)] = [64]
     dropout: Share = 0.1
     learning_rate: Rate = 0.02
@@ -57,6 +63,8 @@ class MlpOptions(TabularOptions):
 
 
 class SvcOptions(TabularOptions):
+    """The kernel, and the random features that approximate it."""
+
     kernel: Literal["linear", "rbf"] = "rbf"
     components: Width = 1024
     """How many random features stand in for the RBF kernel."""
@@ -71,26 +79,27 @@ class SvcOptions(TabularOptions):
         return {"weight_decay": 2 / rows, "learning_rate": 0.03, "gamma": 0.5 / inputs}
 
 
-tabular_card = partial(Card, kinds=("stays", "table", "beats"), input="features", prepared=True)
-
 CARDS = [
-    tabular_card(
+    Card(
         name="logistic",
         summary="Logistic regression",
         options=LogisticOptions,
+        input=COLUMNS,
         builder="fedward_hospital.methods.neural.networks.tabular:logistic",
         rounds=40,
     ),
-    tabular_card(
+    Card(
         name="mlp",
         summary="A multilayer perceptron",
         options=MlpOptions,
+        input=COLUMNS,
         builder="fedward_hospital.methods.neural.networks.tabular:mlp",
     ),
-    tabular_card(
+    Card(
         name="svc",
         summary="A support vector classifier: linear, or RBF through shared random features",
         options=SvcOptions,
+        input=COLUMNS,
         builder="fedward_hospital.methods.neural.networks.tabular:SupportVectors",
     ),
 ]

@@ -1,7 +1,7 @@
 """The recipe of Favaro 2022. docs/models.md says which of its settings the thesis leaves open."""
 
 from fedward.models.cards import Card
-from fedward.models.cards.neural import (
+from fedward.models.cards.options import (
     BatchSize,
     NeuralOptions,
     Optimizer,
@@ -10,10 +10,13 @@ from fedward.models.cards.neural import (
     Strength,
     Width,
 )
+from fedward.models.inputs import SCALED_WINDOWS
 from fedward.spec.base import Share
 
 
 class ThesisCnnOptions(NeuralOptions):
+    """The sizes of its layers, and the training settings of the thesis."""
+
     channels: tuple[Width, Width] = (8, 16)
     hidden: Width = 32
     dropout: Share = 0.5
@@ -32,8 +35,7 @@ CARDS = [
         name="thesis-cnn",
         summary="The convolutional network of Favaro 2022, on two seconds of one lead",
         options=ThesisCnnOptions,
-        kinds=("beats",),
-        input="beat_windows",
+        input=SCALED_WINDOWS,
         builder="fedward_hospital.methods.neural.networks.thesis_cnn:build",
         threshold=0.5,
         binary=True,

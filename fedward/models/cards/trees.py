@@ -5,9 +5,10 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from fedward.models.cards.neural import Decay, Strength
-from fedward.models.cards.sized import Sized
-from fedward.models.cards.tabular import tabular_card
+from fedward.models.cards import Card
+from fedward.models.cards.options import Decay, Sized, Strength
+from fedward.models.inputs import COLUMNS
+from fedward.models.methods.boosting import BOOSTING
 from fedward.models.trees import MAX_DEPTH
 
 Amount = Annotated[float, Field(ge=0, le=1e9)]
@@ -17,6 +18,8 @@ MAX_STEP = 0.125
 
 
 class GrowthOptions(Sized):
+    """How one tree grows from histograms."""
+
     boosted: ClassVar[bool]
 
     depth: Annotated[int, Field(ge=1, le=MAX_DEPTH)] | None = None
@@ -33,6 +36,8 @@ class GrowthOptions(Sized):
 
 
 class TreeOptions(GrowthOptions):
+    """One tree, whose leaves hold the shares of the classes."""
+
     boosted = False
 
     def for_size(self, rows: int, inputs: int) -> dict[str, Any]:
@@ -41,6 +46,8 @@ class TreeOptions(GrowthOptions):
 
 
 class BoostingOptions(GrowthOptions):
+    """Many shallow trees, each fitted to the gradients that the earlier ones leave."""
+
     boosted = True
 
     min_gain: Amount = 1.5
@@ -73,18 +80,20 @@ def _bins(rows: int) -> int:
 
 
 CARDS = [
-    tabular_card(
+    Card(
         name="tree",
         summary="One decision tree, the same as on the pooled rows",
         options=TreeOptions,
-        method="boosting",
+        input=COLUMNS,
+        method=BOOSTING,
         rounds=1,
     ),
-    tabular_card(
+    Card(
         name="boosting",
         summary="Gradient-boosted trees, the same as on the pooled rows",
         options=BoostingOptions,
-        method="boosting",
+        input=COLUMNS,
+        method=BOOSTING,
         default_for=("stays", "table"),
         rounds=10,
     ),

@@ -16,6 +16,8 @@ Sets = Annotated[list[SetName], BeforeValidator(_listed), Field(max_length=26)]
 
 
 class Challenge2012Source(PathSource):
+    """The folder of the Challenge's sets, and which of them train and test."""
+
     reader = "fedward_data.sources.challenge_2012.reader:read"
     holds = "stays"
 

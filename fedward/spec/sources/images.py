@@ -37,6 +37,8 @@ class Clients(Spec):
 
 
 class ImagesSource(Source):
+    """Labelled images, all resized to one square."""
+
     reader = "fedward_data.sources.images.reader:read"
     holds = "images"
 

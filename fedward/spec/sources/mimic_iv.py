@@ -44,6 +44,8 @@ class MimicOptions(Source):
 
 
 class MimicSource(MimicOptions, PathSource):
+    """ICU stays from MIMIC-IV's own files."""
+
     reader = "fedward_data.sources.mimic_iv.reader:read"
 
     kind: Literal["mimic-iv"] = "mimic-iv"

@@ -11,6 +11,8 @@ MAX_MINUTES = 200_000
 
 
 class SyntheticEcgSource(Source):
+    """Generated recordings with labelled beats, one for each patient."""
+
     reader = "fedward_data.sources.synthetic_ecg:read"
     holds = "beats"
     synthetic = True

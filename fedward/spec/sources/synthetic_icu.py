@@ -9,6 +9,8 @@ from fedward.spec.sources.mimic_iv import MimicOptions
 
 
 class SyntheticIcuSource(MimicOptions):
+    """Generated ICU stays, in MIMIC-IV's layout."""
+
     reader = "fedward_data.sources.synthetic_icu.reader:read"
     synthetic = True
 

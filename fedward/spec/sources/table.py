@@ -24,6 +24,8 @@ Sites = Annotated[dict[Label, Path], Field(min_length=1, max_length=MAX_HOSPITAL
 
 
 class TableSource(Source):
+    """One file, or one for each site, and the role of each column."""
+
     reader = "fedward_data.sources.table.reader:read"
     holds = "table"
     one_of_several: ClassVar[bool] = False

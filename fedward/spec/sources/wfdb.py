@@ -10,6 +10,8 @@ from fedward.spec.sources import PathSource
 
 
 class WfdbSource(PathSource):
+    """The folder of records, and which of their leads and labels are read."""
+
     reader = "fedward_data.sources.wfdb.reader:read"
     holds = "beats"
 

@@ -18,6 +18,7 @@ from fedward.errors import FedwardError
 from fedward.models.model import Model
 from fedward.system.files import write_whole
 from fedward.targets.counts import decide, edge_of, score_bins
+from fedward_data.inputs import Extracted, input_of
 from fedward_hospital.inference.probabilities import probabilities
 
 MAX_MODEL_BYTES = 2**30
@@ -25,6 +26,8 @@ MAX_MODEL_BYTES = 2**30
 
 @dataclass(frozen=True)
 class PredictionRequest:
+    """What to read. All but `source` are for ECG records."""
+
     source: Path
     detect: bool = False
     annotator: str | None = None
@@ -33,6 +36,8 @@ class PredictionRequest:
 
 @dataclass(frozen=True)
 class Result:
+    """What `fedward predict` prints and writes."""
+
     lines: list[str]
     """What was read and found, for a person."""
     summary: dict[str, Any]
@@ -43,6 +48,8 @@ class Result:
 
 @dataclass(frozen=True)
 class Decisions:
+    """What a model makes of each example."""
+
     probabilities: Floats
     """By example, then class."""
     predicted: Integers
@@ -52,6 +59,7 @@ class Decisions:
 
 
 def read_model(path: Path) -> Model:
+    """The model in a file, which must be whole: with no layers that stayed at hospitals."""
     if path.stat().st_size > MAX_MODEL_BYTES:
         raise FedwardError(f"{path} is over 1 GiB, which no model of Fedward's is")
     try:
@@ -60,7 +68,8 @@ def read_model(path: Path) -> Model:
         raise FedwardError(
             f"{path} is not a model: {error}. Get one with `fedward download`."
         ) from None
-    if personal := model.info.personal:
+    personal = model.info.personal
+    if personal:
         raise FedwardError(
             f"this model is incomplete: each hospital trained and kept its own "
             f"{', '.join(personal)}, and the file has only their initial values. Run "
@@ -70,6 +79,7 @@ def read_model(path: Path) -> Model:
 
 
 def predict(model: Model, request: PredictionRequest) -> Result:
+    """Apply a model to a source of the kind that it was trained on."""
     module = f"{__name__}.{model.info.data.kind}"
     if not find_spec(module):
         raise FedwardError(
@@ -80,12 +90,14 @@ def predict(model: Model, request: PredictionRequest) -> Result:
     return result
 
 
-def decisions(model: Model, inputs: NDArray[Any], attributes: Mapping[str, Any]) -> Decisions:
+def decisions(model: Model, examples: Extracted, attributes: Mapping[str, Any]) -> Decisions:
     """As a hospital decides in a round. `attributes` has, for thresholds by group, the group of
     all examples or of each."""
     info, positive = model.info, model.info.data.positive
+    inputs = input_of(info, info.data.kind).transform(examples, info)
     edges: int | Integers = edge_of(info.threshold)
-    if fitted := info.group_thresholds:
+    fitted = info.group_thresholds
+    if fitted:
         parts = [np.broadcast_to(attributes[a], len(inputs)) for a in fitted.attribute.split("+")]
         groups = map(", ".join, zip(*parts, strict=True))
         edges = np.array([edge_of(fitted.by_group.get(name, info.threshold)) for name in groups])

@@ -1,7 +1,6 @@
 """Classifying the beats of one WFDB record."""
 
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,7 +15,6 @@ from fedward.models.model import Model
 from fedward.system.service import one_line
 from fedward_data.ecg.aami import CLASSES
 from fedward_data.ecg.detection import detect_beats
-from fedward_data.ecg.features import beat_features
 from fedward_data.ecg.records import (
     Recording,
     UnusableRecordError,
@@ -24,6 +22,8 @@ from fedward_data.ecg.records import (
     read_recording,
     sibling,
 )
+from fedward_data.inputs import Extracted, input_of
+from fedward_data.inputs.beats import BeatInput
 from fedward_data.sources.wfdb.folder import REFERENCE_ANNOTATOR
 from fedward_data.sources.wfdb.reader import whole_windows
 from fedward_hospital.inference import PredictionRequest, Result, decisions
@@ -44,6 +44,7 @@ class _Found:
 
 
 def predict(model: Model, request: PredictionRequest) -> Result:
+    """A table of the record's beats, a WFDB annotation file, and a picture of the flagged ones."""
     path = _record(request.source)
     recording = read_recording(path, request.leads)
     found = _find_beats(path, recording, request)
@@ -81,8 +82,11 @@ def predict(model: Model, request: PredictionRequest) -> Result:
 
 def classify(model: Model, recording: Recording, samples: NDArray[np.int64]) -> pd.DataFrame:
     """One row for each beat, with the columns of the CSV file."""
-    inputs = _inputs(model, recording, samples)
-    decided = decisions(model, inputs, {"sex": recording.sex, "age_band": age_band(recording.age)})
+    input = input_of(model.info, "beats")
+    assert isinstance(input, BeatInput)
+    values = input.compute(recording.signal, recording.rate, samples)
+    beats = Extracted(values, input.columns(model.info.data))
+    decided = decisions(model, beats, {"sex": recording.sex, "age_band": age_band(recording.age)})
     classes = model.info.data.classes
     columns = {
         "sample": samples,
@@ -96,20 +100,11 @@ def classify(model: Model, recording: Recording, samples: NDArray[np.int64]) -> 
     return pd.DataFrame(columns)
 
 
-def _inputs(model: Model, recording: Recording, samples: NDArray[np.int64]) -> NDArray[np.float32]:
-    module = import_module(f"fedward_data.inputs.{model.info.card.input}")
-    beats = recording.signal, recording.rate, samples
-    if model.info.card.prepared:  # a tabular model takes the features of beats as its columns
-        columns = pd.DataFrame(beat_features(*beats)).rename(columns=str)
-        return np.asarray(module.transform(columns, model.info))
-    return np.asarray(module.of_recording(*beats))
-
-
 def _record(source: Path) -> Path:
     """The header of a record that is given by its name, or by any of its files."""
     for path in (source, source.parent / source.stem):
-        if path.name and (header := sibling(path, "hea")).is_file():
-            return header
+        if path.name and sibling(path, "hea").is_file():
+            return sibling(path, "hea")
     what = f"{source} is a folder" if source.is_dir() else f"there is no header for {source}"
     raise FedwardError(f"{what}. This model takes one WFDB record, such as mitdb/100.")
 

@@ -9,6 +9,7 @@ from fedward.errors import FedwardError
 from fedward.models.model import Model
 from fedward.system.service import one_line
 from fedward.system.spreadsheets import as_text
+from fedward_data.inputs import Extracted
 from fedward_data.sources.images.folder import Folder
 from fedward_data.sources.images.pixels import read_images
 from fedward_hospital.inference import PredictionRequest, Result, decisions
@@ -18,8 +19,10 @@ IMAGES_AT_ONCE = 256
 
 
 def predict(model: Model, request: PredictionRequest) -> Result:
+    """A table with a row for each image. One that cannot be read is skipped, and named."""
     data, source = model.info.data, request.source
-    if fitted := model.info.group_thresholds:
+    fitted = model.info.group_thresholds
+    if fitted:
         raise FedwardError(
             f'the model has a threshold for each "{fitted.attribute}", which an image does not '
             "tell. Load the images with a label table, and use `fedward evaluate`."
@@ -35,9 +38,10 @@ def predict(model: Model, request: PredictionRequest) -> Result:
     images = zip(names, read_images((root / name for name in names), shape), strict=True)
     while some := list(islice(images, IMAGES_AT_ONCE)):
         skipped |= {name: why for name, why in some if isinstance(why, str)}
-        if read := {name: pixels for name, pixels in some if isinstance(pixels, bytes)}:
+        read = {name: pixels for name, pixels in some if isinstance(pixels, bytes)}
+        if read:
             inputs = np.frombuffer(bytearray().join(read.values()), np.uint8).reshape(-1, *shape)
-            results = result_columns(data, decisions(model, inputs, {}))
+            results = result_columns(data, decisions(model, Extracted(inputs), {}))
             parts.append(pd.DataFrame({"file": [as_text(one_line(n)) for n in read], **results}))
     if not parts:
         raise FedwardError(f"cannot use {root / names[0]}: {skipped[names[0]]}.")

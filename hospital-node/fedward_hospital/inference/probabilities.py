@@ -1,26 +1,19 @@
-"""Applying a model. Each method has a module here with
-
-probabilities(model: Model, inputs) -> float64 array of (example, class)
-"""
-
-from importlib import import_module
-from typing import Any
+"""Applying a model of any method."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fedward.arrays import Floats
 from fedward.errors import FedwardError
 from fedward.models.model import Model
+from fedward.system.discovery import resolve
+from fedward_data.inputs import Inputs
 
-FOLDERS = {"averaging": "neural", "boosting": "boosting", "forest": "forest"}
 
-
-def probabilities(model: Model, inputs: NDArray[Any]) -> Floats:
+def probabilities(model: Model, inputs: Inputs) -> Floats:
+    """By example and class, from the predictor that the model's method names."""
     if not len(inputs):
         return np.empty((0, len(model.info.data.classes)))
-    predictor = import_module(f"fedward_hospital.methods.{FOLDERS[model.info.card.method]}.predict")
-    result: Floats = predictor.probabilities(model, inputs)
+    result: Floats = resolve(model.info.card.method.predictor)(model, inputs)
     if not np.isfinite(result).all():
         raise FedwardError("the model's outputs are not finite: its training has diverged")
     return result

@@ -13,7 +13,7 @@ from fedward.models.encoding import Encoding
 from fedward.models.model import Model
 from fedward.system.service import one_line
 from fedward.system.spreadsheets import as_text
-from fedward_data.inputs.features import transform
+from fedward_data.inputs import Extracted
 from fedward_data.sources.table.cells import with_gaps
 from fedward_data.sources.table.features import Feature, as_categorical, as_numeric
 from fedward_data.sources.table.files import read_sheet
@@ -23,16 +23,19 @@ from fedward_hospital.inference import Decisions, PredictionRequest, Result, dec
 
 
 def predict(model: Model, request: PredictionRequest) -> Result:
+    """A table with each row's prediction, beside its columns that are no features."""
     data = model.info.data
     sheet = read_sheet(request.source, next(iter(data.columns), None))
-    if lacking := [name for name in data.columns if not sheet.find(name)]:
+    lacking = [name for name in data.columns if not sheet.find(name)]
+    if lacking:
         raise FedwardError(
             f"{request.source} lacks columns that the model needs: {quoted(lacking)}. It has "
             f"{quoted(column.name for column in sheet.columns)}."
         )
     features = [_feature(sheet, model, name) for name in data.columns]
-    frame = pd.DataFrame({feature.name: _cells(feature).array for feature in features})
-    decided = decisions(model, transform(frame, model.info), _groups(sheet, model))
+    values = np.column_stack([np.where(each.present, each.values, np.nan) for each in features])
+    texts = {each.name: each.categories for each in features if each.categories is not None}
+    decided = decisions(model, Extracted(values, list(data.columns), texts), _groups(sheet, model))
 
     results = result_columns(data, decided)
     used = set(map(fold, data.columns))
@@ -65,6 +68,7 @@ def predict(model: Model, request: PredictionRequest) -> Result:
 
 
 def result_columns(data: Description, decided: Decisions) -> dict[str, NDArray[Any]]:
+    """The columns of a predictions file that come from the model."""
     classes = np.array([as_text(name) for name in data.classes], object)
     flags = {"flagged": decided.flagged.astype(int), "score": decided.scores.round(4)}
     return {
@@ -80,12 +84,6 @@ def _feature(sheet: Sheet, model: Model, name: str) -> Feature:
     if data.columns[name] == "categorical":
         return replace(as_categorical(column), name=name)
     return replace(as_numeric(sheet, column, fix="Mend those cells, or empty them."), name=name)
-
-
-def _cells(feature: Feature) -> "pd.Series[float] | pd.Series[str]":
-    if feature.categories is None:
-        return pd.Series(feature.values)
-    return pd.Series([*feature.categories, None], dtype="str").take(feature.values.astype(int))
 
 
 def _carried(column: Column) -> "pd.Series[str]":

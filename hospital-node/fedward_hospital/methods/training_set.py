@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from fedward.models.encoding import Encoding
 from fedward.protocol.job import ALL, seeded
+from fedward_data.inputs import Inputs
 from fedward_data.shard.reader import Indices
 from fedward_hospital.methods.resampling import knn_filled, lots, smote
 from fedward_hospital.node.model_work import ModelWork
@@ -15,7 +16,7 @@ from fedward_hospital.node.model_work import ModelWork
 
 @dataclass(frozen=True)
 class TrainingSet:
-    inputs: NDArray[Any]
+    inputs: Inputs
     labels: Indices
     patients: Indices
     weights: NDArray[np.float32] | None
@@ -55,7 +56,7 @@ def admitted_rows(work: ModelWork) -> Indices:
     rows = work.rows("train")
     if work.job.spec.prepare.missing != "drop":
         return np.arange(len(rows))
-    complete = work.cached("complete rows", lambda: work.raw().notna().all(axis=1).to_numpy())
+    complete = work.cached("complete rows", lambda: ~np.isnan(work.extracted().values).any(1))
     return np.flatnonzero(complete[rows])
 
 
@@ -63,7 +64,7 @@ def example_ids(work: ModelWork) -> Indices:
     return work.shard.examples.ids[work.rows("train")]
 
 
-def _inputs(work: ModelWork, rows: Indices) -> NDArray[Any]:
+def _inputs(work: ModelWork, rows: Indices) -> Inputs:
     prepare = work.job.spec.prepare
     if prepare.missing == "keep" and not prepare.undersample and not prepare.smote:
         return work.inputs("train")
@@ -76,7 +77,7 @@ def _resampled(work: ModelWork, rows: Indices) -> NDArray[Any]:
     real = np.unique(rows)
     inputs = work.inputs("train")[real]
     if spec.prepare.missing == "knn":
-        gaps = work.raw()[numeric].isna().to_numpy()[work.rows("train")[real]]
+        gaps = np.isnan(work.extracted().take(work.rows("train")[real]).named(numeric))
         values = np.where(gaps, np.float32("nan"), inputs[:, : len(numeric)])
         filled = knn_filled(values, spec.prepare.neighbours, rng, work.check_cancelled)
         np.copyto(inputs[:, : len(numeric)], filled, where=~np.isnan(filled))

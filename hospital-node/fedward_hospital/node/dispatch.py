@@ -81,7 +81,7 @@ class Dispatcher:
 
         def grouping(attribute: str) -> Grouping:
             key = (shard.placement.sha256, "groups", attribute, policy.min_patients)
-            return self.site.cached(key, lambda: policy.groups(shard, attribute))
+            return self.site.cache.get(key, lambda: policy.groups(shard, attribute))
 
         return Work(self.site, job, shard, grouping, abandoned), policy
 

@@ -2,17 +2,15 @@
 
 import json
 from dataclasses import dataclass
-from functools import cached_property
-from importlib import import_module
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fedward.arrays import Integers, Tensors
 from fedward.dataset import SplitName
 from fedward.models.model import Model, ModelInfo
 from fedward.protocol.task import ModelRequest, TensorsRequest
+from fedward_data.inputs import Extracted, Input, Inputs, RowView, input_of
 from fedward_hospital.node.work import Grouping, Work
 from fedward_hospital.store.memory import PART, recall
 
@@ -54,25 +52,29 @@ class ModelWork(Work):
         names, codes = self.grouping(attribute)
         return names, codes[rows]
 
-    @cached_property
-    def _input(self) -> Any:
-        return import_module(f"fedward_data.inputs.{self.model.card.input}")
+    @property
+    def input(self) -> Input:
+        """What makes the model's arrays from this shard."""
+        return input_of(self.model, self.shard.description.kind)
 
-    def raw(self) -> Any:
-        """The model's input for all of the shard's examples, before any preparation."""
-        return self.cached(self.model.card.input, lambda: self._input.extract(self.shard))
+    def extracted(self) -> Extracted:
+        """All of the shard's examples, before any preparation."""
+        # The inbox is on disk, whereas a container's temporary folder is in memory.
+        input, folder = self.input, self.site.settings.inbox
+        return self.cached(input, lambda: input.extract(self.shard, folder))
 
-    def inputs(self, split: SplitName) -> NDArray[Any]:
+    def inputs(self, split: SplitName) -> Inputs:
         """What the model is fed for a split's examples."""
-        spec, card = self.job.spec, self.model.card
-        fitted = json.dumps(self.model.preparation)
-        key = (card.name, fitted, split, spec.fold, spec.evaluate_only == "all")
 
-        def make() -> NDArray[Any]:
-            raw = self.raw().take(self.rows(split), axis=0)
-            return np.asarray(self._input.transform(raw, self.model) if card.prepared else raw)
+        def view() -> RowView:
+            return RowView(self.input, self.extracted(), self.rows(split), self.model)
 
-        return self.cached(key, make)
+        if not self.model.preparation:
+            return view()
+        # Applying what was fitted costs more than a small model's step, so it is done once.
+        spec, fitted = self.job.spec, json.dumps(self.model.preparation)
+        key = (self.input, fitted, split, spec.fold, spec.evaluate_only == "all")
+        return self.cached(key, lambda: view().stored(self.site.settings.inbox))
 
     def runnable(self, tensors: Tensors) -> Model:
         """The model with these tensors, on the run's device."""

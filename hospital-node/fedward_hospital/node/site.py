@@ -4,12 +4,9 @@ import logging
 import os
 import platform
 import traceback
-from collections import OrderedDict
-from collections.abc import Callable, Hashable
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
 
 from pydantic import BaseModel
 from sqlalchemy import select
@@ -23,13 +20,11 @@ from fedward_data.shard.inbox import arrivals, has_deliveries, import_bundle, re
 from fedward_data.shard.reader import Shard
 from fedward_db.engine import disk_is_full, open_database
 from fedward_db.shard import tables
+from fedward_hospital.node.cache import Cache
 from fedward_hospital.release.advert import Headcounts
 from fedward_hospital.release.policy import policy_for
 
 log = logging.getLogger(__name__)
-
-CACHE_ENTRIES = 48
-Value = TypeVar("Value")
 
 
 class SiteSettings(BaseModel):
@@ -47,23 +42,13 @@ class Site:
         self.name = self.identity.name
         self.engine = open_database(settings.database_url, "shard")
         self._problems: dict[str, str] = {}
-        self._cache: OrderedDict[Hashable, Any] = OrderedDict()
+        self.cache = Cache()
         self.shards: dict[str, Shard] = {}
         self._reopen()
 
-    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        """`make()`, kept until it is among the least recently used."""
-        if key not in self._cache:
-            self._cache[key] = make()
-        self._cache.move_to_end(key)
-        while len(self._cache) > CACHE_ENTRIES:
-            self._cache.popitem(last=False)
-        value: Value = self._cache[key]
-        return value
-
     def forget(self) -> None:
         """Memory is only a cache: this changes no result."""
-        self._cache.clear()
+        self.cache = Cache()
         self.shards = {}
         self._reopen()
 
@@ -116,7 +101,7 @@ class Site:
                 bundle.unlink()
                 bundle.with_suffix(".rejected").unlink(missing_ok=True)
         if changed:
-            self._cache.clear()
+            self.cache = Cache()
             self._reopen()
         return changed
 

@@ -49,4 +49,4 @@ class Work:
 
     def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """Keep something that depends only on the shard and `key`."""
-        return self.site.cached((self.shard.placement.sha256, key), make)
+        return self.site.cache.get((self.shard.placement.sha256, key), make)

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from fedward.errors import FedwardError
-from fedward.models.protections import check_planned, check_protections
+from fedward.models.conflicts import check_conflicts
 from fedward.protocol.task import ModelRequest, Summand, Task
 from fedward.protocol.training import MASK
 from fedward.spec.conditions import Conditions
@@ -24,7 +24,7 @@ def check_task(work: Work, policy: Policy, task: Task[Any, Any], masked: bool) -
         raise FedwardError("simulated conditions are not for a site's own data")
     # A run that is to train is refused at its first task, before any statistic has left.
     _check_policy(work, policy, task, trains=learns or work.site.name in (spec.train_at or []))
-    check_protections(spec, work.job.card)
+    check_conflicts(spec, work.job.card, work.job.round)
     if masked and not issubclass(task.reply, Summand):
         raise FedwardError(f"its reply to {name!r} cannot be masked")
     if learns and spec.secure_aggregation and not masked and task is not MASK:
@@ -37,7 +37,6 @@ def check_task(work: Work, policy: Policy, task: Task[Any, Any], masked: bool) -
                 "some of its patients are at other hospitals too, so `privacy` would not hold for "
                 "them. Load the data with a partition that keeps each patient at one hospital."
             )
-        check_planned(spec, work.job.round)
 
 
 def check_request(work: Work, task: Task[Any, Any], request: BaseModel) -> None:

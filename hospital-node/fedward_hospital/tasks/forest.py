@@ -75,7 +75,8 @@ def select(work: Work, request: SelectRequest) -> Release[Signed]:
                 raise TamperingError(f"tree {publication.id} of {publisher} has been swapped")
 
     publishers, data = [publisher for publisher, _ in standing], work.model.data
-    rows = work.inputs("validation"), work.labels("validation"), work.patients("validation")
+    inputs = np.asarray(work.inputs("validation"))
+    rows = inputs, work.labels("validation"), work.patients("validation")
     validation = Validation(*rows, len(data.classes), data.positive)
     judgement = judge(forest, publishers, validation, options, work.check_cancelled)
     if work.model.personal:

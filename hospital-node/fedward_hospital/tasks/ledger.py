@@ -18,4 +18,4 @@ def follow(work: Work, request: LedgerUpdate) -> Release[CopyStatus]:
 def copy_at(work: Work) -> LedgerCopy:
     """The hospital's copy of the ledger."""
     site = work.site
-    return site.cached("ledger", lambda: LedgerCopy(site.engine, Signer(site.identity)))
+    return site.cache.get("ledger", lambda: LedgerCopy(site.engine, Signer(site.identity)))

@@ -1,14 +1,13 @@
 """The statistics of a hospital's training rows from which the federation prepares its inputs."""
 
 import numpy as np
-import pandas as pd
 
 from fedward.arrays import Integers
 from fedward.errors import FedwardError
 from fedward.models.encoding import MAX_NAMES, Encoding
 from fedward.protocol.preparation import RANKS, SURVEY, RanksRequest, Survey
 from fedward.protocol.task import ModelRequest, Summand
-from fedward_data.inputs.features import categories
+from fedward_data.inputs.columns import categories
 from fedward_hospital.methods.training_set import admitted_rows
 from fedward_hospital.node.model_work import ModelWork
 from fedward_hospital.node.work import Work
@@ -28,25 +27,26 @@ def survey(work: Work, request: ModelRequest) -> Release[Survey]:
         is_positive = np.isin(work.labels("train")[rows], work.model.data.positive)
         outcomes = CountsByCell(patients, is_positive.astype(np.int64), 2)
 
-    raw, encoding = work.raw(), Encoding.of(work.model)
-    kinds = work.model.data.columns or dict.fromkeys(raw.columns, "numeric")
-    numeric = [name for name in kinds if kinds[name] == "numeric" and name not in encoding.cuts]
-    others = raw[sorted(kinds.keys() - numeric)].take(work.rows("train")[rows])
-    by_category = each_of(
-        {name: category_counts(categories(others, name, encoding), patients) for name in others}
-    )
+    extracted, encoding = work.extracted(), Encoding.of(work.model)
+    numeric, admitted = work.input.to_scale(work.model), work.rows("train")[rows]
+    by_category = {}
+    for column in sorted(set(work.input.columns(work.model.data)).difference(numeric)):
+        names, codes = categories(extracted, column, encoding)
+        by_category[column] = category_counts(names, codes[admitted], patients)
 
     def reply(total: int, cells: Cells, named: dict[str, dict[str, int]]) -> Survey:
         negatives, positives = cells
         both = (0, 0) if negatives is None or positives is None else (negatives, positives)
         return Survey(rows=total, outcomes=both, numeric=sorted(numeric), categories=named)
 
-    return combined(reply, Aggregate(len(rows), patients), outcomes, by_category)
+    return combined(reply, Aggregate(len(rows), patients), outcomes, each_of(by_category))
 
 
-def category_counts(names: "pd.Series[str]", patients: Integers) -> Release[dict[str, int]]:
+def category_counts(
+    names: list[str], codes: Integers, patients: Integers
+) -> Release[dict[str, int]]:
     """The rows in each of a column's commonest categories. A withheld one is not named."""
-    codes, found = pd.factorize(names, sort=True)
+    found, codes = np.unique(np.array(names, object)[codes], return_inverse=True)
 
     def commonest(cells: Cells) -> dict[str, int]:
         shown = [(name, count) for name, count in zip(found, cells, strict=True) if count]
@@ -63,7 +63,7 @@ def ranks(work: Work, request: RanksRequest) -> Release[Summand]:
     candidates = request.prefixes[..., None] + request.digits
     if candidates.dtype != np.uint32 or len(candidates) != len(numeric):
         raise FedwardError("the candidates do not match its columns")
-    rows, inputs = admitted_rows(work), work.inputs("train")
+    rows, inputs = admitted_rows(work), np.asarray(work.inputs("train"))
     columns = (inputs[rows, column] for column in range(len(numeric)))
     key = ("sorted", *numeric, spec.fold, spec.prepare.missing == "drop")
     counts = CountsBelow(work, key, columns, work.patients("train")[rows], candidates)

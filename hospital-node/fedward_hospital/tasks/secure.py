@@ -10,7 +10,7 @@ from fedward.errors import FedwardError
 from fedward.link import flower
 from fedward.link.flower import secagg
 from fedward.link.masking import MODULUS
-from fedward.models.protections import MIN_SUMMED
+from fedward.models.conflicts import MIN_SUMMED
 from fedward.protocol.training import MASK, MaskingStage
 from fedward_hospital.node.work import Work
 from fedward_hospital.release import Impersonal, Release

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from fedward.models.runtimes import Runtime
+from fedward.models.conflicts import Runtime
 
 HOME = "/fedward/home"
 PLUGINS = "/fedward/plugins"

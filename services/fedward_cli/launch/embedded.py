@@ -19,16 +19,17 @@ from fedward.client import Client, UnreachableError
 from fedward.errors import FedwardError
 from fedward.link.identity import AGGREGATOR
 from fedward.link.programs import LOOPBACK, host_and_port
-from fedward.models.runtimes import Runtime
+from fedward.models.conflicts import Runtime
+from fedward.models.methods.averaging import AVERAGING
 from fedward_cli.launch.home import Home
 
 STARTUP_SECONDS = 180
-NEURAL = ("fedward_hospital.tasks.averaging", "torch._dynamo", "scipy.signal")
-"""What hospitals need to train a network. Torch's optimisers import the second on first use."""
 
 
 @dataclass
 class Service:
+    """A process that runs a module, with its settings in the environment."""
+
     module: str
     settings: Mapping[str, object]
     log: IO[bytes] | None
@@ -54,6 +55,8 @@ class Service:
 
 
 class Embedded:
+    """The services of one home folder, and a client of its control."""
+
     def __init__(
         self,
         home: Home,
@@ -89,7 +92,7 @@ class Embedded:
         """Before `start`: let the aggregator listen here too, for hospitals on other machines."""
         self._aggregator["listen"] = f"{self.link},{address}"
 
-    def start(self, sites: Sequence[str], preload: Sequence[str] = NEURAL) -> None:
+    def start(self, sites: Sequence[str], preload: Sequence[str] = AVERAGING.preloads) -> None:
         """Start every service, without waiting for them."""
         self._sites = self.home.prepare(sites)
         self.home.database("").parent.mkdir(exist_ok=True)
@@ -144,6 +147,7 @@ class Embedded:
         Thread(target=self._supervise, daemon=True).start()
 
     def stop(self) -> None:
+        """Kill every service, and start none again."""
         with self._lock:
             self._ended.set()
             for service in self.services.values():

@@ -8,17 +8,15 @@ from fedward.api.runs import ACTIVE
 from fedward.client import Client, UnreachableError
 from fedward.dataset import REFERENCE, hospital_names
 from fedward.models.choices import chosen_model, with_choices
-from fedward.models.runtimes import Runtime, check_runtime
+from fedward.models.conflicts import Runtime, check_conflicts
 from fedward.spec.experiment import Experiment
 from fedward.study_client import Studies
 from fedward_cli.launch import delivery
-from fedward_cli.launch.embedded import NEURAL, embedded
+from fedward_cli.launch.embedded import embedded
 from fedward_cli.output.display import err, say
 from fedward_data.splitting.distribution import distribute
 
 DEFAULT_HOSPITALS = 5
-PRELOADS = {"averaging": NEURAL, "forest": ("fedward_hospital.tasks.forest",)}
-"""By method: what is imported once, and not by each process that hosts hospitals."""
 
 
 @contextmanager
@@ -27,22 +25,24 @@ def simulated(
 ) -> Iterator[Client]:
     """A federation that holds the experiment's data."""
     card = chosen_model(experiment.run, experiment.dataset.source.holds)
-    with_choices(experiment.run, card)
-    check_runtime(card, runtime)
-    pooled = REFERENCE in (*(experiment.run.train_at or ()), *(experiment.run.evaluate_at or ()))
+    spec = with_choices(experiment.run, card)
+    check_conflicts(spec, card, spec.rounds or 0, runtime)
+    pooled = REFERENCE in (*(spec.train_at or ()), *(spec.evaluate_at or ()))
     pooled |= bool(experiment.study and "pooled" in experiment.study.chosen_arms)
     with embedded(root, runtime=runtime) as federation:
 
         def start(count: int) -> None:
             sites = [*hospital_names(count), *[REFERENCE] * pooled]
-            federation.start(sites, PRELOADS.get(card.method, ()))
+            federation.start(sites, card.method.preloads)
 
         # Where the file says how many there are, the hospitals start while the source is read.
-        if count := experiment.hospitals:
+        count = experiment.hospitals
+        if count:
             start(count)
         staged = delivery.staged_source(experiment, federation.home)
         if not count:
-            start(count := staged.natural_hospitals or DEFAULT_HOSPITALS)
+            count = staged.natural_hospitals or DEFAULT_HOSPITALS
+            start(count)
         home, client = federation.home, federation.client
         placements = distribute(
             staged, experiment.dataset, hospital_names(count), home.inboxes, reference=pooled

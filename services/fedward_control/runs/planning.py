@@ -5,8 +5,8 @@ from fedward.api.runs import Plan, RunRequest
 from fedward.dataset import REFERENCE, Description, Holding, hospital_order
 from fedward.errors import FedwardError, unknown
 from fedward.models.choices import chosen_model, with_choices
+from fedward.models.conflicts import check_conflicts
 from fedward.models.model import ModelInfo
-from fedward.models.protections import check_trainers
 from fedward.spec.run import Choice, RunSpec
 from fedward.system.cores import MAX_THREADS, share
 from fedward_control.directory import LOAD_HINT, Directory
@@ -25,11 +25,11 @@ def plan_run(request: RunRequest, directory: Directory, origin: ModelInfo | None
     spec = with_choices(spec, card)
 
     everyone = [*dataset.hospitals, *dataset.missing_at]
-    train_at = (
-        [] if spec.evaluate_only else sorted({*(spec.train_at or everyone)}, key=hospital_order)
-    )
-    evaluate_at = sorted({*(spec.evaluate_at or everyone)}, key=hospital_order)
-    holdings = _holdings(dataset, sorted({*train_at, *evaluate_at}, key=hospital_order), directory)
+    train_at = [] if spec.evaluate_only else _in_order(spec.train_at or everyone)
+    evaluate_at = _in_order(spec.evaluate_at or everyone)
+    spec = spec.model_copy(update={"train_at": train_at or None, "evaluate_at": evaluate_at})
+    check_conflicts(spec, card, spec.rounds or 0)
+    holdings = _holdings(dataset, _in_order(train_at + evaluate_at), directory)
     data = _common_description(dataset.name, holdings)
     for listed in (train_at, evaluate_at):
         if REFERENCE in listed and len(listed) > 1:
@@ -45,21 +45,15 @@ def plan_run(request: RunRequest, directory: Directory, origin: ModelInfo | None
     _check_fit(card.view(data), origin, dataset.name)
 
     sites = directory.sites()
+    threshold = card.threshold_under(spec.model.options)
+    if origin and not train_at:
+        threshold = origin.threshold
     filled = {
-        "train_at": train_at or None,
-        "evaluate_at": evaluate_at,
-        "rounds": 1 if spec.evaluate_only else card.rounds if spec.rounds is None else spec.rounds,
-        "threshold": spec.threshold
-        or (
-            origin.threshold
-            if origin and not train_at
-            else card.threshold_under(spec.model.options)
-        ),
+        "threshold": spec.threshold or threshold,
         "groups": _groups(spec, data),
         "threads": spec.threads or (_threads(train_at, holdings, sites) if card.heavy else 1),
     }
     spec = spec.model_copy(update=filled)
-    check_trainers(spec)
     if spec.privacy:
         data = data.model_copy(update={"notes": [*data.notes, spec.privacy.caveat()]})
     return Plan(
@@ -80,11 +74,16 @@ def check_unchanged(plan: Plan, directory: Directory) -> None:
         for holding in site.datasets
         if holding.name == plan.dataset
     }
-    if changed := [name for name, sha256 in plan.shards.items() if (name, sha256) not in held]:
+    changed = [name for name, sha256 in plan.shards.items() if (name, sha256) not in held]
+    if changed:
         raise ConflictError(
             f'data set "{plan.dataset}" has changed at {", ".join(changed)} since this run began. '
             "Load it as it was, or start a new run with `start_from`."
         )
+
+
+def _in_order(hospitals: list[str]) -> list[str]:
+    return sorted(set(hospitals), key=hospital_order)
 
 
 def _inheriting(spec: RunSpec, origin: ModelInfo) -> RunSpec:
@@ -94,7 +93,7 @@ def _inheriting(spec: RunSpec, origin: ModelInfo) -> RunSpec:
     options = {key: value for key, value in origin.options.items() if key != "sha256"}
     model = Choice(name=origin.name, **options | spec.model.options)
     # The shared model has only the initial values of the layers that its hospitals kept.
-    kept = origin.personal if origin.card.method == "averaging" else []
+    kept = origin.personal if origin.card.method.averages else []
     personal = list(dict.fromkeys([*kept, *spec.personal]))
     return spec.model_copy(update={"model": model, "personal": personal})
 
@@ -105,7 +104,8 @@ def _holdings(dataset: Dataset, names: list[str], directory: Directory) -> dict[
     for name in names:
         if name not in known:
             raise FedwardError(unknown("hospital", name, directory.sites()))
-    if lacking := [name for name in names if name not in held]:
+    lacking = [name for name in names if name not in held]
+    if lacking:
         raise ConflictError(
             f'data set "{dataset.name}" is not loaded at {", ".join(lacking)}. {LOAD_HINT}'
         )
@@ -118,7 +118,8 @@ def _threads(
     """A hospital with a machine of its own uses it all."""
     machines = {name: sites[name].machine for name in train_at}
     threads = {name: min(machine.cores, MAX_THREADS) for name, machine in machines.items()}
-    if sharing := [name for name, machine in machines.items() if machine.shared]:
+    sharing = [name for name, machine in machines.items() if machine.shared]
+    if sharing:
         examples = {name: holdings[name].by_split["train"].examples or 1 for name in sharing}
         threads |= share(machines[sharing[0]].cores, examples)
     return threads
@@ -129,9 +130,11 @@ def _common_description(name: str, holdings: dict[str, Holding]) -> Description:
     (first, mine), *others = ((site, each.description) for site, each in holdings.items())
     for site, theirs in others:
         for what in ("kind", "classes", "positive", "details"):
-            if (ours := getattr(mine, what)) != (other := getattr(theirs, what)):
+            ours, other = getattr(mine, what), getattr(theirs, what)
+            if ours != other:
                 raise FedwardError(f'"{name}" has {what} {ours} at {first}, but {other} at {site}')
-        if odd := sorted({column for column, _ in mine.columns.items() ^ theirs.columns.items()}):
+        odd = sorted({column for column, _ in mine.columns.items() ^ theirs.columns.items()})
+        if odd:
             raise FedwardError(
                 f'{first} and {site} differ in these columns of "{name}": {", ".join(odd)}. Load '
                 "the same ones at each site, using `features`, `ignore` and `categorical`."
@@ -153,9 +156,11 @@ def _check_fit(data: Description, origin: ModelInfo | None, name: str) -> None:
         raise FedwardError(
             f'the model predicts {origin.data.classes}, but "{name}" has the classes {data.classes}'
         )
-    if lacking := [c for c, kind in origin.data.columns.items() if data.columns.get(c) != kind]:
+    lacking = [c for c, kind in origin.data.columns.items() if data.columns.get(c) != kind]
+    if lacking:
         raise FedwardError(f'"{name}" lacks columns that the model needs: {", ".join(lacking)}')
-    if (shape := origin.data.details.get("shape")) != data.details.get("shape"):
+    shape = origin.data.details.get("shape")
+    if shape != data.details.get("shape"):
         raise FedwardError(
             f'the model takes images of {shape} (height, width, channels), but "{name}" has '
             f"{data.details.get('shape')}. Load it with the same `size` and `channels`."

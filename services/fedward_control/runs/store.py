@@ -8,8 +8,9 @@ from uuid import uuid4
 from sqlalchemy import Connection, Row, Update, case, delete, func, insert, select
 
 from fedward.api.runs import ACTIVE, Run, RunRequest, Status
+from fedward.models.cards import card_named
+from fedward.models.conflicts import check_conflicts
 from fedward.models.model import Model
-from fedward.models.protections import check_planned
 from fedward.spec.run import MAX_ROUNDS
 from fedward_control.directory import Directory
 from fedward_control.errors import ConflictError, NotFoundError
@@ -90,7 +91,7 @@ def add_rounds(connection: Connection, id: int, count: int, directory: Directory
     run = get_run(connection, id)
     if run.rounds > MAX_ROUNDS:
         raise ConflictError(f"a run has at most {MAX_ROUNDS:,} rounds")
-    check_planned(run.spec, run.rounds)
+    check_conflicts(run.spec, card_named(str(run.spec.model.name)), run.rounds)
     return run
 
 

@@ -21,6 +21,7 @@ BETWEEN_HOSPITALS = ("strategy", "min_hospitals", "conditions", "secure_aggregat
 
 
 def combinations(alternatives: Alternatives) -> list[Changes]:
+    """Every way to give each key one of its values."""
     return [dict(zip(alternatives, each, strict=True)) for each in product(*alternatives.values())]
 
 
@@ -66,8 +67,10 @@ def _fine_tuning(design: Design, run: dict[str, Any]) -> Changes:
     """A tenth as many rounds again."""
     spec = validated(RunSpec, run, "run")
     card = chosen_model(spec, design.data.kind)
-    if card.method != "averaging":
-        raise FedwardError(f'model "{card.name}" is made of trees, which are not fine-tuned')
+    if not card.method.fine_tunes:
+        raise FedwardError(
+            f'model "{card.name}" is made of {card.method.made_of}, which are not fine-tuned'
+        )
     return {"rounds": max((spec.rounds or card.rounds) // 10, 1)}
 
 

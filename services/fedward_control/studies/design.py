@@ -18,6 +18,7 @@ Planner = Callable[[RunSpec], Plan]
 
 
 def design_study(request: StudyRequest, data: Dataset, plan: Planner) -> Design:
+    """The design, which notes each arm that a cell cannot run. A mistake is an error."""
     run, study = request.run, request.study
     for key in ("evaluate_at", "evaluate_only", "fold"):
         if getattr(run, key):

@@ -31,7 +31,7 @@ class Grower:
         _, firsts, self._patients = np.unique(data.patients, return_index=True, return_inverse=True)
         self._rows_repeat = len(firsts) < len(data.patients)
         self._cuts: NDArray[np.float32] | None = None
-        inputs = data.inputs
+        inputs = np.asarray(data.inputs)
         if min_patients > 1:
             inputs, self._cuts = _coarsened(inputs, self._patients, min_patients)
         self._data = replace(data, inputs=np.asfortranarray(inputs))

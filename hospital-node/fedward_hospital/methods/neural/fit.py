@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from fedward.arrays import Tensors
-from fedward.models.cards.neural import NeuralOptions
+from fedward.arrays import Integers, Tensors
+from fedward.models.cards.options import NeuralOptions
 from fedward.models.model import in_layers
 from fedward_data.shard.reader import Indices
 from fedward_hospital.methods.neural.network import logits
@@ -53,15 +53,17 @@ def fit(network: nn.Module, data: TrainingSet, pull: Pull, work: ModelWork) -> F
     torch.default_generator.manual_seed(seed)
     if device == "cuda":
         torch.cuda.manual_seed(seed)
-    inputs, labels = torch.from_numpy(data.inputs), torch.from_numpy(data.labels)
-    weights = None if data.weights is None else torch.from_numpy(data.weights)
     batches = _batches(np.isin(data.labels, work.model.data.positive), options, rng)
     losses = []
     for batch in islice(batches, options.max_steps):
         work.check_cancelled()
-        examples = inputs.index_select(0, batch).to(device), labels[batch].to(device)
-        each = example_losses(network, *examples, options)
-        loss = (each if weights is None else each * weights[batch].to(device)).mean()
+        # A copy, since torch aligns its own memory as its kernels like it.
+        inputs = torch.tensor(data.inputs[batch], device=device)
+        labels = torch.from_numpy(data.labels[batch]).to(device)
+        each = example_losses(network, inputs, labels, options)
+        if data.weights is not None:
+            each = each * torch.from_numpy(data.weights[batch]).to(device)
+        loss = each.mean()
         optimizer.zero_grad()
         loss.backward()
         with torch.no_grad():
@@ -124,12 +126,12 @@ def _gradient(parameter: Tensor) -> Tensor:
 
 def _batches(
     is_positive: NDArray[np.bool_], options: NeuralOptions, rng: np.random.Generator
-) -> Iterator[Tensor]:
+) -> Iterator[Integers]:
     for _ in range(options.epochs):
         order = rng.permutation(oversampled(is_positive, options.oversample, rng))
         # Batches of nearly equal size: a last one of a single example would break BatchNorm.
         count = -(-len(order) // options.batch_size)
-        yield from torch.from_numpy(order).tensor_split(count)
+        yield from np.array_split(order, count)
 
 
 def oversampled(is_positive: NDArray[np.bool_], rate: float, rng: np.random.Generator) -> Indices:

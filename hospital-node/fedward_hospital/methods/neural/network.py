@@ -34,7 +34,8 @@ def load(model: Model) -> nn.Module:
     info = model.info
     torch.set_num_threads(info.threads)
     design = [info.name, info.settings.model_dump(), info.shape, len(info.data.classes)]
-    if (key := json.dumps(design)) not in _latest:
+    key = json.dumps(design)
+    if key not in _latest:
         _latest.clear()
         _latest[key] = build(info)
     network = _latest[key]
@@ -63,6 +64,7 @@ def _gpu() -> torch.device:
 
 
 def tensors_of(network: nn.Module) -> Tensors:
+    """A copy of a network's parameters and buffers, on the processor."""
     return {name: tensor.numpy(force=True).copy() for name, tensor in network.state_dict().items()}
 
 

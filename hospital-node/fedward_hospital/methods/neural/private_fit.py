@@ -18,7 +18,8 @@ from torch.func import functional_call, grad, vmap
 
 from fedward.arrays import Floats
 from fedward.errors import FedwardError
-from fedward.models.cards.neural import NeuralOptions
+from fedward.models.cards.options import NeuralOptions
+from fedward.models.encoding import Encoding
 from fedward.models.model import ModelInfo, in_layers
 from fedward_data.shard.reader import Indices
 from fedward_hospital.methods.neural.fit import example_losses, optimizer_for, unfreeze
@@ -94,7 +95,7 @@ def fit_privately(
         drawn = np.flatnonzero(secret_uniform(len(patients)) < spec.privacy.sample_rate)
         batch = [_some(patients[each], rng) for each in drawn]
         # The last piece is empty, and takes the step: so an empty batch is noised like any other.
-        for piece in (*_pieces(batch, size, data.inputs[0].size), []):
+        for piece in (*_pieces(batch, size, math.prod(data.inputs.shape[1:])), []):
             work.check_cancelled()
             for name, gradients in _gradients(loss, parameters, data, piece).items():
                 parameters[name].grad_sample = gradients  # type: ignore[attr-defined]
@@ -107,7 +108,7 @@ def _usual_clip(model: ModelInfo) -> float:
     """A scaled row has a norm of about the root of its width, and a linear model's gradient is the
     row times the error. A much smaller clip would silence the rare class, whose errors are large.
     """
-    return math.sqrt(model.shape[0]) / 2 if model.card.prepared else 1.0
+    return math.sqrt(model.shape[0]) / 2 if Encoding.of(model).scaling else 1.0
 
 
 def _some(rows: Indices, rng: np.random.Generator) -> Indices:
@@ -132,6 +133,7 @@ def _gradients(
     counts = np.array([len(rows) for rows in piece])[:, None]
     places = np.arange(counts.max())
     rows = np.concatenate(piece)[counts.cumsum(0) - counts + places % counts]
+    inputs = data.inputs[rows.ravel()].reshape(*rows.shape, *data.inputs.shape[1:])
     shares = ((places < counts) / counts).astype(np.float32)
 
     def of_patient(values: dict[str, Tensor], *examples: Tensor) -> Tensor:
@@ -142,7 +144,7 @@ def _gradients(
     try:
         found = vmap(grad(of_patient), (None, 0, 0, 0), randomness="different")(
             {name: each.detach() for name, each in parameters.items()},
-            *map(torch.from_numpy, (data.inputs[rows], data.labels[rows], shares)),
+            *map(torch.from_numpy, (inputs, data.labels[rows], shares)),
         )
     except RuntimeError as error:
         raise FedwardError(

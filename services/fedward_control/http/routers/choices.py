@@ -13,6 +13,8 @@ router = APIRouter(prefix="/v1", tags=["choices"])
 
 
 class ModelChoice(BaseModel):
+    """A model, with the defaults of its options."""
+
     name: str
     summary: str
     kinds: list[Kind]
@@ -24,6 +26,8 @@ class ModelChoice(BaseModel):
 
 
 class Choices(BaseModel):
+    """What a run can be started with."""
+
     models: list[ModelChoice]
     strategies: dict[str, dict[str, Any]]
     """Each with its options."""
@@ -38,9 +42,9 @@ def list_choices(request: Request) -> Choices:
         ModelChoice(
             name=card.name,
             summary=card.summary,
-            kinds=list(card.kinds),
+            kinds=list(card.input.by_kind),
             default_for=list(card.default_for),
-            averaged=card.method == "averaging",
+            averaged=card.method.averages,
             rounds=card.rounds,
             options=card.options().model_dump(mode="json"),
         )

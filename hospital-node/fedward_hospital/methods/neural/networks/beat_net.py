@@ -20,6 +20,7 @@ class FeatureNoise(nn.Module):
 
 
 def build(options: BeatNetOptions, shape: tuple[int, ...], classes: int) -> nn.Module:
+    """A network from a beat's features to a logit for each class."""
     return nn.Sequential(
         OrderedDict(
             noise=FeatureNoise(options.feature_noise),

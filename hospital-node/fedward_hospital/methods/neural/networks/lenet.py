@@ -11,6 +11,8 @@ KERNEL = 5
 
 
 class Lenet(nn.Module):
+    """Two convolutions and three linear layers (LeCun et al., 1998)."""
+
     def __init__(self, shape: tuple[int, ...], classes: int) -> None:
         super().__init__()
         *sides, channels = shape
@@ -32,4 +34,5 @@ class Lenet(nn.Module):
 
 
 def build(options: LenetOptions, shape: tuple[int, ...], classes: int) -> nn.Module:
+    """A LeNet for images of (height, width, channels)."""
     return Lenet(shape, classes)

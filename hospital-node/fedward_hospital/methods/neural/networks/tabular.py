@@ -14,6 +14,8 @@ LOGITS_PER_MARGIN = 3.0
 
 
 class Times(nn.Module):
+    """Multiplies by a constant, which is not learnt."""
+
     def __init__(self, factor: float) -> None:
         super().__init__()
         self.factor = factor
@@ -34,6 +36,7 @@ def logistic(options: LogisticOptions, shape: tuple[int, ...], classes: int) -> 
 
 
 def mlp(options: MlpOptions, shape: tuple[int, ...], classes: int) -> nn.Module:
+    """Hidden layers of the widths in `options`, and a linear head."""
     layers: OrderedDict[str, nn.Module] = OrderedDict()
     for number, widths in enumerate(pairwise([shape[0], *options.hidden]), 1):
         layers[f"hidden{number}"] = nn.Linear(*widths)
@@ -81,6 +84,7 @@ class SupportVectors(nn.Module):
         return LOGITS_PER_MARGIN * margins
 
     def loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
+        """Each example's squared hinge loss, which training uses in place of cross-entropy."""
         margins = self(inputs) / LOGITS_PER_MARGIN
         outputs = margins.shape[1]
         classes = torch.arange(max(outputs, 2), device=labels.device)[-outputs:]

@@ -46,6 +46,8 @@ class PooledConvolution(nn.Conv1d):
 
 
 class ThesisCnn(nn.Module):
+    """Two pooled convolutions and two linear layers, on one window of one lead."""
+
     def __init__(self, options: ThesisCnnOptions, length: int) -> None:
         super().__init__()
         first, second = options.channels
@@ -83,4 +85,5 @@ def dropped(features: Tensor, rate: float) -> Tensor:
 
 
 def build(options: ThesisCnnOptions, shape: tuple[int, ...], classes: int) -> nn.Module:
+    """The thesis's network for windows of `shape[0]` samples. It is always binary."""
     return ThesisCnn(options, shape[0])

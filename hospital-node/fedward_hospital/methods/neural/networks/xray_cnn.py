@@ -28,6 +28,7 @@ class Standardised(nn.Module):
 
 
 def build(options: XrayCnnOptions, shape: tuple[int, ...], classes: int) -> nn.Module:
+    """A network from images of (height, width, channels) to a logit for each class."""
     widths = [shape[-1], *(options.width * factor for factor in WIDENING)]
     layers = OrderedDict[str, nn.Module](standardised=Standardised())
     for number, (inputs, outputs) in enumerate(pairwise(widths), 1):

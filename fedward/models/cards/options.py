@@ -1,6 +1,6 @@
-"""Training options of every neural model. A card subclasses them to set its own defaults."""
+"""Options that several models share. A card subclasses them to set its own defaults."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
@@ -17,7 +17,23 @@ Strength = Annotated[float, Field(ge=0, le=1)]
 Optimizer = Literal["sgd", "adam", "adamw"]
 
 
+class Sized(Spec):
+    """An option left `None` is set once the training rows are counted. The model records it."""
+
+    def for_size(self, rows: int, inputs: int) -> dict[str, Any]:
+        """The defaults for so many training rows of so many inputs."""
+        raise NotImplementedError
+
+    def sized(self, rows: int, inputs: int) -> Self:
+        """These options with none left unset."""
+        defaults = self.for_size(rows, inputs)
+        unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}
+        return self.model_copy(update=unset)
+
+
 class NeuralOptions(Spec):
+    """How a hospital trains any network in a round."""
+
     epochs: Epochs = 1
     """Passes over a hospital's training examples in a round."""
     max_steps: Steps | None = None

@@ -1,0 +1,124 @@
+"""What cannot go together in a run.
+
+Control checks the table when a run is asked for, the aggregator when it takes the run on, and each
+hospital for every message.
+"""
+
+from typing import Literal
+
+from fedward.errors import FedwardError
+from fedward.models.cards import Card
+from fedward.models.strategies import DEFAULT_STRATEGY, STRATEGIES
+from fedward.spec.preparation import Preparation
+from fedward.spec.run import RunSpec
+
+Runtime = Literal["warm", "superlink"]
+"""What carries the Flower app's messages: Fedward's own link, or Flower's SuperLink."""
+
+MIN_SUMMED = 3
+"""From a sum of two updates, each of the two hospitals could subtract its own."""
+_NO_PREPARATION = Preparation()
+
+
+def check_conflicts(spec: RunSpec, card: Card, rounds: int, runtime: Runtime = "warm") -> None:
+    """Raise one error, with a line for each conflict, if a run cannot go on to round `rounds`.
+
+    `spec` has been through `with_choices`.
+    """
+    found = [message for applies, message in _table(spec, card, rounds, runtime) if applies]
+    if found:
+        raise FedwardError("\n".join(found))
+
+
+def _table(spec: RunSpec, card: Card, rounds: int, runtime: Runtime) -> list[tuple[object, str]]:
+    method, options, prepare = card.method, spec.model.options, spec.prepare
+    secure, private, on_gpu = spec.secure_aggregation, spec.privacy, spec.device == "cuda"
+    name = spec.strategy.name or DEFAULT_STRATEGY
+    built_in = STRATEGIES.get(name)  # a hospital need not have the file of a plugin's strategy
+    fraction = spec.strategy.options.get("fraction", 1)
+    poisoned = any(each.poison for each in spec.conditions.values())
+    resamples = prepare.missing != "keep" or prepare.undersample or prepare.smote
+    weighs = options.get("class_weighting") or options.get("oversample") or spec.mitigation.reweigh
+    trainers = [] if spec.evaluate_only else spec.train_at or []
+    fewest = round(fraction * (spec.min_hospitals or len(trainers)))
+    epsilon, planned = (private.epsilon, private.rounds or 0) if private else (0, 0)
+    model, strategy = f'model "{card.name}"', f'strategy "{name}"'
+    masks, noise = "`secure_aggregation` cannot go with", "`privacy` cannot go with"
+
+    def not_averaged(what: str) -> str:
+        return (
+            f"{model} cannot go with {what}: it is made of {method.made_of}, which are not "
+            "averaged. Leave that out, or choose a model such as mlp."
+        )
+
+    return [
+        (not method.averages and not (built_in and built_in.plain), not_averaged(strategy)),
+        (not method.averages and fraction < 1, not_averaged("a `fraction` of the hospitals")),
+        (not method.averages and spec.personal, not_averaged("`personal` layers")),
+        (not method.averages and spec.frozen, not_averaged("`frozen` layers")),
+        (not method.uses_gpu and on_gpu, not_averaged("`device: cuda`")),
+        (not method.averages and poisoned, not_averaged("a `poison`ed update")),
+        (
+            not card.input.named_columns and prepare != _NO_PREPARATION,
+            f'`prepare` is for tabular models, and "{card.name}" is not one',
+        ),
+        (
+            secure and not method.sums_updates,
+            f"{masks} {model}, whose {method.made_of} are not summed. Choose logistic or mlp.",
+        ),
+        (
+            secure and built_in and built_in.robust,
+            f"{masks} {strategy}, which needs each single update. Choose fedavg.",
+        ),
+        (
+            secure and not built_in,
+            f"{masks} {strategy}, a plugin, which may look at single updates. Choose fedavg.",
+        ),
+        (
+            secure and trainers and fewest < MIN_SUMMED,
+            f"`secure_aggregation` hides an update only among {MIN_SUMMED} or more, and a round "
+            f"of this run may have {max(fewest, 1)}. Train at more hospitals, or raise "
+            "`min_hospitals` or the strategy's `fraction`.",
+        ),
+        (
+            private and on_gpu,
+            "`privacy` draws its noise on the processor. Leave out `device: cuda`.",
+        ),
+        (
+            private and spec.evaluate_only,
+            f"{noise} `evaluate_only`, which trains nothing. Leave one out.",
+        ),
+        (
+            private and not method.adds_noise,
+            f"{noise} {model}, whose {method.made_of} get no noise. Choose logistic or mlp.",
+        ),
+        (
+            private and built_in and built_in.control_variates,
+            f"{noise} {strategy}, whose variates would be mostly noise. Choose fedavg.",
+        ),
+        (
+            private and spec.personal,
+            f"{noise} `personal` layers, which may have learnt without noise. Leave them out.",
+        ),
+        (
+            private and resamples,
+            f"{noise} `missing`, `undersample` or `smote` in `prepare`, by which one patient "
+            "changes the rows of others. Leave them out.",
+        ),
+        (
+            private and weighs,
+            f"{noise} `class_weighting`, `oversample` or `reweigh`, which rest on exact counts of "
+            "outcomes. Set the first two to 0, and leave the last out.",
+        ),
+        (
+            private and rounds > planned,
+            f"the run's epsilon of {epsilon:g} was planned for {planned} rounds, not {rounds}. "
+            "Start a run with more `privacy.rounds`.",
+        ),
+        (
+            method.many_exchanges and runtime == "superlink",
+            f"{model} needs an exchange for each level of each tree, hundreds for a boosted "
+            "model, and on the superlink runtime each takes seconds. Use the warm runtime, or "
+            "choose a model such as logistic, mlp or forest.",
+        ),
+    ]
