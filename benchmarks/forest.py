@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.inputs import all_inputs
 from fedward.api.runs import Round
@@ -18,11 +19,12 @@ from fedward.models.forest import Forest, Schema
 from fedward.models.model import Model, ModelInfo
 from fedward.spec.experiment import Experiment
 from fedward.spec.run import Fold
+from fedward.targets.classes import Classes
 from fedward_cli.launch import delivery
 from fedward_cli.launch.embedded import Embedded, embedded
 from fedward_cli.launch.home import Home
 from fedward_hospital.methods.forest.growing import Grower
-from fedward_hospital.methods.forest.judging import Validation, auroc, chosen, judge
+from fedward_hospital.methods.forest.judging import Validation, chosen, judge
 from fedward_hospital.methods.training_set import TrainingSet
 from fedward_hospital.node.site import Site, SiteSettings
 
@@ -96,7 +98,7 @@ def compare_choices(home: Home, info: ModelInfo, trees: int = 100) -> None:
         ]
         forest = Forest.joined([each.grow(rng) for each in growers for _ in range(trees)])
         for at, site in enumerate(sites):
-            validation = Validation(*split(at, "validation"), 2, [1])
+            validation = Validation(*split(at, "validation"), Classes(("0", "1"), (1,)))
             scores = judge(forest, publishers, validation, info.settings).scores
             inputs, labels, _ = split(at, "test")
             risks = forest.shares[np.concatenate(list(forest.leaves(inputs))), 1]
@@ -104,7 +106,7 @@ def compare_choices(home: Home, info: ModelInfo, trees: int = 100) -> None:
                 kept = chosen(
                     scores, publishers == site.name, info.settings.model_copy(update=change)
                 )
-                aurocs[title].append(auroc(risks[kept].mean(0), labels == 1))
+                aurocs[title].append(roc_auc_score(labels, risks[kept].mean(0)))
     for title, each in aurocs.items():
         print(f"{title}: mean AUROC {mean(each):.4f}")
 

@@ -5,6 +5,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from fedward.targets import Target
+from fedward.targets.classes import Classes
+
 Kind = Literal["beats", "stays", "table", "images"]
 SplitName = Literal["train", "validation", "test"]
 SPLITS: tuple[SplitName, ...] = ("train", "validation", "test")
@@ -35,6 +38,11 @@ class Description(BaseModel, frozen=True):
     notes: list[str] = []
     """Caveats that are stated with every result."""
     synthetic: bool = False
+
+    @property
+    def target(self) -> Target:
+        """What a model of this data predicts."""
+        return Classes(tuple(self.classes), tuple(self.positive))
 
 
 class Headcount(BaseModel, frozen=True):

@@ -4,13 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 from pydantic import BaseModel
 
-from fedward.stats import intervals
-from fedward.stats.bootstrap import EVERY_GROUP, Draws, Group, Tallies
-from fedward.stats.intervals import LOWER_IS_BETTER, Estimate, Gap, GapEstimate
+from fedward.arrays import Floats
+from fedward.stats.bootstrap import EVERY_GROUP, Group, Replicates, Tallies
+from fedward.stats.histogram import Histogram
+from fedward.stats.intervals import Estimate, GapEstimate, Spread, estimate, spread
+from fedward.stats.metrics import WITH_GAPS
+from fedward.targets import Target
 
-GAP_RATES = ("accuracy", "recall", "false_positive_rate", "selection_rate")
+CURVE_POINTS = 100
 
 
 class GroupView(BaseModel):
@@ -38,6 +42,30 @@ class Curves(BaseModel):
     calibration: list[tuple[float, float]]
     """Mean score and share of positives, in ten bins of about equal size."""
 
+    @classmethod
+    def of(cls, scores: Histogram | None) -> Self | None:
+        """From a round's histogram. It is `None` without both positive and negative examples."""
+        if not scores or not scores.has_both_sides:
+            return None
+        (false,), (true,) = scores.flagged
+        recall = true / true[-1]
+        expected, observed, _ = scores.reliability()
+        return cls(
+            roc=[(0, 0), *_thinned(false / false[-1], recall)],
+            precision_recall=_thinned(recall, true / (true + false)),
+            calibration=_thinned(expected, observed),
+        )
+
+
+def _thinned(x: Floats, y: Floats) -> list[tuple[float, float]]:
+    """Both ends, and points at even steps along the way."""
+    points = np.column_stack([x, y])
+    if len(points) > CURVE_POINTS:
+        along = np.concatenate([[0], abs(np.diff(points, axis=0)).sum(1).cumsum()])
+        steps = np.linspace(0, along[-1], CURVE_POINTS)
+        points = points[np.unique(np.searchsorted(along, steps))]
+    return [(x, y) for x, y in points.round(5).tolist()]
+
 
 class Assessment(BaseModel):
     """Of a run's last round, on test patients. Intervals are 95% and resample patients."""
@@ -58,28 +86,31 @@ class Scores:
 
     tallies: Tallies
     """Of one of the models."""
-    by_group: dict[Group, dict[str, Draws]]
-    gaps: dict[str, dict[str, Gap]]
+    by_group: dict[Group, dict[str, Replicates]]
+    gaps: dict[str, dict[str, Spread]]
 
     @classmethod
-    def of(cls, models: Sequence[Tallies]) -> Self:
+    def of(cls, target: Target, models: Sequence[Tallies]) -> Self:
+        """From each model's tallies, for the groups that all of them have."""
         shared = [group for group in models[0] if all(group in model for model in models)]
-        found = {group: [model[group].metrics() for model in models] for group in shared}
+        found = [{group: target.replicates(model[group]) for group in shared} for model in models]
         means = {
-            group: {name: Draws.mean([one[name] for one in each]) for name in each[0]}
-            for group, each in found.items()
+            group: {name: Replicates.mean([each[group][name] for each in found]) for name in names}
+            for group, names in found[0].items()
         }
-        gaps: dict[str, dict[str, Gap]] = {attribute: {} for attribute, _ in shared if attribute}
+        gaps: dict[str, dict[str, Spread]] = {attribute: {} for attribute, _ in shared if attribute}
         for attribute, by_rate in gaps.items():
-            groups = {name: each for (of, name), each in found.items() if of == attribute}
-            for rate in (rate for rate in GAP_RATES if rate in means[EVERY_GROUP]):
-                rates = [{g: groups[g][k][rate] for g in groups} for k in range(len(models))]
-                if gap := intervals.gap(rates, rate in LOWER_IS_BETTER):
-                    by_rate[rate] = gap
+            groups = [name for of, name in shared if of == attribute]
+            for rate in filter(target.defines, WITH_GAPS):
+                rates = [{g: each[attribute, g][rate.name] for g in groups} for each in found]
+                gap = spread(rates, leave_out_small=True)
+                if gap:
+                    by_rate[rate.name] = gap
         return cls(models[0], means, gaps)
 
     @property
-    def metrics(self) -> dict[str, Draws]:
+    def metrics(self) -> dict[str, Replicates]:
+        """Of all groups together."""
         return self.by_group[EVERY_GROUP]
 
     def view(self, brief: bool = False) -> View:
@@ -95,10 +126,10 @@ class Scores:
         return View(**dict(self._of(EVERY_GROUP, False)), by_group=by_group, gaps=gaps)
 
     def _of(self, group: Group, brief: bool) -> GroupView:
-        tally = self.tallies[group]
+        summary = self.tallies[group]
         metrics = {
-            name: intervals.estimate(draws)
-            for name, draws in self.by_group[group].items()
+            name: estimate(found)
+            for name, found in self.by_group[group].items()
             if not brief or name in ("recall", "accuracy")
         }
-        return GroupView(examples=tally.examples, withheld=tally.withheld, metrics=metrics)
+        return GroupView(examples=summary.examples, withheld=summary.withheld > 0, metrics=metrics)

@@ -8,7 +8,9 @@ from pydantic import BaseModel, Field
 from fedward.dataset import Description
 from fedward.spec.base import Name, Spec
 from fedward.spec.run import MAX_ROUNDS, Checkpoint, RunSpec
-from fedward.stats.metrics import ClassMetrics, Gap, Metrics
+from fedward.stats.intervals import Gap
+from fedward.stats.metrics import Metrics
+from fedward.targets.classes import ClassMetrics
 
 Status = Literal["queued", "running", "waiting", "completed", "failed", "cancelled"]
 ACTIVE: tuple[Status, ...] = ("queued", "running", "waiting")

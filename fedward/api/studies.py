@@ -9,8 +9,9 @@ from fedward.api.assessment import View
 from fedward.api.hospitals import Dataset
 from fedward.spec.base import Name, Spec
 from fedward.spec.run import RunId, RunSpec
-from fedward.spec.study import Arm, Metric, StudySpec
+from fedward.spec.study import Arm, StudySpec
 from fedward.stats.intervals import Difference
+from fedward.stats.metrics import StudyMetric
 
 StudyStatus = Literal["running", "completed", "failed", "cancelled"]
 Changes = dict[str, JsonValue]
@@ -40,7 +41,7 @@ class Design(BaseModel):
     run: Changes
     """The `run` block as it was given."""
     study: StudySpec
-    metric: Metric
+    metric: StudyMetric
     seeds: list[int]
     everyone: bool
     settings: list[Setting]
@@ -63,6 +64,7 @@ class Views(BaseModel):
 
     @property
     def widest(self) -> Compared:
+        """On everyone's patients where that is known, and else on own."""
         return self.everyone or self.own
 
 
@@ -101,6 +103,7 @@ class SettingResult(BaseModel):
 
     @property
     def main_arm(self) -> Arm:
+        """The federated arm, or without it the first."""
         return "federated" if "federated" in self.arms else next(iter(self.arms))
 
 

@@ -6,10 +6,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from fedward.api.runs import Round, Run
-from fedward.stats.metrics import value_of
+from fedward.stats.metrics import HEADLINE
 from fedward.system.service import one_line
-
-HEADLINE = {"recall": "recall", "precision": "precision", "f1": "F1"}
 
 
 def progress_bar(unit: str, console: Console) -> Progress:
@@ -32,10 +30,12 @@ def watch(run: Run, events: Iterable[Run | Round], console: Console) -> tuple[Ru
         for event in events:
             if isinstance(event, Round):
                 rounds.append(event)
-                values = {label: value_of(event.metrics, name) for name, label in HEADLINE.items()}
+                values = {metric.label: event.metrics.get(metric.name) for metric in HEADLINE}
                 shown = (f"{k} {'–' if v is None else f'{v:.3f}'}" for k, v in values.items())
                 say(f"round {event.round:>3}  {'  '.join(shown)}  {event.seconds:.2f} s")
                 progress.update(bar, completed=event.round)
-            elif (run := event).status == "waiting":
+                continue
+            run = event
+            if run.status == "waiting":
                 say(one_line(run.reason or ""))
     return run, rounds

@@ -33,7 +33,7 @@ class ResampleRequest(TensorsRequest, frozen=True):
     edges: list[int]
 
 
-class Replicates(Body, frozen=True):
+class ResampledSums(Body, frozen=True):
     """The `sums` of each group's test patients and, with a positive class, a `histogram` of all."""
 
     groups: Annotated[list[Group], Field(min_length=1, max_length=MAX_GROUPS)]
@@ -48,5 +48,5 @@ class PredictionTable(Body, frozen=True):
 
 
 EVALUATE = Task("evaluation.evaluate", TensorsRequest, SliceCounts, ("counts",))
-RESAMPLE = Task("assessment.resample", ResampleRequest, Replicates, ("counts",))
+RESAMPLE = Task("assessment.resample", ResampleRequest, ResampledSums, ("counts",))
 PREDICTIONS = Task("assessment.predictions", TensorsRequest, PredictionTable)

@@ -8,6 +8,7 @@ from fedward.spec.base import MAX_HOSPITALS, Label, Name, Seed, Spec
 from fedward.spec.conditions import Conditions
 from fedward.spec.preparation import Preparation
 from fedward.spec.privacy import Privacy
+from fedward.stats.metrics import BestBy
 
 MAX_ROUNDS = 100_000
 _NO_CONDITIONS = Conditions()
@@ -101,7 +102,7 @@ class RunSpec(Spec):
 
     threshold: Threshold | None = None
     """A probability, or `validation` for the best F1 on validation patients in each round."""
-    best_by: Literal["f1", "auroc", "auprc", "accuracy", "loss"] = "f1"
+    best_by: BestBy = "f1"
     keep_checkpoints: Annotated[int, Field(ge=1, le=MAX_ROUNDS)] = 20
     """How many of the latest rounds keep their model. The best round always does."""
     keep_predictions: bool = False

@@ -8,12 +8,12 @@ from pydantic import Field, JsonValue, field_validator, model_validator
 from fedward.errors import unknown
 from fedward.spec.base import Label, Seed, Spec
 from fedward.spec.run import RunSpec
+from fedward.stats.metrics import StudyMetric
 
 Arm = Literal[
     "alone", "federated", "fine-tuned", "pooled", "left-out", "reweighed", "thresholds", "both"
 ]
 MITIGATIONS: tuple[Arm, ...] = ("reweighed", "thresholds", "both")
-Metric = Literal["f1", "auroc", "auprc", "accuracy", "recall", "precision"]
 
 MAX_SEEDS = 100
 MAX_COMBINATIONS = 500
@@ -43,7 +43,7 @@ class StudySpec(Spec):
     name: Label | None = None
     arms: Annotated[list[Arm], Field(min_length=1)] | None = None
     """By default alone, federated, fine-tuned and pooled and, with `mitigate`, its three."""
-    metric: Metric | None = None
+    metric: StudyMetric | None = None
     """Tunes, and leads the report. By default F1 for beats, else AUROC, or else accuracy."""
     grid: Alternatives = {}
     """Every combination is reported."""
@@ -88,8 +88,9 @@ class StudySpec(Spec):
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
-        if not self.mitigate and (arms := [a for a in self.arms or [] if a in MITIGATIONS]):
-            raise ValueError(f"the arm {arms[0]} needs `mitigate`, such as `mitigate: age_band`")
+        for arm in self.arms or []:
+            if arm in MITIGATIONS and not self.mitigate:
+                raise ValueError(f"the arm {arm} needs `mitigate`, such as `mitigate: age_band`")
         for key in self.grid.keys() & self.tune.keys():
             raise ValueError(f"`{key}` is in both `grid` and `tune`")
         if prod(map(len, (self.grid | self.tune).values())) > MAX_COMBINATIONS:

@@ -1,23 +1,25 @@
-"""95% intervals from bootstrap replicates, and what may be concluded from them."""
+"""Estimates, differences and gaps, with 95% intervals and what may be concluded from them."""
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
+from fedward.arrays import Floats
 from fedward.dataset import UNKNOWN
-from fedward.stats.bootstrap import REPLICATES, Draws
+from fedward.stats.bootstrap import REPLICATES, Replicates
+from fedward.stats.metrics import WITH_GAPS, Metrics
 
 TAIL = 0.025
 MIN_FOR_INTERVAL = 5
 MIN_FOR_VERDICT = 20
 """Effective patients. For recall only those with the outcome count, and so on."""
-LOWER_IS_BETTER = ("brier", "calibration_error", "false_positive_rate")
 
 Verdict = Literal["better", "worse", "unclear", "inconclusive"]
 
@@ -49,91 +51,129 @@ class GapEstimate(Estimate):
     best: str
 
 
-@dataclass(frozen=True)
-class Gap:
-    estimate: GapEstimate
-    draws: Draws
+class Gap(TypedDict):
+    difference: float
+    worst: str
+    best: str
 
 
-def estimate(draws: Draws) -> Estimate:
-    """Of a metric that lies between 0 and 1."""
-    value, low, high = _interval(draws)
-    if low == high == value and value in (0, 1):
+def estimate(found: Replicates) -> Estimate:
+    """A metric's value, with an interval if the patients are enough for one."""
+    value, low, high = _interval(found.values, found.patients)
+    least, greatest = found.metric.bounds
+    if low == high == value and value in (least, greatest) and math.isfinite(greatest - least):
         # No replicate can show an error that no patient had. This is Clopper and Pearson's bound.
-        unseen = 1 - TAIL ** (1 / draws.patients)
-        low, high = (1 - unseen, 1.0) if value else (0.0, unseen)
-    return Estimate(value=value, low=low, high=high, patients=round(draws.patients, 1))
+        unseen = (1 - TAIL ** (1 / found.patients)) * (greatest - least)
+        low, high = (least, least + unseen) if value == least else (greatest - unseen, greatest)
+    return Estimate(value=value, low=low, high=high, patients=round(found.patients, 1))
 
 
-def difference(draws: Draws, baseline: Draws, lower_is_better: bool) -> Difference:
-    change = draws.minus(baseline)
-    value, low, high = _interval(change)
-    patients = round(change.patients, 1)
+def difference(found: Replicates, baseline: Replicates) -> Difference:
+    """`found` minus `baseline`, and whether that is clearly for the better or the worse."""
+    patients = min(found.patients, baseline.patients)
+    value, low, high = _interval(found.values - baseline.values, patients)
+    patients = round(patients, 1)
     verdict: Verdict = "unclear"
     if low is None or high is None or patients < MIN_FOR_VERDICT:
         verdict = "inconclusive"
     elif low > 0 or high < 0:
-        verdict = "better" if (high < 0) == lower_is_better else "worse"
+        verdict = "better" if high * found.metric.direction > 0 else "worse"
     return Difference(value=value, low=low, high=high, patients=patients, verdict=verdict)
 
 
-def gap(models: Sequence[Mapping[str, Draws]], lower_is_better: bool) -> Gap | None:
-    """The mean of the models' gaps, each over its rate by group.
+@dataclass(frozen=True)
+class Spread:
+    """How a rate lies across groups, from which its gap and that gap's interval come."""
 
-    Groups that are too small for an interval are left out, if two others remain. So are a few
-    patients whose attribute is unknown, who would make the gap between the rest inconclusive.
+    gap: Replicates
+    worst: str
+    best: str
+    rates: Floats
+    """By model, group and replicate."""
+    patients: Floats
+    """By group."""
+
+    @cached_property
+    def estimate(self) -> GapEstimate:
+        """The gap with its interval."""
+        low = high = None
+        if self.gap.patients >= MIN_FOR_INTERVAL:
+            low, high = np.mean([self._bounds(each) for each in self.rates], axis=0).tolist()
+        value, patients = self.gap.values[0], round(self.gap.patients, 1)
+        return GapEstimate(
+            value=value, low=low, high=high, patients=patients, worst=self.worst, best=self.best
+        )
+
+    def _bounds(self, rates: Floats) -> tuple[float, float]:
+        """From simultaneous intervals of all pairs. A largest difference is above 0 in every
+        replicate, so its own percentiles would find a gap between groups that are the same."""
+        covariance = np.cov(rates[:, 1:])
+        # For a rate of 0 or 1, two standard errors reach the rule of three.
+        covariance += np.diag(np.where(np.ptp(rates, axis=1) == 0, 1.5 / self.patients, 0) ** 2)
+        a, b = np.triu_indices(len(rates), 1)
+        errors = np.sqrt(np.maximum(covariance[a, a] + covariance[b, b] - 2 * covariance[a, b], 0))
+        fewest = np.minimum(self.patients[a], self.patients[b])
+        margins = errors * [_critical(int(n), TAIL / len(a)) for n in fewest]
+        apart = abs(rates[a, 0] - rates[b, 0])
+        least, greatest = self.gap.metric.bounds
+        return max((apart - margins).max(), 0), min((apart + margins).max(), greatest - least)
+
+
+def spread(models: Sequence[Mapping[str, Replicates]], leave_out_small: bool) -> Spread | None:
+    """The gap in a rate, given each model's by group: the largest difference between two groups
+    that define it, averaged over the models. Of groups that tie, the earlier is the worse.
+
+    `leave_out_small` drops groups that are too small for an interval, if two others remain. It
+    also drops a few patients whose attribute is unknown, who would make the gap inconclusive.
     """
     sizes = {
-        name: draws.patients
-        for name, draws in models[0].items()
-        if all(np.isfinite(model[name].values[0]) for model in models)
+        name: found.patients
+        for name, found in models[0].items()
+        if all(math.isfinite(model[name].values[0]) for model in models)
     }
     large = {
         name: size
         for name, size in sizes.items()
         if size >= (MIN_FOR_VERDICT if UNKNOWN in name.split(", ") else MIN_FOR_INTERVAL)
     }
-    sizes = large if len(large) > 1 else sizes
+    if leave_out_small and len(large) > 1:
+        sizes = large
     if len(sizes) < 2:
         return None
-    rates = np.array([[model[name].values for name in sizes] for model in models])
+    names, patients = list(sizes), list(sizes.values())
+    metric = models[0][names[0]].metric
+    rates = np.array([[model[name].values for name in names] for model in models])
     rates = np.where(np.isnan(rates), rates[..., :1], rates)
-    draws = Draws(np.ptp(rates, axis=1).mean(0), min(sizes.values()))
-    low = high = None
-    if draws.patients >= MIN_FOR_INTERVAL:
-        patients = np.array(list(sizes.values()))
-        low, high = np.mean([_gap_bounds(each, patients) for each in rates], axis=0).tolist()
-    order = np.argsort(rates[..., 0].mean(0) * (-1 if lower_is_better else 1), kind="stable")
-    worst, best = (list(sizes)[k] for k in order[[0, -1]])
-    value, size = draws.values[0], round(draws.patients, 1)
-    return Gap(
-        GapEstimate(value=value, low=low, high=high, patients=size, worst=worst, best=best), draws
-    )
+    gap = Replicates(replace(metric, direction=-1), np.ptp(rates, axis=1).mean(0), min(patients))
+    order = np.argsort(rates[..., 0].mean(0) * (metric.direction or 1), kind="stable")
+    return Spread(gap, names[order[0]], names[order[-1]], rates, np.array(patients))
 
 
-def _gap_bounds(rates: np.ndarray, patients: np.ndarray) -> tuple[float, float]:
-    """From simultaneous intervals of all pairs. A largest difference is above 0 in every
-    replicate, so its own percentiles would find a gap between groups that are the same."""
-    covariance = np.cov(rates[:, 1:])
-    # For a rate of 0 or 1, two standard errors reach the rule of three.
-    covariance += np.diag(np.where(np.ptp(rates, axis=1) == 0, 1.5 / patients, 0) ** 2)
-    a, b = np.triu_indices(len(rates), 1)
-    errors = np.sqrt(np.maximum(covariance[a, a] + covariance[b, b] - 2 * covariance[a, b], 0))
-    fewest = np.minimum(patients[a], patients[b])
-    margins = errors * [_critical(int(n), TAIL / len(a)) for n in fewest]
-    apart = abs(rates[a, 0] - rates[b, 0])
-    return max((apart - margins).max(), 0), min((apart + margins).max(), 1)
+def round_gaps(by_group: Mapping[str, Metrics]) -> dict[str, Gap]:
+    """The gap in each rate of a round, over all groups however small."""
+    gaps = {}
+    for metric in WITH_GAPS:
+        # Of groups that tie, the first by name counts as the one with the lower value.
+        rates = {
+            name: Replicates(metric, np.array([by_group[name].get(metric.name)], np.float64), 0)
+            for name in sorted(by_group, reverse=metric.direction < 0)
+        }
+        found = spread([rates], leave_out_small=False)
+        if found:
+            value = float(found.gap.values[0])
+            gaps[metric.name] = Gap(difference=value, worst=found.worst, best=found.best)
+    return gaps
 
 
-def _interval(draws: Draws) -> tuple[float | None, float | None, float | None]:
+def _interval(values: Floats, patients: float) -> tuple[float | None, float | None, float | None]:
     """Percentiles, set wider for few patients (Hesterberg, 2015: the expanded interval)."""
-    value, replicates = float(draws.values[0]), np.sort(draws.values[1:])
+    value, replicates = float(values[0]), np.sort(values[1:])
     if math.isnan(value):
         return None, None, None
     defined = int(np.isfinite(replicates).sum())
-    if draws.patients < MIN_FOR_INTERVAL or defined < REPLICATES // 2:
+    if patients < MIN_FOR_INTERVAL or defined < REPLICATES // 2:
         return value, None, None
-    tail = NormalDist().cdf(-_critical(int(draws.patients), TAIL))
+    tail = NormalDist().cdf(-_critical(int(patients), TAIL))
     beyond = max(round(tail * (defined + 1)) - 1, 0)
     low, high = float(replicates[beyond]), float(replicates[defined - 1 - beyond])
     return value, min(low, value), max(high, value)

@@ -9,7 +9,7 @@ from fedward.api.hospitals import Advert, Dataset, Hospital
 from fedward.dataset import REFERENCE, Headcount, Holding, hospital_order
 from fedward.errors import unknown
 from fedward.protocol.control import Heartbeat
-from fedward.stats.metrics import ratio
+from fedward.stats.summary import ratio
 from fedward_control.errors import NotFoundError
 from fedward_db.control.tables import hospitals
 

@@ -7,7 +7,8 @@ from sklearn.metrics import roc_auc_score
 from fedward.models.cards.forest import ForestOptions
 from fedward.models.forest import Forest
 from fedward.models.model import Model
-from fedward.targets.counts import Predictions, edge_of
+from fedward.stats.histogram import edge_of
+from fedward.targets.classes import Classes
 from fedward_hospital.inference.probabilities import probabilities
 from fedward_hospital.methods.forest.judging import Validation, chosen, judge
 from tests.forest.grown import grow, info, rows
@@ -22,7 +23,8 @@ PUBLISHERS = np.repeat(["honest", "flipped", "never"], 4).tolist()
 
 
 def validation(data=HELD_OUT, only=slice(None), classes=2, positive=(1,)):
-    return Validation(data.inputs[only], data.labels[only], data.patients[only], classes, positive)
+    target = Classes(tuple(map(str, range(classes))), tuple(positive))
+    return Validation(data.inputs[only], data.labels[only], data.patients[only], target)
 
 
 @pytest.mark.parametrize(("classes", "positive"), [(2, [1]), (3, [])])
@@ -72,7 +74,7 @@ def decided(shares, **options):
     stump = grow(replace(DATA, labels=0 * DATA.labels), model, trees=len(shares))
     found = probabilities(Model(model, replace(stump, shares=shares).tensors()), DATA.inputs[:1])
     assert found.sum() == pytest.approx(1)
-    return Predictions.of(np.zeros(1, int), found, model.data.positive, edge_of(0.5)).predicted[0]
+    return model.data.target.predict(np.zeros(1, int), found, edge_of(0.5)).predicted[0]
 
 
 def test_votes_and_ties():

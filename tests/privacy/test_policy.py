@@ -12,7 +12,7 @@ from fedward.dataset import SMALL_GROUPS
 from fedward.errors import FedwardError
 from fedward.protocol.evaluation import EVALUATE, PREDICTIONS
 from fedward.protocol.training import TRAIN
-from fedward.targets.counts import BINS_PER_LOGIT
+from fedward.stats.histogram import BINS_PER_LOGIT
 from fedward_cli.main import app
 from fedward_hospital.release.policy import Policy
 from tests.privacy.sites import LOGISTIC, Asker, wire

@@ -120,7 +120,7 @@ def test_a_patient_at_several_hospitals_moves_as_one(federation, tmp_path):
     first, second = (
         tallies_of(federation, run)[EVERYWHERE][EVERY_GROUP] for run in (apart, together)
     )
-    assert (first.sums[:, :-1] == second.sums[:, :-1]).all()
+    assert all((first[name] == second[name]).all() for name in ("hits", "actual", "predicted"))
     accuracy = assessment_of(federation, apart).overall.metrics["accuracy"]
     assert accuracy.patients == pytest.approx(25, rel=0.25)
 
@@ -155,7 +155,7 @@ def test_a_sites_own_data_has_secret_weights_and_withholds_small_groups(federati
     first, second = (tallies_of(federation, run) for run, _ in runs)
 
     def examples(tallies, hospital, *groups):
-        return sum(tallies[hospital][group].sums[:, 2:4].sum(1) for group in groups)
+        return sum(tallies[hospital][group]["actual"].sum(1) for group in groups)
 
     whole = examples(first, "hospital-1", EVERY_GROUP)
     assert (whole == examples(second, "hospital-1", EVERY_GROUP)).all()
@@ -170,7 +170,7 @@ def test_a_sites_own_data_has_secret_weights_and_withholds_small_groups(federati
     assessment = assessment_of(federation, run)
     eldest = assessment.by_hospital["hospital-2"].by_group["age_band"]["80 and over"]
     assert (eldest.withheld, eldest.metrics["accuracy"].value) == (True, None)
-    assert not first["hospital-2"]["age_band", "80 and over"].sums.any()
+    assert not any(map(np.any, first["hospital-2"]["age_band", "80 and over"].sums.values()))
     for name, group in assessment.overall.by_group["age_band"].items():
         in_round = rounds[-1].by_group["age_band"][name]
         assert (group.examples, group.withheld) == (in_round["examples"], "withheld" in in_round)

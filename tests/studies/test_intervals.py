@@ -1,5 +1,8 @@
 """The bootstrap and its intervals, on patients whose truth is known."""
 
+import zlib
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,16 +11,21 @@ from scipy.stats import norm
 from sklearn import metrics as sk
 
 from fedward.api.assessment import Scores
+from fedward.payload import Payload
 from fedward.stats import bootstrap, intervals
 from fedward.stats.bootstrap import (
     EVERY_GROUP,
     REPLICATES,
-    Draws,
-    Tally,
+    Replicates,
     poisson_weights,
-    ranking_of,
+    with_scores,
 )
+from fedward.stats.histogram import Histogram
+from fedward.stats.metrics import METRICS
+from fedward.stats.summary import Summary
+from fedward.targets.classes import Classes
 
+BINARY = Classes(("no", "yes"), (1,))
 EDGES = np.linspace(-2, 4, 31)
 
 
@@ -28,10 +36,18 @@ def weights_of(patients):
 def tally(labels, scores, weights, threshold=0.75):
     """`weights` has a row for each example."""
     truth, said = np.eye(2)[labels], np.eye(2)[(scores > threshold).astype(int)]
-    sums = weights.T @ np.column_stack([truth * said, truth, said, np.zeros(len(labels))])
     bins = np.eye(len(EDGES) + 1)[np.searchsorted(EDGES, scores)]
-    ranking = ranking_of(*(weights.T @ (bins * side[:, None]) for side in truth.T))
-    return Tally(sums, np.column_stack([ranking, np.full(len(sums), np.nan)]))
+    amounts = {"hits": truth * said, "actual": truth, "predicted": said, "examples": truth.sum(1)}
+    sums = {name: weights.T @ each for name, each in amounts.items()}
+    negatives, positives = (weights.T @ (bins * side[:, None]) for side in truth.T)
+    occupied = np.flatnonzero(negatives[0] + positives[0])
+    fine = Histogram(occupied, negatives[:1, occupied], positives[:1, occupied])
+    coarse = Histogram(np.arange(len(EDGES) + 1), negatives, positives)
+    return with_scores(Summary(sums), fine, coarse)
+
+
+def replicates(*examples):
+    return BINARY.replicates(tally(*examples))
 
 
 def cohort(rng, patients, examples=1):
@@ -66,7 +82,7 @@ def test_weights_are_poisson_and_follow_the_patient():
 
 def test_a_replicate_is_what_scikit_learn_gives_for_its_weights():
     labels, scores, weights = cohort(np.random.default_rng(0), 300)
-    found, said = tally(labels, scores, weights).metrics(), scores > 0.75
+    found, said = replicates(labels, scores, weights), scores > 0.75
     binned = np.searchsorted(EDGES, scores)
     for row in (0, 1, REPLICATES):
         for name, function, outputs in (
@@ -86,7 +102,7 @@ def test_intervals_cover_the_truth_95_times_in_100(patients, examples):
     rng, trials = np.random.default_rng(1), 300
     covered = dict.fromkeys(TRUTH, 0)
     for _ in range(trials):
-        found = tally(*cohort(rng, patients, examples)).metrics()
+        found = replicates(*cohort(rng, patients, examples))
         for name, truth in TRUTH.items():
             estimate = intervals.estimate(found[name])
             covered[name] += estimate.low <= truth <= estimate.high
@@ -101,9 +117,9 @@ def test_twelve_patients_are_inconclusive_however_many_examples_they_have(exampl
     rng, shown, covered = np.random.default_rng(2), 0, 0
     for _ in range(100):
         labels, scores, weights = cohort(rng, 12, examples)
-        good, useless = (tally(labels, s, weights).metrics() for s in (scores, -scores))
+        good, useless = (replicates(labels, s, weights) for s in (scores, -scores))
         for name, truth in (TRUTH | {"accuracy": RIGHT}).items():
-            assert intervals.difference(good[name], useless[name], False).verdict == "inconclusive"
+            assert intervals.difference(good[name], useless[name]).verdict == "inconclusive"
             estimate = intervals.estimate(good[name])
             assert estimate.rough
             if estimate.low is not None:
@@ -116,8 +132,8 @@ def gap_of(labels, scores, weights, groups):
         ("group", str(k)): tally(*(each[groups == k] for each in (labels, scores, weights)))
         for k in np.unique(groups)
     }
-    tallies[EVERY_GROUP] = Tally.pooled(list(tallies.values()))
-    return Scores.of([tallies]).gaps["group"]["recall"].estimate
+    tallies[EVERY_GROUP] = Summary.sum(list(tallies.values()))
+    return Scores.of(BINARY, [tallies]).gaps["group"]["recall"].estimate
 
 
 @pytest.mark.parametrize("handicap", [0, 1])
@@ -144,22 +160,25 @@ def test_a_tiny_group_does_not_set_the_gap():
 def test_pairing_finds_a_difference_that_the_intervals_alone_would_not():
     labels, scores, weights = cohort(np.random.default_rng(5), 500)
     better, worse = (
-        tally(labels, each, weights).metrics()["auroc"] for each in (scores + 0.1 * labels, scores)
+        replicates(labels, each, weights)["auroc"] for each in (scores + 0.1 * labels, scores)
     )
     assert intervals.estimate(better).low < intervals.estimate(worse).value
-    assert intervals.difference(better, worse, lower_is_better=False).verdict == "better"
-    assert intervals.difference(better, worse, lower_is_better=True).verdict == "worse"
-    assert intervals.difference(better, better, lower_is_better=False).verdict == "unclear"
+    assert intervals.difference(better, worse).verdict == "better"
+    as_error = replace(better, metric=METRICS["brier"])
+    assert intervals.difference(as_error, worse).verdict == "worse"
+    assert intervals.difference(better, better).verdict == "unclear"
 
 
 def test_more_seeds_are_not_more_patients():
     model = {EVERY_GROUP: tally(*cohort(np.random.default_rng(6), 100))}
-    once, four_times = (Scores.of([model] * n).view().metrics["recall"] for n in (1, 4))
+    once, four_times = (Scores.of(BINARY, [model] * n).view().metrics["recall"] for n in (1, 4))
     assert once == four_times
 
 
 def test_a_perfect_score_on_few_patients_is_not_certain():
-    estimate = intervals.estimate(Draws(np.ones(REPLICATES + 1), patients=10))
+    estimate = intervals.estimate(
+        Replicates(METRICS["recall"], np.ones(REPLICATES + 1), patients=10)
+    )
     assert (estimate.low, estimate.high) == (pytest.approx(0.6915, abs=1e-4), 1)
 
 
@@ -171,9 +190,21 @@ def test_hospitals_add_up_to_their_patients_together(first, second, seed):
         for name, rows in (("a", slice(first)), ("b", slice(first, None)))
     }
     summed = bootstrap.pooled(list(bootstrap.unpack(bootstrap.pack(sites)).values()))
-    together = Scores.of([{EVERY_GROUP: tally(*parts)}]).view().metrics
-    for name, estimate in Scores.of([summed]).view().metrics.items():
-        if name not in bootstrap.RANKING:
+    together = Scores.of(BINARY, [{EVERY_GROUP: tally(*parts)}]).view().metrics
+    for name, estimate in Scores.of(BINARY, [summed]).view().metrics.items():
+        if METRICS[name].reads == "sums":
             assert estimate == together[name]
         if estimate.low is not None:
             assert 0 <= estimate.low <= estimate.value <= estimate.high <= 1
+
+
+def test_tallies_that_version_0_1_stored_are_read():
+    sums = np.float32([[[70, 15, 80, 20, 75, 25, 12]] * (REPLICATES + 1)])
+    ranking = np.float32([[[0.875, 0.5, 0.25, 0.125]] * (REPLICATES + 1)])
+    values = {"places": [["a", "", ""]], "withheld": [True]}
+    stored = zlib.compress(Payload(values, {"sums": sums, "ranking": ranking}).to_bytes())
+    view = Scores.of(BINARY, [bootstrap.unpack(stored)["a"]]).view()
+    assert (view.examples, view.withheld) == (100, True)
+    expected = {"recall": 0.75, "precision": 0.6, "brier": 0.12, "auroc": 0.875, "auprc": 0.5}
+    expected |= {"sensitivity_at_specificity": 0.25, "calibration_error": 0.125}
+    assert {name: view.metrics[name].value for name in expected} == expected

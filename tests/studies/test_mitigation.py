@@ -4,10 +4,14 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from fedward.stats.thresholds import equal_recall
-from fedward.targets.counts import BINS_PER_LOGIT, Counts, Predictions
+from fedward.stats.histogram import BINS_PER_LOGIT
+from fedward.stats.summary import Summary
+from fedward.targets.classes import Classes
+from fedward.targets.thresholds import equal_recall
 from fedward_aggregator.training.examples import example_weights
 from tests.studies.cohorts import QUICK, dataset, patients, run_study
+
+BINARY = Classes(("no", "yes"), (1,))
 
 
 def test_reweighing_gives_each_cell_its_expected_count_over_its_observed_one():
@@ -25,8 +29,8 @@ def fitted_recalls(rng, size, shifts):
         labels = (rng.random(size) < 0.15).astype(int)
         odds = np.exp(rng.normal(shift - 2 + 2 * labels))
         scores = np.column_stack([1 / (1 + odds), odds / (1 + odds)])
-        groups[name] = Predictions.of(labels, scores, [1], 0).counts()
-    edges = equal_recall(Counts.sum(list(groups.values()), 2), -BINS_PER_LOGIT // 2, groups)
+        groups[name] = BINARY.summarise(BINARY.predict(labels, scores, 0))
+    edges = equal_recall(Summary.sum(list(groups.values())), -BINS_PER_LOGIT // 2, groups)
     return [norm.sf(edges[name] / BINS_PER_LOGIT - shift) for name, shift in shifts.items()]
 
 
@@ -46,8 +50,8 @@ def test_with_few_patients_thresholds_add_less_of_a_gap_than_matching_recall_wou
 
 def test_thresholds_leave_a_perfect_model_alone():
     labels = np.arange(40) % 2
-    counts = Predictions.of(labels, np.eye(2)[labels], [1], 0).counts()
-    assert equal_recall(Counts.sum([counts] * 2, 2), 0, {"a": counts, "b": counts}) == {
+    counts = BINARY.summarise(BINARY.predict(labels, np.eye(2)[labels], 0))
+    assert equal_recall(Summary.sum([counts] * 2), 0, {"a": counts, "b": counts}) == {
         "a": 0,
         "b": 0,
     }

@@ -5,25 +5,18 @@ import zlib
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fedward.api.assessment import Assessment, Scores
-from fedward.arrays import Floats, Integers, check_like
+from fedward.api.assessment import Assessment, Curves, Scores
+from fedward.arrays import check_like
 from fedward.errors import FedwardError
 from fedward.payload import Payload
-from fedward.protocol.evaluation import PREDICTIONS, RESAMPLE, Replicates, ResampleRequest
+from fedward.protocol.evaluation import PREDICTIONS, RESAMPLE, ResampledSums, ResampleRequest
 from fedward.stats import bootstrap
-from fedward.stats.bootstrap import (
-    EVERY_GROUP,
-    EVERYWHERE,
-    RANKING,
-    REPLICATES,
-    SPECIFICITY,
-    Tallies,
-    Tally,
-    ranking_of,
-)
-from fedward.stats.curves import calibration_error, curves
-from fedward.targets.counts import MAX_COUNT
+from fedward.stats.bootstrap import EVERY_GROUP, EVERYWHERE, REPLICATES, Tallies, with_scores
+from fedward.stats.histogram import Histogram
+from fedward.stats.metrics.scores import SPECIFICITY
+from fedward.stats.summary import MAX_COUNT
 from fedward_aggregator.training.evaluation import TEST, Evaluation
 from fedward_aggregator.training.state import State
 from fedward_aggregator.transport.federation import Federation
@@ -34,8 +27,7 @@ POSITIVE_BINS, NEGATIVE_BINS = 32, 20
 @dataclass(frozen=True)
 class _Reply:
     tallies: Tallies
-    histogram: Floats | None
-    """By row of the bootstrap: negatives in each coarse bin, then positives."""
+    coarse: Histogram | None
 
 
 def assess(federation: Federation, state: State, evaluation: Evaluation) -> bytes:
@@ -44,27 +36,27 @@ def assess(federation: Federation, state: State, evaluation: Evaluation) -> byte
     request = ResampleRequest(**dict(state.request(info)), edges=_edges(histogram))
     replies = _resample(federation, request, list(evaluation.by_hospital))
 
+    target = info.data.target
     tallies = {name: reply.tallies for name, reply in replies.items()}
     tallies[EVERYWHERE] = overall = bootstrap.pooled(list(tallies.values()))
-    coarse = {name: each.histogram for name, each in replies.items() if each.histogram is not None}
-    for name, counts in coarse.items():
-        whole = tallies[name][EVERY_GROUP]
-        tallies[name][EVERY_GROUP] = _ranked(whole, evaluation.by_hospital[name].histogram, counts)
-    if coarse:
-        summed = np.add.reduce(list(coarse.values()), dtype=np.float64)
-        for group, tally in overall.items():
-            fine = evaluation.summed["test", *group].histogram
-            overall[group] = _ranked(tally, fine, summed if group == EVERY_GROUP else None)
-    for group, tally in overall.items():
-        overall[group] = replace(tally, withheld=bool(evaluation.summed["test", *group].withheld))
+    coarse = {name: reply.coarse for name, reply in replies.items() if reply.coarse}
+    for name, own in coarse.items():
+        fine = evaluation.by_hospital[name].scores
+        tallies[name][EVERY_GROUP] = with_scores(tallies[name][EVERY_GROUP], fine, own)
+    for group, summary in overall.items():
+        in_round = evaluation.summed["test", *group]
+        overall[group] = replace(summary, withheld=in_round.withheld)
+        if coarse:
+            summed = Histogram.sum(list(coarse.values())) if group == EVERY_GROUP else None
+            overall[group] = with_scores(overall[group], in_round.scores, summed)
 
     assessment = Assessment(
         round=federation.job.round,
         replicates=REPLICATES,
         specificity=SPECIFICITY,
-        overall=Scores.of([overall]).view(),
-        by_hospital={name: Scores.of([tallies[name]]).view() for name in replies},
-        curves=curves(histogram),
+        overall=Scores.of(target, [overall]).view(),
+        by_hospital={name: Scores.of(target, [tallies[name]]).view() for name in replies},
+        curves=Curves.of(histogram),
     )
     # A study judges a hospital's model on that hospital's patients, and on everyone's.
     users = [name for name in replies if name in plan.train_at] or list(replies)
@@ -79,13 +71,11 @@ def assess(federation: Federation, state: State, evaluation: Evaluation) -> byte
 
 
 def _resample(federation: Federation, request: ResampleRequest, at: list[str]) -> dict[str, _Reply]:
-    data, rows = request.info.data, REPLICATES + 1
-    classes = 2 if data.positive else len(data.classes)
-    unranked = np.full((rows, len(RANKING)), np.nan) if data.positive else None
+    target, rows = request.info.data.target, REPLICATES + 1
 
-    def read(hospital: str, reply: Replicates) -> _Reply:
-        shapes: dict[str, tuple[int, ...]] = {"sums": (len(reply.groups), rows, 3 * classes + 1)}
-        if data.positive:
+    def read(hospital: str, reply: ResampledSums) -> _Reply:
+        shapes: dict[str, tuple[int, ...]] = {"sums": (len(reply.groups), rows, target.columns)}
+        if target.has_positive:
             shapes["histogram"] = (rows, 2 * (len(request.edges) + 1))
         check_like(reply.arrays, {k: np.broadcast_to(np.float32(0), v) for k, v in shapes.items()})
         if EVERY_GROUP not in reply.groups or any(
@@ -93,31 +83,25 @@ def _resample(federation: Federation, request: ResampleRequest, at: list[str]) -
         ):
             raise FedwardError("its sums are impossible")
         parts = zip(reply.groups, reply.arrays["sums"], reply.withheld, strict=True)
-        tallies = {group: Tally(sums, unranked, withheld) for group, sums, withheld in parts}
-        return _Reply(tallies, reply.arrays.get("histogram"))
+        tallies = {group: target.resampled(sums, withheld) for group, sums, withheld in parts}
+        return _Reply(tallies, _coarse(reply.arrays["histogram"]) if target.has_positive else None)
 
     # The replicates must cover the patients that the round's own counts do.
     return federation.ask(RESAMPLE, request, at, read, everyone=True)
 
 
-def _edges(histogram: Integers) -> list[int]:
+def _coarse(sums: NDArray[np.float32]) -> Histogram:
+    """From each replicate's negatives in each bin, and then its positives."""
+    negatives, positives = np.split(sums.astype(np.float64), 2, axis=1)
+    return Histogram(np.arange(negatives.shape[1]), negatives, positives)
+
+
+def _edges(scores: Histogram | None) -> list[int]:
     """Quantiles of the positives' and the negatives' scores."""
-    bins, negatives, positives = histogram.T
-    if not len(bins):
+    if not scores or not len(scores.bins):
         return []
-    cuts = [
-        bins[np.searchsorted(counts.cumsum(), np.arange(1, n) / n * counts.sum())] + 1
-        for counts, n in ((negatives, NEGATIVE_BINS), (positives, POSITIVE_BINS))
-    ]
+    cuts = []
+    for counts, n in ((scores.negatives, NEGATIVE_BINS), (scores.positives, POSITIVE_BINS)):
+        ranks = np.arange(1, n) / n * counts.sum()
+        cuts.append(scores.bins[np.searchsorted(counts.cumsum(), ranks)] + 1)
     return list(np.unique(np.concatenate(cuts)).tolist())
-
-
-def _ranked(tally: Tally, fine: Integers, coarse: Floats | None) -> Tally:
-    """The estimates come from the fine histogram. Replicates, which would be too large to send
-    at that width, keep their distance from the estimate in the coarse one."""
-    ranking = np.full((REPLICATES + 1, len(RANKING)), np.nan)
-    ranking[0] = *ranking_of(fine[None, :, 1], fine[None, :, 2])[0], calibration_error(fine)
-    if coarse is not None:
-        rows = ranking_of(*np.split(coarse, 2, axis=1))
-        ranking[1:, :-1] = np.clip(rows[1:] - rows[0] + ranking[0, :-1], 0, 1)
-    return replace(tally, ranking=ranking)

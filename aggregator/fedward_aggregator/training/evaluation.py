@@ -7,8 +7,10 @@ from typing import Any
 from fedward.dataset import SMALL_GROUPS
 from fedward.models.model import GroupThresholds, ModelInfo
 from fedward.protocol.evaluation import EVALUATE, Slice, SliceCounts
-from fedward.stats import metrics, thresholds
-from fedward.targets.counts import Counts, edge_of, probability_at, unpack
+from fedward.stats.histogram import edge_of, probability_at
+from fedward.stats.intervals import round_gaps
+from fedward.stats.summary import Summary
+from fedward.targets import thresholds
 from fedward_aggregator.training.state import State
 from fedward_aggregator.transport.federation import Federation
 
@@ -18,43 +20,46 @@ TEST: Slice = ("test", "", "")
 
 @dataclass(frozen=True)
 class _Reply:
-    counts: dict[Slice, Counts]
+    summaries: dict[Slice, Summary]
     affected: Counter[str]
     part: str
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """A model's summaries: summed for each slice, and of each hospital's test patients."""
+
     info: ModelInfo
     """With the thresholds that these counts were made under."""
-    summed: dict[Slice, Counts]
-    by_hospital: dict[str, Counts]
+    summed: dict[Slice, Summary]
+    by_hospital: dict[str, Summary]
     parts: dict[str, str]
     affected: Counter[str]
     """In each group that is to get a threshold, the validation patients with a positive example."""
 
-    def groups(self, split: str, attribute: str) -> dict[str, Counts]:
-        return {
-            key[2]: counts for key, counts in self.summed.items() if key[:2] == (split, attribute)
-        }
+    def groups(self, split: str, attribute: str) -> dict[str, Summary]:
+        """The summary of each group of an attribute."""
+        return {key[2]: each for key, each in self.summed.items() if key[:2] == (split, attribute)}
 
     def report(self, attributes: list[str]) -> dict[str, Any]:
         """The fields of a `Round` that come from counts."""
-        data, test = self.info.data, self.summed[TEST]
-
-        def derived(counts: dict[str, Counts]) -> dict[str, metrics.Metrics]:
-            return {name: metrics.metrics(each, data.positive) for name, each in counts.items()}
-
-        by_group = {attribute: derived(self.groups("test", attribute)) for attribute in attributes}
+        target = self.info.data.target
+        summaries = [*self.summed.values(), *self.by_hospital.values()]
+        found = target.metrics(summaries)
+        by_slice = dict(zip(self.summed, found, strict=False))
+        by_group = {
+            attribute: {g: by_slice["test", attribute, g] for g in self.groups("test", attribute)}
+            for attribute in attributes
+        }
         return {
-            "metrics": metrics.metrics(test, data.positive),
-            "validation": metrics.metrics(self.summed[VALIDATION], data.positive),
-            "by_hospital": derived(self.by_hospital),
-            "by_class": metrics.by_class(test, data.classes) if len(data.classes) > 2 else {},
+            "metrics": by_slice[TEST],
+            "validation": by_slice[VALIDATION],
+            "by_hospital": dict(zip(self.by_hospital, found[len(by_slice) :], strict=True)),
+            "by_class": target.by_class(self.summed[TEST]),
             "by_group": by_group,
-            "gaps": {attribute: metrics.gaps(groups) for attribute, groups in by_group.items()},
-            "confusion": test.confusion.tolist(),
-            "threshold": self.info.threshold if data.positive else None,
+            "gaps": {attribute: round_gaps(groups) for attribute, groups in by_group.items()},
+            "confusion": self.summed[TEST]["confusion"][0].tolist(),
+            "threshold": self.info.threshold if target.has_positive else None,
             "evaluated_at": list(self.by_hospital),
             "parts": self.parts if self.info.personal else {},
         }
@@ -63,13 +68,15 @@ class Evaluation:
 def evaluate(federation: Federation, state: State) -> Evaluation:
     """One exchange, or two where new thresholds change more than histograms can tell."""
     spec, info = federation.plan.spec, state.model.info
+    target = info.data.target
     first = _count(federation, state, info)
-    if not info.data.positive or spec.evaluate_only:
+    if not target.has_positive or spec.evaluate_only:
         return first
     edge = thresholds.best_f1(first.summed[VALIDATION]) if spec.threshold == "validation" else None
     if edge is not None:
         info = info.changed(threshold=float(probability_at(edge)))
-    if attribute := spec.mitigation.thresholds:
+    attribute = spec.mitigation.thresholds
+    if attribute:
         # By patients: a thousand beats of one patient say little about a group.
         groups = {
             name: counts
@@ -83,39 +90,38 @@ def evaluate(federation: Federation, state: State) -> Evaluation:
     if edge is None:
         return first
     # A site's own data comes in merged bins, which a new threshold may cut through.
-    if len(info.data.classes) > 2 or not federation.plan.simulated:
+    if not target.scores_decide or not federation.plan.simulated:
         return _count(federation, state, info)
-    (positive,) = info.data.positive
-    summed = {key: counts.at(edge, positive) for key, counts in first.summed.items()}
-    by_hospital = {name: counts.at(edge, positive) for name, counts in first.by_hospital.items()}
+    summed = {key: target.at_edge(each, edge) for key, each in first.summed.items()}
+    by_hospital = {name: target.at_edge(each, edge) for name, each in first.by_hospital.items()}
     return replace(first, info=info, summed=summed, by_hospital=by_hospital)
 
 
 def _count(federation: Federation, state: State, info: ModelInfo) -> Evaluation:
-    classes = len(info.data.classes)
+    target = info.data.target
 
     def read(hospital: str, reply: SliceCounts) -> _Reply:
-        counts = unpack(reply.counts, len(reply.slices), classes, info.data.positive)
+        counts = target.unpack(reply.counts, len(reply.slices))
         by_slice = dict(zip(reply.slices, counts, strict=True))
         return _Reply(by_slice, Counter(reply.affected), reply.part)
 
     replies = federation.ask(EVALUATE, state.request(info), list(federation.plan.shards), read)
-    parts: dict[Slice, list[Counts]] = {VALIDATION: [], TEST: []}
+    parts: dict[Slice, list[Summary]] = {VALIDATION: [], TEST: []}
     for reply in replies.values():
-        for key, counts in reply.counts.items():
-            parts.setdefault(key, []).append(counts)
+        for key, summary in reply.summaries.items():
+            parts.setdefault(key, []).append(summary)
     for (split, attribute, group), found in parts.items():
         # A site that does not name a group may hold it among its small ones.
         found += [
-            Counts.none(classes, withheld=1)
+            target.withheld
             for reply in replies.values()
-            if (split, attribute, SMALL_GROUPS) in reply.counts
-            and (split, attribute, group) not in reply.counts
+            if (split, attribute, SMALL_GROUPS) in reply.summaries
+            and (split, attribute, group) not in reply.summaries
         ]
     return Evaluation(
         info,
-        {key: Counts.sum(parts[key], classes) for key in sorted(parts)},
-        {name: reply.counts[TEST] for name, reply in replies.items() if TEST in reply.counts},
+        {key: Summary.sum(parts[key] or [target.empty]) for key in sorted(parts)},
+        {name: reply.summaries[TEST] for name, reply in replies.items() if TEST in reply.summaries},
         {name: reply.part for name, reply in replies.items()},
         sum((reply.affected for reply in replies.values()), Counter()),
     )

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from fedward.arrays import Floats, Integers
 from fedward.errors import FedwardError
 from fedward.models.model import Model
+from fedward.stats.histogram import edge_of
 from fedward.system.files import write_whole
-from fedward.targets.counts import decide, edge_of, score_bins
 from fedward_data.inputs import Extracted, input_of
 from fedward_hospital.inference.probabilities import probabilities
 
@@ -93,7 +93,7 @@ def predict(model: Model, request: PredictionRequest) -> Result:
 def decisions(model: Model, examples: Extracted, attributes: Mapping[str, Any]) -> Decisions:
     """As a hospital decides in a round. `attributes` has, for thresholds by group, the group of
     all examples or of each."""
-    info, positive = model.info, model.info.data.positive
+    info, target = model.info, model.info.data.target
     inputs = input_of(info, info.data.kind).transform(examples, info)
     edges: int | Integers = edge_of(info.threshold)
     fitted = info.group_thresholds
@@ -102,8 +102,8 @@ def decisions(model: Model, examples: Extracted, attributes: Mapping[str, Any]) 
         groups = map(", ".join, zip(*parts, strict=True))
         edges = np.array([edge_of(fitted.by_group.get(name, info.threshold)) for name in groups])
     found = probabilities(model, inputs)
-    flagged = (score_bins(found, positive) >= edges) & bool(positive)
-    return Decisions(found, decide(found, positive, flagged), found[:, positive].sum(1), flagged)
+    flagged = (target.score_bins(found) >= edges) & target.has_positive
+    return Decisions(found, target.decide(found, flagged), target.score(found), flagged)
 
 
 def save(result: Result, folder: Path, source: Path) -> list[Path]:

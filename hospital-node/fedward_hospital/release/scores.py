@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from fedward.arrays import Integers
 from fedward.stats.bootstrap import Group
-from fedward.targets.counts import Counts, Predictions
+from fedward.stats.summary import Summary
+from fedward.targets import Target
+from fedward.targets.classes import Predictions
 from fedward_hospital.node.work import Grouping
 from fedward_hospital.release import Release
 from fedward_hospital.release.policy import Policy
@@ -20,7 +22,7 @@ Sums = NDArray[np.float32]
 class GroupCounts(NamedTuple):
     """What a round reports of one group."""
 
-    counts: Counts
+    summary: Summary
     affected: int | None
     """Its patients with a positive example, unless it is withheld."""
 
@@ -29,6 +31,7 @@ class GroupCounts(NamedTuple):
 class CountsByGroup(Release[dict[Group, GroupCounts]]):
     """The counts of one split's predictions, for each group of each attribute."""
 
+    target: Target
     predictions: Predictions
     patients: Integers
     groupings: Mapping[str, Grouping]
@@ -36,8 +39,8 @@ class CountsByGroup(Release[dict[Group, GroupCounts]]):
     def under(self, policy: Policy) -> dict[Group, GroupCounts]:
         """Score bins are merged over the split, and again in each group that is not withheld."""
         split_bins = policy.pooled_scores(self.predictions.bins, self.patients)
-        withheld = GroupCounts(Counts.none(self.predictions.classes, withheld=1), None)
-        is_positive = np.isin(self.predictions.labels, self.predictions.positive)
+        withheld = GroupCounts(self.target.withheld, None)
+        is_positive = self.target.is_positive(self.predictions.labels)
         found = {}
         for group, rows in _shown_rows(policy, self.patients, self.groupings).items():
             if rows is None:
@@ -46,7 +49,8 @@ class CountsByGroup(Release[dict[Group, GroupCounts]]):
             bins = split_bins.copy()
             bins[rows] = policy.pooled_scores(bins[rows], self.patients[rows])
             affected = len(np.unique(self.patients[rows[is_positive[rows]]]))
-            found[group] = GroupCounts(replace(self.predictions, bins=bins).counts(rows), affected)
+            summary = self.target.summarise(replace(self.predictions, bins=bins), rows)
+            found[group] = GroupCounts(summary, affected)
         return found
 
 

@@ -13,12 +13,13 @@ from fedward.protocol.evaluation import (
     PREDICTIONS,
     RESAMPLE,
     PredictionTable,
-    Replicates,
+    ResampledSums,
     ResampleRequest,
 )
 from fedward.protocol.task import TensorsRequest
 from fedward.stats.bootstrap import EVERY_GROUP, REPLICATES, Group, poisson_weights
-from fedward.targets.counts import Predictions, probability_at
+from fedward.stats.histogram import probability_at
+from fedward.targets.classes import Predictions
 from fedward_db.shard import tables
 from fedward_hospital.inference.probabilities import probabilities
 from fedward_hospital.node.model_work import ModelWork
@@ -32,47 +33,36 @@ PATIENTS_AT_ONCE = 8192
 
 
 @handles(RESAMPLE)
-def resample(work: Work, request: ResampleRequest) -> Release[Replicates]:
+def resample(work: Work, request: ResampleRequest) -> Release[ResampledSums]:
     """On test patients, for the same groups as in each round's evaluation."""
     viewed = ModelWork.of(work, request)
     scores, predictions = _predict(viewed, request)
     patients = viewed.patients("test")
-    if predictions.positive:
-        classes = 2
-        labels, predicted = (
-            np.isin(each, predictions.positive).astype(np.int64)
-            for each in (predictions.labels, predictions.predicted)
-        )
-        errors = np.square(scores[:, predictions.positive].sum(1) - labels)
-    else:
-        classes, labels, predicted = predictions.classes, predictions.labels, predictions.predicted
-        errors = np.square(scores - np.eye(classes)[labels]).sum(1)
-    # Each example adds four amounts to four columns of a `Tally`.
-    width, ones = 3 * classes + 1, np.ones_like(labels)
-    columns = np.stack([labels, classes + labels, 2 * classes + predicted, (width - 1) * ones])
-    amounts = np.stack([labels == predicted, ones, ones, errors])
+    target = viewed.model.data.target
+    columns, amounts = target.amounts(predictions, scores)
 
     groupings = {each: viewed.groups("test", each) for each in ("", *(work.job.spec.groups or []))}
     sums: dict[Group, Sums] = {}
     for attribute, (names, codes) in groupings.items():
-        cells, size = codes * width + columns, len(names) * width
+        cells, size = codes * target.columns + columns, len(names) * target.columns
         summed = np.hsplit(_weighted_sums(viewed, attribute, cells, amounts, size), len(names))
         sums |= {(attribute, name): each for name, each in zip(names, summed, strict=True)}
 
     def by_score(bins: Integers) -> Sums:
         coarse = len(request.edges) + 1
-        cells = labels * coarse + np.searchsorted(request.edges, bins, "right")
-        return _weighted_sums(viewed, "", cells, ones, 2 * coarse)
+        sides = target.side_of[predictions.labels]
+        cells = sides * coarse + np.searchsorted(request.edges, bins, "right")
+        return _weighted_sums(viewed, "", cells, np.ones_like(cells), 2 * coarse)
 
-    def reply(by_group: dict[Group, Sums | None], histograms: dict[str, Sums]) -> Replicates:
+    def reply(by_group: dict[Group, Sums | None], histograms: dict[str, Sums]) -> ResampledSums:
         nothing = np.zeros_like(sums[EVERY_GROUP])
         stacked = np.stack([nothing if each is None else each for each in by_group.values()])
         withheld = [each is None for each in by_group.values()]
         arrays = {"sums": stacked, **histograms}
-        return Replicates(groups=list(by_group), withheld=withheld, arrays=arrays)
+        return ResampledSums(groups=list(by_group), withheld=withheld, arrays=arrays)
 
     histogram = SumsByScore(by_score, predictions.bins, patients)
-    histograms = each_of({"histogram": histogram} if predictions.positive else {})
+    histograms = each_of({"histogram": histogram} if target.has_positive else {})
     return combined(reply, SumsByGroup(sums, patients, groupings), histograms)
 
 
@@ -81,8 +71,9 @@ def predictions(work: Work, request: TensorsRequest) -> Release[PredictionTable]
     """A row for each test example."""
     work = ModelWork.of(work, request)
     scores, found = _predict(work, request)
-    keys, classes = _patient_keys(work), np.array(work.model.data.classes)
-    score = probability_at(found.bins) if found.positive else scores.max(1)
+    target = work.model.data.target
+    keys, classes = _patient_keys(work), np.array(target.names)
+    score = probability_at(found.bins) if target.has_positive else scores.max(1)
     columns: dict[str, list[Any]] = {
         "patient": [keys[patient] for patient in work.patients("test").tolist()],
         "example": work.shard.examples.ids[work.rows("test")].tolist(),

@@ -9,8 +9,8 @@ from fedward.dataset import SplitName
 from fedward.protocol.evaluation import EVALUATE, SliceCounts
 from fedward.protocol.task import TensorsRequest
 from fedward.stats.bootstrap import Group
-from fedward.targets import counts
-from fedward.targets.counts import Predictions, edge_of
+from fedward.stats.histogram import edge_of
+from fedward.targets.classes import Predictions
 from fedward_hospital.inference.probabilities import probabilities
 from fedward_hospital.node.model_work import ModelWork
 from fedward_hospital.node.work import Work
@@ -25,7 +25,7 @@ Judged = Literal["validation", "test"]
 def evaluate(work: Work, request: TensorsRequest) -> Release[SliceCounts]:
     """Counts for each split that this site has a part in: overall, then by group."""
     work = ModelWork.of(work, request)
-    spec, part = work.job.spec, work.part(request)
+    spec, target, part = work.job.spec, work.model.data.target, work.part(request)
     model = work.runnable(request.tensors | part)
     asked: dict[Judged, list[str]] = {}
     if work.site.name in (spec.train_at or []):
@@ -37,13 +37,13 @@ def evaluate(work: Work, request: TensorsRequest) -> Release[SliceCounts]:
     for split, attributes in asked.items():
         predictions = judge(work, split, probabilities(model, work.inputs(split)))
         groupings = {each: work.groups(split, each) for each in ("", *attributes)}
-        releases[split] = CountsByGroup(predictions, work.patients(split), groupings)
+        releases[split] = CountsByGroup(target, predictions, work.patients(split), groupings)
 
     def reply(by_split: dict[Judged, dict[Group, GroupCounts]]) -> SliceCounts:
         validation = by_split.get("validation", {})
         return SliceCounts(
             slices=[(split, *group) for split, groups in by_split.items() for group in groups],
-            counts=counts.pack([each.counts for g in by_split.values() for each in g.values()]),
+            counts=target.pack([each.summary for g in by_split.values() for each in g.values()]),
             affected={
                 name: each.affected
                 for (attribute, name), each in validation.items()
@@ -62,4 +62,4 @@ def judge(work: ModelWork, split: SplitName, predicted: Floats) -> Predictions:
     if fitted:
         names, codes = work.groups(split, fitted.attribute)
         edges = np.array([edge_of(fitted.by_group.get(n, info.threshold)) for n in names])[codes]
-    return Predictions.of(work.labels(split), predicted, info.data.positive, edges)
+    return info.data.target.predict(work.labels(split), predicted, edges)

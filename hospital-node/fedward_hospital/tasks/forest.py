@@ -77,7 +77,7 @@ def select(work: Work, request: SelectRequest) -> Release[Signed]:
     publishers, data = [publisher for publisher, _ in standing], work.model.data
     inputs = np.asarray(work.inputs("validation"))
     rows = inputs, work.labels("validation"), work.patients("validation")
-    validation = Validation(*rows, len(data.classes), data.positive)
+    validation = Validation(*rows, data.target)
     judgement = judge(forest, publishers, validation, options, work.check_cancelled)
     if work.model.personal:
         kept = chosen(judgement.scores, np.array(publishers) == name, options)

@@ -10,20 +10,12 @@ from rich.console import Console
 from rich.table import Table
 
 from fedward.api.runs import Round, Run
+from fedward.stats.metrics import MAIN
 from fedward.system.service import one_line
 
 # With markup off, users' text stays text.
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
-
-RATES = {
-    "recall": "recall",
-    "precision": "precision",
-    "f1": "F1",
-    "accuracy": "accuracy",
-    "auroc": "AUROC",
-    "auprc": "AUPRC",
-}
 
 
 def say(text: str, console: Console = err) -> None:
@@ -32,6 +24,7 @@ def say(text: str, console: Console = err) -> None:
 
 
 def print_json(value: Any) -> None:
+    """Print a value as one line of JSON."""
     print(json.dumps(to_jsonable_python(value)))
 
 
@@ -45,6 +38,7 @@ def present(value: Any, as_json: bool, *for_people: Table | str) -> None:
 
 
 def cell(value: object) -> str:
+    """A value as text for a table."""
     if isinstance(value, float):
         return f"{value:.3f}" if abs(value) < 1000 else f"{value:,.0f}"
     if isinstance(value, int) and not isinstance(value, bool):
@@ -53,6 +47,7 @@ def cell(value: object) -> str:
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    """A table whose columns of numbers are set to the right."""
     rows = list(rows)
     result = Table(
         title=one_line(title),
@@ -71,17 +66,18 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -
 
 
 def show_results(run: Run, last: Round) -> None:
+    """Print a round's metrics by hospital and by class."""
     rows = [
         [
             name + " (incomplete)" * bool(metrics.get("withheld")),
             metrics.get("examples"),
-            *(metrics.get(rate) for rate in RATES),
+            *(metrics.get(metric.name) for metric in MAIN),
         ]
         for name, metrics in (*last.by_hospital.items(), ("all", last.metrics))
     ]
     generated = " (generated data)" * run.data.synthetic
     title = f"Run {run.id} on {run.dataset}{generated}, round {last.round}, test patients"
-    out.print(table(title, ["", "examples", *RATES.values()], rows))
+    out.print(table(title, ["", "examples", *(metric.label for metric in MAIN)], rows))
     if last.by_class:
         classes = [
             [name, each["examples"], each["sensitivity"], each["positive_predictivity"]]

@@ -9,11 +9,13 @@ from rich.table import Table
 from fedward.api.hospitals import Dataset, Hospital
 from fedward.api.runs import Run
 from fedward.dataset import SPLITS
-from fedward.stats.metrics import ratio
-from fedward_cli.output.display import RATES, table
+from fedward.stats.metrics import MAIN
+from fedward.stats.summary import ratio
+from fedward_cli.output.display import table
 
 
 def runs(found: Sequence[Run]) -> Table:
+    """A row for each run."""
     rows = [
         [
             str(run.id),
@@ -40,10 +42,9 @@ def differences(found: Sequence[Run]) -> dict[str, list[Any]]:
 
 
 def comparison(found: Sequence[Run]) -> Table:
+    """A column for each run: its metrics, and the settings in which it differs."""
     rows: list[list[object]] = [["round", *(run.completed_rounds for run in found)]]
-    rows += [
-        [label, *((run.metrics or {}).get(name) for run in found)] for name, label in RATES.items()
-    ]
+    rows += [[m.label, *((run.metrics or {}).get(m.name) for run in found)] for m in MAIN]
     rows += [[key, *values] for key, values in differences(found).items()]
     return table(
         "Test patients, and the settings that differ",
@@ -53,6 +54,7 @@ def comparison(found: Sequence[Run]) -> Table:
 
 
 def hospitals(found: Sequence[Hospital]) -> Table:
+    """A row for each hospital."""
     rows = [
         [
             each.name,
@@ -65,6 +67,7 @@ def hospitals(found: Sequence[Hospital]) -> Table:
 
 
 def datasets(found: Sequence[Dataset]) -> Table:
+    """A row for each data set."""
     rows = [
         [
             _named(d),
@@ -82,6 +85,7 @@ def datasets(found: Sequence[Dataset]) -> Table:
 
 
 def holdings(dataset: Dataset) -> Iterator[Table]:
+    """Each hospital's patients: by split, then a table for each attribute."""
     held = dataset.hospitals
     rows = [
         [

@@ -11,6 +11,7 @@ from fedward_cli.output.display import err, print_json, show_results
 
 
 def start_run(experiment: Experiment, file: Path, client: Client) -> Run:
+    """Start the run of an experiment file."""
     return client.start(experiment.dataset.name, with_uploaded_model(experiment.run, file, client))
 
 

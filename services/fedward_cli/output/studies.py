@@ -11,9 +11,10 @@ from fedward.client.progress import progress_bar
 from fedward.errors import FedwardError
 from fedward.spec.experiment import Experiment
 from fedward.spec.study import StudySpec
+from fedward.stats.metrics import HEADLINE
 from fedward.study_client import Studies
 from fedward.system.service import one_line
-from fedward_cli.output.display import RATES, err, out, print_json, say, table
+from fedward_cli.output.display import err, out, print_json, say, table
 from fedward_cli.output.runs import conclude_run, follow_run, with_uploaded_model
 
 
@@ -22,10 +23,8 @@ def run_and_study(
 ) -> None:
     """An experiment's run, and then its study, which does not repeat that run."""
     studies, spec = Studies(client), experiment.study or StudySpec()
-    dataset, base = (
-        experiment.dataset.name,
-        with_uploaded_model(experiment.run, file, client),
-    )
+    dataset = experiment.dataset.name
+    base = with_uploaded_model(experiment.run, file, client)
     studies.check(dataset, base, spec)
     reports.mkdir(parents=True, exist_ok=True)  # if this must fail, then before the work
     run, rounds = follow_run(client.start(dataset, base, keep_predictions=spec.predictions), client)
@@ -45,9 +44,10 @@ def follow_study(id: int, studies: Studies) -> Study:
         bar = progress.add_task("")
         for each in studies.progress(id):
             progress.update(bar, completed=each.ended_runs, total=each.planned_runs)
-            if current != (current := each.current_run) and current:
-                name = one_line(studies.client.run(current).name or "")
+            if each.current_run and each.current_run != current:
+                name = one_line(studies.client.run(each.current_run).name or "")
                 say(f"Study {id}, run {each.ended_runs + 1} of {each.planned_runs}: {name}")
+            current = each.current_run
             if each.status == "running" and each.reason:
                 say(one_line(each.reason))
     return studies.get(id)
@@ -77,12 +77,12 @@ def conclude_study(study: Study, report: Path | None, as_json: bool) -> None:
 
 def _show(study: Study, results: Results) -> None:
     data, several = study.design.data, len(results.settings) > 1
-    rates = ["recall", "precision", "f1", "auroc" if data.positive else "accuracy"]
+    rates = [*HEADLINE, data.target.overall_metric]
     rows = [
         [
             *[setting.label] * several,
             arm,
-            *(result.own.metrics[rate].value for rate in rates),
+            *(result.own.metrics[rate.name].value for rate in rates),
             f"{result.seconds:.1f} s",
         ]
         for setting in results.settings
@@ -90,7 +90,8 @@ def _show(study: Study, results: Results) -> None:
     ]
     generated = " (generated data)" * data.synthetic
     title = f"Study {study.id} on {study.dataset}{generated}, own test patients"
-    out.print(table(title, [*[""] * several, "", *map(RATES.__getitem__, rates), "a run"], rows))
+    header = [*[""] * several, "", *(rate.label for rate in rates), "a run"]
+    out.print(table(title, header, rows))
     answer, *details = results.findings
     out.print(one_line(answer), style="bold")
     for finding in details:

@@ -19,6 +19,7 @@ Row = list[Any]
 
 
 def write_archive(file: IO[bytes], study: Study, subject: Subject, connection: Connection) -> None:
+    """Write the report and all of its parts as one ZIP file."""
     with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("report.html", page(study, subject))
         archive.writestr("study.json", study.model_dump_json())
@@ -34,7 +35,8 @@ def write_archive(file: IO[bytes], study: Study, subject: Subject, connection: C
         for name, svg in figures(subject).items():
             archive.writestr(f"figures/{name}.svg", svg)
         for run in sorted({row[-1] for row in list(_runs(subject))[1:]}):
-            if text := to_csv(read_predictions(connection, run)):
+            text = to_csv(read_predictions(connection, run))
+            if text:
                 archive.writestr(f"predictions/run-{run}.csv", text)
 
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from fedward.api.studies import ArmResult
 from fedward.spec.study import Arm
 from fedward.stats.intervals import Estimate
+from fedward.stats.metrics import METRICS
 from fedward.system.service import one_line
 from fedward_control.report.rendering import render
 from fedward_control.report.subject import Subject
-from fedward_control.studies.wording import ARMS, METRICS, attribute_name
+from fedward_control.studies.wording import ARMS, attribute_name
 
 WIDTH = 760
 LABEL_LENGTH = 32
@@ -18,6 +19,8 @@ LABEL_LENGTH = 32
 
 @dataclass(frozen=True)
 class Style:
+    """How an arm is drawn."""
+
     name: str
     colour: str
     """From Okabe and Ito's palette, which colour-blind readers can tell apart."""
@@ -46,6 +49,8 @@ STYLES = {arm: Style(ARMS[arm], *looks) for arm, looks in _LOOKS.items()}
 
 @dataclass(frozen=True)
 class Axis:
+    """Called with a value, it gives a position between `start` and `end`."""
+
     ticks: list[float]
     start: float
     end: float
@@ -57,9 +62,11 @@ class Axis:
         rough = max((high - low) / 7, least)
         unit = 10 ** math.floor(math.log10(rough))
         step = next(unit * k for k in (1, 2, 5, 10) if unit * k >= rough)
+        first = math.floor(low / step + 1e-9)
         last = math.ceil(high / step - 1e-9)
-        first = min(math.floor(low / step + 1e-9), last - 1) if last else 0
-        return cls([round(k * step, 9) for k in range(first, max(last, 1) + 1)], start, end)
+        if first >= last:  # one value, which lies on a tick
+            first, last = (last - 1, last) if last else (0, 1)
+        return cls([round(k * step, 9) for k in range(first, last + 1)], start, end)
 
     def __call__(self, value: float) -> float:
         share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
@@ -71,18 +78,18 @@ Rows = list[tuple[str, dict[Arm, Estimate]]]
 
 def figures(subject: Subject) -> dict[str, str]:
     """By file name. A figure with nothing to draw is left out."""
-    metric, rate = subject.design.metric, subject.rate
+    metric, rate = subject.design.metric, METRICS[subject.rate].label
     found = {
         "learning-curves": _curves(subject),
         "own-patients": _intervals(
-            f"{METRICS[metric]} on own test patients", _hospital_rows(subject, metric)
+            f"{METRICS[metric].label} on own test patients", _hospital_rows(subject, metric)
         ),
-        "groups": _intervals(f"{METRICS[rate]} by group", _group_rows(subject, subject.arms, None)),
+        "groups": _intervals(f"{rate} by group", _group_rows(subject, subject.arms, None)),
     }
     if subject.mitigations and "federated" in subject.arms:
         arms: dict[Arm, ArmResult] = {"federated": subject.main, **subject.mitigations}
         rows = _group_rows(subject, arms, subject.design.study.mitigate)
-        found["mitigation"] = _intervals(f"{METRICS[rate]} by group", rows)
+        found["mitigation"] = _intervals(f"{rate} by group", rows)
     return {name: svg for name, svg in found.items() if svg}
 
 
@@ -97,26 +104,19 @@ def _hospital_rows(subject: Subject, metric: str) -> Rows:
 
 def _group_rows(subject: Subject, arms: Mapping[Arm, ArmResult], only: str | None) -> Rows:
     attributes = [only] if only else [a for a in subject.main.widest.by_group if "+" not in a]
-    return [
-        (
-            f"{attribute_name(attribute)}: {name}",
-            {
-                arm: group.metrics[subject.rate]
-                for arm, result in arms.items()
-                if (group := result.widest.by_group.get(attribute, {}).get(name))
-            },
-        )
-        for attribute in attributes
-        for name in subject.groups(attribute)
-    ]
+    rows = []
+    for attribute in attributes:
+        by_arm = {arm: result.widest.by_group.get(attribute, {}) for arm, result in arms.items()}
+        for name in subject.groups(attribute):
+            groups = {arm: each[name] for arm, each in by_arm.items() if name in each}
+            rates = {arm: group.metrics[subject.rate] for arm, group in groups.items()}
+            rows.append((f"{attribute_name(attribute)}: {name}", rates))
+    return rows
 
 
 def _intervals(title: str, rows: Rows) -> str:
-    rows = [
-        (_short(name), defined)
-        for name, by_arm in rows
-        if (defined := {arm: each for arm, each in by_arm.items() if each.value is not None})
-    ]
+    rows = [(name, {a: e for a, e in row.items() if e.value is not None}) for name, row in rows]
+    rows = [(_short(name), row) for name, row in rows if row]
     ends = [v for _, row in rows for e in row.values() for v in (e.low, e.value, e.high)]
     if not ends:
         return ""
@@ -138,7 +138,7 @@ def _curves(subject: Subject) -> str:
         return ""
     return render(
         "curves.svg",
-        title=METRICS[subject.design.metric],
+        title=METRICS[subject.design.metric].label,
         curves=curves,
         x=Axis.over((n for n, _ in points), 64, WIDTH - 24, least=1),
         y=Axis.over((value for _, value in points), 270, 44, least=0.001),

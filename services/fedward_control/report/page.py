@@ -6,6 +6,7 @@ from fedward import __version__
 from fedward.api.studies import Study
 from fedward.stats.bootstrap import REPLICATES
 from fedward.stats.intervals import MIN_FOR_INTERVAL, MIN_FOR_VERDICT
+from fedward.stats.metrics import METRICS
 from fedward_control.report.figures import figures
 from fedward_control.report.rendering import render
 from fedward_control.report.subject import Subject
@@ -15,6 +16,7 @@ from fedward_control.studies.schedule import label
 
 
 def page(study: Study, subject: Subject) -> str:
+    """The report of a completed study, as HTML."""
     design, spec = subject.design, subject.results.spec
     blocks = {
         "run": spec.model_dump(
@@ -43,6 +45,7 @@ def page(study: Study, subject: Subject) -> str:
             blocks, sort_keys=False, allow_unicode=True, default_flow_style=None, width=56
         ),
         words=wording,
+        metric=METRICS[design.metric].label,
         replicates=REPLICATES,
         min_for_interval=MIN_FOR_INTERVAL,
         min_for_verdict=MIN_FOR_VERDICT,

@@ -14,4 +14,5 @@ _templates = Environment(
 
 
 def render(template: str, **values: Any) -> str:
+    """A template filled with these values."""
     return _templates.get_template(template).render(values)

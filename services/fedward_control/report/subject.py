@@ -1,11 +1,13 @@
 """What a report is about: a completed study, and the setting that it describes in full."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 from fedward.api.studies import ArmResult, Design, Results, SettingResult
 from fedward.spec.study import MITIGATIONS, Arm
-from fedward_control.studies.wording import gap_rate, hospital_name
+from fedward.stats.metrics import METRICS
+from fedward_control.studies.wording import hospital_name
 
 MAX_HOSPITALS = 16
 MAX_GROUPS = 24
@@ -14,11 +16,14 @@ MAX_GROUPS = 24
 
 @dataclass(frozen=True)
 class Subject:
+    """A completed study, with what the page picks from its results."""
+
     design: Design
     results: Results
 
     @property
     def setting(self) -> SettingResult:
+        """The one that did best on validation patients."""
         return self.results.settings[self.results.leading]
 
     @property
@@ -28,21 +33,24 @@ class Subject:
 
     @property
     def mitigations(self) -> dict[Arm, ArmResult]:
+        """The arms that try to close a gap."""
         return {arm: each for arm, each in self.setting.arms.items() if arm in MITIGATIONS}
 
     @property
     def main(self) -> ArmResult:
+        """The arm that the page leads with."""
         return self.setting.arms[self.setting.main_arm]
 
     @property
     def rate(self) -> str:
-        return gap_rate(self.design)
+        """The name of the rate whose gaps are shown."""
+        return self.design.data.target.gap_rate.name
 
     @property
     def metrics(self) -> list[str]:
         """The study's own comes first."""
         usual = ["accuracy", "f1", "recall", "precision", "brier"]
-        if self.design.data.positive:
+        if self.design.data.target.has_positive:
             usual = ["auroc", "auprc", "f1", "recall", "precision", "specificity"]
         return list(dict.fromkeys([self.design.metric, *usual]))
 
@@ -53,7 +61,7 @@ class Subject:
         def score(name: str) -> float:
             views = self.main.by_hospital.get(name)
             value = views.own.metrics[self.design.metric].value if views else None
-            return 2 if value is None else value
+            return math.inf if value is None else METRICS[self.design.metric].merit(value)
 
         shown = sorted(self.design.hospitals, key=score)[:MAX_HOSPITALS]
         return {h: hospital_name(self.design, h) for h in self.design.hospitals if h in shown}

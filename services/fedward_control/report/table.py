@@ -6,7 +6,6 @@ from fedward.stats.intervals import Difference, Estimate
 from fedward_control.studies.wording import VERDICTS, number, point, span
 
 ROUGH = "†"
-WITHHELD = "withheld"
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -19,6 +18,8 @@ _LATEX = str.maketrans(
 
 @dataclass(frozen=True)
 class Cell:
+    """What one place of a table shows."""
+
     text: str
     note: str = ""
     """Set smaller, such as an interval."""
@@ -28,6 +29,7 @@ class Cell:
 
     @classmethod
     def of(cls, value: "Value") -> "Cell":
+        """The cell that shows a value."""
         if isinstance(value, Cell):
             return value
         if isinstance(value, str):
@@ -39,10 +41,12 @@ class Cell:
         return cls(f"{value:,}" if isinstance(value, int) else number(value), kind="number")
 
 
+WITHHELD = Cell("withheld", kind="number")
 Value = Cell | Estimate | str | float | None
 
 
 def verdict_of(difference: Difference | None) -> Cell:
+    """A difference's verdict in words, or an empty cell."""
     if not difference:
         return Cell("")
     return Cell(VERDICTS[difference.verdict], verdict=difference.verdict)
@@ -50,12 +54,15 @@ def verdict_of(difference: Difference | None) -> Cell:
 
 @dataclass(frozen=True)
 class Table:
+    """Rows of values under a header."""
+
     caption: str
     header: list[str]
     values: list[list[Value]]
 
     @property
     def rows(self) -> list[list[Cell]]:
+        """The values as cells."""
         return [[Cell.of(value) for value in row] for row in self.values]
 
     @property

@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from fedward.api.assessment import GAP_RATES, GroupView
+from fedward.api.assessment import GroupView
 from fedward.api.studies import Compared, SettingResult
 from fedward.dataset import SPLITS
 from fedward.spec.study import Arm
 from fedward.stats.intervals import Difference, GapEstimate
+from fedward.stats.metrics import METRICS, WITH_GAPS
 from fedward_control.report.subject import Subject
 from fedward_control.report.table import WITHHELD, Cell, Table, Value, verdict_of
 from fedward_control.studies.arms import BETWEEN_HOSPITALS
 from fedward_control.studies.schedule import label
-from fedward_control.studies.wording import ARMS, METRICS, attribute_name
+from fedward_control.studies.wording import ARMS, attribute_name
 
 ViewName = Literal["own", "everyone"]
 PATIENTS = {"own": "each hospital's own test patients", "everyone": "all hospitals' test patients"}
@@ -38,12 +39,12 @@ def tables(subject: Subject) -> dict[str, Table]:
 
 
 def _titles(metrics: list[str]) -> list[str]:
-    return [METRICS[name][0].upper() + METRICS[name][1:] for name in metrics]
+    return [METRICS[name].title for name in metrics]
 
 
 def _percent(part: int | None, whole: int | None, decimals: int = 0) -> Cell:
     if part is None or not whole:
-        return Cell(WITHHELD, kind="number")
+        return WITHHELD
     share, least = part / whole, 0.01 / 10**decimals
     text = f"<{least:.{decimals}%}" if 0 < share < least else f"{share:.{decimals}%}"
     return Cell(text, kind="number")
@@ -54,12 +55,13 @@ def _hospitals(subject: Subject) -> Table:
     for hospital, name in subject.hospitals.items():
         held = data.hospitals[hospital]
         counts = [*(held.by_split[split].patients for split in SPLITS), held.total.examples]
-        row: list[Value] = [Cell(WITHHELD, kind="number") if n is None else n for n in counts]
-        share = [_percent(held.total.positives, held.total.examples, 1)] if data.positive else []
-        rows.append([name, *row, *share])
+        row: list[Value] = [WITHHELD if n is None else n for n in counts]
+        if data.target.has_positive:
+            row.append(_percent(held.total.positives, held.total.examples, 1))
+        rows.append([name, *row])
     header = ["Hospital", "Training", "Validation", "Test", "Examples"]
     caption = "Patients in each split of the data set, and all of their examples"
-    return Table(caption, header + ["Positive"] * bool(data.positive), rows)
+    return Table(caption, header + ["Positive"] * data.target.has_positive, rows)
 
 
 def _demographics(subject: Subject) -> Table:
@@ -68,10 +70,11 @@ def _demographics(subject: Subject) -> Table:
 
     def share(view: Compared, attribute: str, name: str) -> Cell:
         group = view.by_group.get(attribute, {}).get(name)
-        hidden = group and group.withheld and not group.examples
         if not view.examples and not view.withheld:
             return Cell.of(None)
-        return _percent(None if hidden else group.examples if group else 0, view.examples)
+        if group and group.withheld and not group.examples:
+            return WITHHELD
+        return _percent(group.examples if group else 0, view.examples)
 
     rows: list[list[Value]] = [
         [*heading, *(share(v, attribute, name) for v in (*shown.values(), subject.main.own))]
@@ -90,7 +93,8 @@ def _group_rows(subject: Subject) -> Iterator[tuple[str, str, list[Value]]]:
 def _arms(subject: Subject, which: ViewName) -> Table:
     metrics, rows = subject.metrics, []
     for arm, result in subject.arms.items():
-        if view := getattr(result, which):
+        view = getattr(result, which)
+        if view:
             rows.append([ARMS[arm], *(view.metrics[name] for name in metrics)])
             if view.differences and result.baseline:
                 heading = Cell("", f"minus {ARMS[result.baseline].lower()}")
@@ -112,14 +116,14 @@ def _by_hospital(subject: Subject, which: ViewName) -> Table:
             row += [change, verdict_of(change)]
         rows.append(row)
     header = ["Hospital", *(ARMS[arm] for arm in arms), *["Federated − alone", ""] * paired]
-    caption = f"{_titles([metric])[0]} of each hospital's model on {PATIENTS[which]}"
+    caption = f"{METRICS[metric].title} of each hospital's model on {PATIENTS[which]}"
     local = which == "own" or {"alone", "fine-tuned"} & arms.keys()
     return Table(caption.replace("each hospital's own", "its own"), header, rows if local else [])
 
 
 def _metric(view: GroupView, name: str) -> Value:
     if view.withheld and not view.examples:
-        return Cell(WITHHELD, kind="number")
+        return WITHHELD
     return view.metrics[name]
 
 
@@ -128,7 +132,7 @@ def _calibration(subject: Subject) -> Table:
     rows: list[list[Value]] = [
         [ARMS[arm], *(result.own.metrics[name] for name in metrics)]
         for arm, result in subject.setting.arms.items()
-        if subject.design.data.positive
+        if subject.design.data.target.has_positive
     ]
     return Table(f"The scores as risks, on {PATIENTS['own']}", ["Arm", *_titles(metrics)], rows)
 
@@ -152,10 +156,10 @@ def _gap(view: Compared | None, attribute: str, rate: str) -> GapEstimate | None
 def _gaps(subject: Subject) -> Table:
     main, rows = subject.main.widest, []
     for attribute, gaps in main.gaps.items():
-        for k, rate in enumerate(rate for rate in GAP_RATES if rate in gaps):
+        for k, rate in enumerate(each.name for each in WITH_GAPS if each.name in gaps):
             by_arm = [_gap(result.widest, attribute, rate) for result in subject.arms.values()]
             heading = attribute_name(attribute) * (k == 0)
-            row: list[Value] = [heading, METRICS[rate], *by_arm, gaps[rate].worst]
+            row: list[Value] = [heading, METRICS[rate].label, *by_arm, gaps[rate].worst]
             rows.append(row)
     header = ["Attribute", "Rate", *(ARMS[arm] for arm in subject.arms), "Worst group"]
     return Table("The largest difference between two groups", header, rows)
@@ -189,7 +193,7 @@ def _gap_change(view: Compared | None, attribute: str, rate: str) -> Difference 
 def _mitigation(subject: Subject) -> Table:
     attribute, rate = subject.design.study.mitigate or "", subject.rate
     costs = ["accuracy", "f1"]
-    if subject.design.data.positive:
+    if subject.design.data.target.has_positive:
         costs = ["f1", "recall", "precision", "auroc"]
     rows: list[list[Value]] = []
     for arm, result in subject.mitigations.items():
@@ -198,10 +202,10 @@ def _mitigation(subject: Subject) -> Table:
         costs_of = map(view.differences.get, costs)
         rows.append([ARMS[arm], _gap(view, attribute, rate), change, *costs_of])
     if rows and "federated" in subject.arms:
-        rows.insert(
-            0, ["None", _gap(subject.main.widest, attribute, rate), *[""] * (len(costs) + 1)]
-        )
-    header = ["Mitigation", "Gap", "Change in gap", *(f"Change in {METRICS[c]}" for c in costs)]
+        before = _gap(subject.main.widest, attribute, rate)
+        rows.insert(0, ["None", before, *[""] * (len(costs) + 1)])
+    header = ["Mitigation", "Gap", "Change in gap"]
+    header += [f"Change in {METRICS[cost].label}" for cost in costs]
     caption = (
         f"What mitigation does to the gap in {rate} by {attribute_name(attribute)}, and its cost"
     )
@@ -213,18 +217,16 @@ def _grid(subject: Subject) -> Table:
     metrics = ["accuracy", "precision", "recall", "f1", "specificity"]
     metrics = list(dict.fromkeys([*metrics, subject.design.metric]))
     blocks: dict[str, dict[str, list[Value]]] = {}
-    for setting in subject.results.settings if len(subject.results.settings) > 1 else []:
+    settings, one_site = subject.results.settings, ("alone", "pooled")
+    arms = sorted(subject.design.study.chosen_arms, key=lambda arm: arm not in one_site)
+    for setting in settings if len(settings) > 1 else []:
         between = {k: v for k, v in setting.values.items() if k.split(".")[0] in BETWEEN_HOSPITALS}
-        block = blocks.setdefault(
-            label({k: v for k, v in setting.values.items() if k not in between}), {}
-        )
-        for arm in sorted(
-            subject.design.study.chosen_arms, key=lambda a: a not in ("alone", "pooled")
-        ):
-            extra = "" if arm in ("alone", "pooled") else label(between)
-            block.setdefault(
-                f"{ARMS[arm]}, {extra}" if extra else ARMS[arm], _scores(setting, arm, metrics)
-            )
+        within = {k: v for k, v in setting.values.items() if k not in between}
+        block = blocks.setdefault(label(within), {})
+        for arm in arms:
+            extra = "" if arm in one_site else label(between)
+            name = f"{ARMS[arm]}, {extra}" if extra else ARMS[arm]
+            block.setdefault(name, _scores(setting, arm, metrics))
     rows: list[list[Value]] = [
         [heading * (k == 0), name, *cells]
         for heading, block in blocks.items()

@@ -24,11 +24,13 @@ def store_assessment(connection: Connection, run: int, data: bytes) -> None:
 
 
 def read_record(connection: Connection, run: int) -> str | None:
+    """A run's assessment as JSON, if it has one."""
     record: str | None = connection.scalar(select(assessments.c.record).filter_by(run=run))
     return record
 
 
 def read_tallies(connection: Connection, run: int) -> dict[str, Tallies]:
+    """The resampled summaries behind a run's assessment, by hospital."""
     query = select(assessments.c.tallies).filter_by(run=run)
     return bootstrap.unpack(connection.execute(query).scalar_one())
 

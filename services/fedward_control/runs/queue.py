@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, insert, select
 
 from fedward.api.runs import ACTIVE, Round
 from fedward.protocol.control import Assignment, Progress, StatusChange
-from fedward.stats.metrics import value_of
+from fedward.stats.metrics import HEADLINE, METRICS
 from fedward_control.errors import ConflictError
 from fedward_control.runs.assessments import store_assessment
 from fedward_control.runs.ledger import append_round, has_round
@@ -35,16 +35,19 @@ def claim(connection: Connection) -> Assignment | None:
             log.error("run %d failed: %s", row.id, reason)
             continue
         taking = change.values(status="running", reason=None, attempts=row.attempts + 1)
-        if taken := connection.execute(taking.returning(runs)).first():
+        taken = connection.execute(taking.returning(runs)).first()
+        if taken:
             return Assignment.model_validate(taken._asdict())
     return None
 
 
 def is_worked_on(connection: Connection, id: int) -> bool:
+    """Whether the run is running or waiting."""
     return connection.scalar(select(runs.c.id).where(runs.c.id == id, WORKED_ON)) is not None
 
 
 def change_status(connection: Connection, id: int, change: StatusChange) -> None:
+    """Set the status of a run that is being worked on. Any other is a conflict."""
     if not connection.execute(changing(id).where(WORKED_ON).values(change.model_dump())).rowcount:
         raise ConflictError(f"run {id} is not running")
     log.info("run %d is %s%s", id, change.status, f": {change.reason}" if change.reason else "")
@@ -65,8 +68,9 @@ def commit(connection: Connection, id: int, parts: Mapping[str, bytes]) -> Progr
 
     spec = run.plan["spec"]
     changes: dict[str, object] = {}
-    if (score := value_of(record.validation, spec["best_by"])) is not None:
-        score = -score if spec["best_by"] == "loss" else score
+    value = record.validation.get(spec["best_by"])
+    if value is not None:
+        score = METRICS[spec["best_by"]].merit(value)
         if run.best_score is None or score >= run.best_score:
             changes |= {"best_round": n, "best_score": score}
     if n >= run.rounds:
@@ -75,14 +79,16 @@ def commit(connection: Connection, id: int, parts: Mapping[str, bytes]) -> Progr
         connection.execute(changing(id), changes)
     progress = Progress.model_validate(run._asdict() | changes)
 
-    headline = {name: metrics.get(name) for name in ("recall", "precision", "f1")}
+    headline = {metric.name: metrics.get(metric.name) for metric in HEADLINE}
     place = {"run": id, "round": n}
     connection.execute(insert(rounds), place | headline | {"record": record.model_dump_json()})
     connection.execute(insert(checkpoints), place | {k: parts[k] for k in ("model", "state")})
     append_round(connection, id, parts["entries"], parts["trees"])
     store_assessment(connection, id, parts["assessment"])
-    expired = {n - spec["keep_checkpoints"], run.best_round or 0} - {progress.best_round}
-    if expired := {each for each in expired if 0 < each <= n - spec["keep_checkpoints"]}:
+    last_expired = n - spec["keep_checkpoints"]
+    unneeded = {last_expired, run.best_round or 0} - {progress.best_round}
+    expired = {each for each in unneeded if 0 < each <= last_expired}
+    if expired:
         connection.execute(
             delete(checkpoints).filter_by(run=id).where(checkpoints.c.round.in_(expired))
         )

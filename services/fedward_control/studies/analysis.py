@@ -1,7 +1,7 @@
 """From a study's ended runs to its results. Every arm is judged at its last round."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from statistics import fmean
 
 from sqlalchemy import Connection, select
@@ -11,6 +11,7 @@ from fedward.errors import FedwardError
 from fedward.spec.study import Arm
 from fedward.stats.bootstrap import EVERY_GROUP, pooled
 from fedward.stats.intervals import estimate
+from fedward.stats.metrics import METRICS
 from fedward_control.runs.assessments import read_tallies
 from fedward_control.runs.store import get_run
 from fedward_control.studies.arms import LOCAL
@@ -23,20 +24,22 @@ CURVE_POINTS = 100
 
 
 def analyse(connection: Connection, schedule: Schedule) -> Results:
+    """Every setting's arms, and the findings of the one that does best on validation patients."""
     design = schedule.design
     settings = [_setting(connection, schedule, index) for index in range(len(design.settings))]
-    failures = [
-        Failure(run=outcome.run, name=str(spec.name), reason=outcome.failure)
-        for key, spec in schedule.specs.items()
-        if (outcome := schedule.outcomes[key]).failure is not None
-    ]
+    failures = []
+    for key, spec in schedule.specs.items():
+        outcome = schedule.outcomes[key]
+        if outcome.failure is not None:
+            failures.append(Failure(run=outcome.run, name=str(spec.name), reason=outcome.failure))
     if not any(setting.arms for setting in settings):
         reason = failures[0].reason if failures else "no hospital was evaluated"
         raise FedwardError(f"no arm has a result: {reason}")
 
+    merit = METRICS[design.metric].merit
     leading = max(
         (each for each in settings if each.arms),
-        key=lambda each: ("federated" in each.arms, each.arms[each.main_arm].validation or 0),
+        key=lambda each: ("federated" in each.arms, merit(each.arms[each.main_arm].validation)),
     )
     versions: dict[str, set[str]] = {}
     for arm in leading.arms.values():
@@ -59,12 +62,11 @@ def _setting(connection: Connection, schedule: Schedule, index: int) -> SettingR
     trained = {arm: [_trained(schedule, slot) for slot in each] for arm, each in slots.items()}
     models = {arm: _models(connection, schedule, arm, each) for arm, each in trained.items()}
     models = {arm: each for arm, each in models.items() if each.by_hospital}
-    arms, missing = (
-        {},
-        {arm: f"not applicable: {why}" for arm, why in setting.not_applicable.items()},
-    )
+    arms = {}
+    missing = {arm: f"not applicable: {why}" for arm, why in setting.not_applicable.items()}
     for arm in slots:
-        if arm in models and (found := _arm(connection, schedule, arm, models, trained[arm])):
+        found = _arm(connection, schedule, arm, models, trained[arm]) if arm in models else None
+        if found:
             arms[arm] = found
         else:
             keys = (key for slot in slots[arm] for key in slot.keys.values())
@@ -100,12 +102,13 @@ def _models(connection: Connection, schedule: Schedule, arm: Arm, trained: list[
     by_hospital = {}
     for name in design.hospitals:
         by_seed = by_site.get(name if arm in LOCAL else None, {})
-        if judged := {seed: model for seed, model in by_seed.items() if name in model}:
+        judged = {seed: model for seed, model in by_seed.items() if name in model}
+        if judged:
             by_hospital[name] = judged
     runs = set(_runs(trained))
     travels = not any(each.personal for each in schedule.outcomes.values() if each.run in runs)
     everywhere = travels and (arm not in LOCAL or (design.everyone and arm != "left-out"))
-    return Models(by_hospital, shared=arm not in LOCAL, everywhere=everywhere)
+    return Models(design.data.target, by_hospital, shared=arm not in LOCAL, everywhere=everywhere)
 
 
 def _arm(
@@ -115,39 +118,47 @@ def _arm(
     every: dict[Arm, Models],
     trained: list[Trained],
 ) -> ArmResult | None:
-    metric, models = schedule.design.metric, every[arm]
-    bases: list[Arm] = (
-        ["alone", "federated"] if arm in ("federated", "left-out") else ["federated", "alone"]
-    )
-    against = next((each for each in bases if each in every and arm not in ("alone", each)), None)
-    baseline, hospitals = every[against] if against else None, list(models.by_hospital)
-    if not (overall := views(models, baseline, hospitals, brief=False)):
+    metric, models = METRICS[schedule.design.metric], every[arm]
+    against = _baseline(arm, every)
+    baseline = every[against] if against else None
+    hospitals = list(models.by_hospital)
+    overall = views(models, baseline, hospitals, brief=False)
+    if not overall:
         return None
-    by_hospital = {
-        name: found for name in hospitals if (found := views(models, baseline, [name], brief=True))
-    }
-    scores = {
-        name: value
-        for name, each in by_hospital.items()
-        if (value := each.own.metrics[metric].value) is not None
-    }
+    at_each = {name: views(models, baseline, [name], brief=True) for name in hospitals}
+    by_hospital = {name: found for name, found in at_each.items() if found}
+    values = {name: found.own.metrics[metric.name].value for name, found in by_hospital.items()}
+    merits = {name: metric.merit(value) for name, value in values.items() if value is not None}
+    by_seed = {}
+    for seed in models.seeds(hospitals):
+        summary = models.own_tallies(hospitals, seed)[EVERY_GROUP]
+        by_seed[seed] = estimate(models.target.replicates(summary)[metric.name]).value
     runs = set(_runs(trained))
-    validation = [o.validation for o in schedule.outcomes.values() if o.run in runs]
-    curve, seconds = _history(connection, runs, metric)
+    curve, seconds = _history(connection, runs, metric.name)
     return ArmResult(
         **dict(overall),
         baseline=against,
         by_hospital=by_hospital,
-        worst_hospital=min(scores, key=scores.__getitem__, default=None),
-        by_seed={
-            seed: estimate(models.own_tallies(hospitals, seed)[EVERY_GROUP].metrics()[metric]).value
-            for seed in models.seeds(hospitals)
-        },
-        validation=fmean(known) if (known := [v for v in validation if v is not None]) else None,
+        worst_hospital=min(merits, key=merits.__getitem__, default=None),
+        by_seed=by_seed,
+        validation=_mean(o.validation for o in schedule.outcomes.values() if o.run in runs),
         curve=curve,
         seconds=seconds,
         trained=trained,
     )
+
+
+def _baseline(arm: Arm, present: Container[Arm]) -> Arm | None:
+    """The arm that this one is compared with."""
+    if arm == "alone":
+        return None
+    bases: list[Arm] = ["alone", "federated"] if arm == "left-out" else ["federated", "alone"]
+    return next((each for each in bases if each in present and each != arm), None)
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    defined = [value for value in values if value is not None]
+    return fmean(defined) if defined else None
 
 
 def _history(
@@ -157,15 +168,11 @@ def _history(
     values: dict[int, list[float | None]] = {}
     seconds = 0.0
     for run in sorted(runs):
-        for record in map(
-            json.loads, connection.scalars(select(rounds.c.record).filter_by(run=run))
-        ):
+        stored = connection.scalars(select(rounds.c.record).filter_by(run=run))
+        for record in map(json.loads, stored):
             values.setdefault(record["round"], []).append(record["metrics"].get(metric))
             seconds += record["seconds"]
-    curve = [
-        (n, fmean(defined))
-        for n, each in sorted(values.items())
-        if len(each) == len(runs) and (defined := [v for v in each if v is not None])
-    ]
+    means = {n: _mean(each) for n, each in sorted(values.items()) if len(each) == len(runs)}
+    curve = [(n, mean) for n, mean in means.items() if mean is not None]
     step = len(curve) // CURVE_POINTS + 1
     return curve[::-step][::-1], seconds / len(runs)

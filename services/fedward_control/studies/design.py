@@ -8,7 +8,8 @@ from fedward.api.studies import Changes, Design, Setting, StudyRequest
 from fedward.dataset import REFERENCE, hospital_order
 from fedward.errors import FedwardError
 from fedward.spec.run import RunSpec
-from fedward.spec.study import Arm, Metric
+from fedward.spec.study import Arm
+from fedward.stats.metrics import METRICS
 from fedward_control.studies.arms import LOCAL, arm_spec, combinations
 
 MAX_FOR_EVERYONE = 16
@@ -60,14 +61,15 @@ def _is_mistake(arm: Arm, design: Design) -> bool:
     return arm == "reweighed" or (arm == "fine-tuned" and bool(design.study.fine_tune))
 
 
-def _metric(asked: Metric | None, data: Dataset) -> Metric:
-    if data.positive:
-        return asked or ("f1" if data.kind == "beats" else "auroc")
-    if asked in ("auroc", "auprc"):
+def _metric(asked: str | None, data: Dataset) -> str:
+    if not asked:
+        by_f1 = data.kind == "beats" and data.target.has_positive
+        return "f1" if by_f1 else data.target.overall_metric.name
+    if not data.target.defines(METRICS[asked]):
         raise FedwardError(
             f'study.metric: {asked} needs a positive class, and "{data.name}" has none'
         )
-    return asked or "accuracy"
+    return asked
 
 
 def _setting(design: Design, values: Changes, plan: Planner) -> Setting:

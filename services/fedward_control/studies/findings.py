@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from fedward.api.studies import ArmResult, Design, SettingResult
 from fedward.spec.study import MITIGATIONS, Arm
 from fedward.stats.intervals import MIN_FOR_VERDICT, Difference, Verdict
+from fedward.stats.metrics import METRICS
 from fedward_control.studies.wording import (
     ARMS,
-    METRICS,
     attribute_name,
     counted,
-    gap_rate,
     hospital_name,
     listed,
     point,
@@ -67,7 +66,8 @@ def findings(design: Design, setting: SettingResult, failures: int) -> list[str]
     if "federated" in setting.arms:
         found += [*_gaps(design, setting.arms["federated"]), *_mitigations(design, setting)]
     sentences = [each for each in found if isinstance(each, str)]
-    if topics := [each.topic for each in found if isinstance(each, _Unjudged)]:
+    topics = [each.topic for each in found if isinstance(each, _Unjudged)]
+    if topics:
         sentences.append(f"The test patients are too few to judge {listed(topics, 'or')}.")
     if failures:
         sentences.append(
@@ -77,7 +77,7 @@ def findings(design: Design, setting: SettingResult, failures: int) -> list[str]
 
 
 def _federating(design: Design, setting: SettingResult) -> Iterator[Finding]:
-    metric, name, arms = design.metric, METRICS[design.metric], setting.arms
+    metric, name, arms = design.metric, METRICS[design.metric].label, setting.arms
     federated, alone = arms.get("federated"), arms.get("alone")
     if not federated or not alone or metric not in federated.own.differences:
         score = arms[setting.main_arm].own.metrics[metric]
@@ -92,7 +92,8 @@ def _federating(design: Design, setting: SettingResult) -> Iterator[Finding]:
         f"alone and {point(federated.own.metrics[metric])} federated, a difference of "
         f"{with_interval(change)}.{_too_few(change)}"
     )
-    if lacking := len(federated.by_hospital.keys() - alone.by_hospital.keys()):
+    lacking = len(federated.by_hospital.keys() - alone.by_hospital.keys())
+    if lacking:
         yield f"It leaves out {counted(lacking, 'hospital')} that failed to train alone."
     if change.verdict == "inconclusive":
         return
@@ -110,7 +111,7 @@ def _federating(design: Design, setting: SettingResult) -> Iterator[Finding]:
 
 
 def _other_arms(design: Design, setting: SettingResult) -> Iterator[Finding]:
-    metric = design.metric
+    metric, name = design.metric, METRICS[design.metric].label
     for arm, result in setting.arms.items():
         change = result.own.differences.get(metric)
         if not change or arm not in SUBJECTS or arm in MITIGATIONS:
@@ -120,11 +121,11 @@ def _other_arms(design: Design, setting: SettingResult) -> Iterator[Finding]:
             continue
         other = "training alone" if result.baseline == "alone" else "the federated model"
         if change.low == change.high == 0:
-            yield f"{SUBJECTS[arm].capitalize()} gave the very same {METRICS[metric]} as {other}."
+            yield f"{SUBJECTS[arm].capitalize()} gave the very same {name} as {other}."
             continue
         yield (
             f"On own patients, {SUBJECTS[arm]} {COMPARISONS[change.verdict]} {other}: "
-            f"{METRICS[metric]} {point(result.own.metrics[metric])}, a difference of "
+            f"{name} {point(result.own.metrics[metric])}, a difference of "
             f"{with_interval(change)}."
         )
 
@@ -153,19 +154,22 @@ def _hospitals(design: Design, federated: ArmResult) -> str:
             many = len(names) > NAMED_HOSPITALS
             clauses.append(f"{clause} {counted(len(names), 'hospital') if many else listed(names)}")
     sentence = f"Hospital by hospital, {'; '.join(clauses)}."
-    if worst := federated.worst_hospital:
+    worst = federated.worst_hospital
+    if worst:
         score = federated.by_hospital[worst].own.metrics[metric]
+        caveat = ", on few patients" if score.rough else ""
         sentence += (
             f" The federated model scored lowest at {hospital_name(design, worst)}, with "
-            f"{METRICS[metric]} {with_interval(score)}{', on few patients' * score.rough}."
+            f"{METRICS[metric].label} {with_interval(score)}{caveat}."
         )
     return sentence
 
 
 def _gaps(design: Design, federated: ArmResult) -> Iterator[Finding]:
-    rate, view = gap_rate(design), federated.widest
+    rate, view = design.data.target.gap_rate.name, federated.widest
     for attribute, gaps in view.gaps.items():
-        if not (gap := gaps.get(rate)) or ("+" in attribute and attribute != design.study.mitigate):
+        gap = gaps.get(rate)
+        if not gap or ("+" in attribute and attribute != design.study.mitigate):
             continue
         by = f"by {attribute_name(attribute)}"
         if gap.rough:
@@ -181,12 +185,13 @@ def _gaps(design: Design, federated: ArmResult) -> Iterator[Finding]:
 
 
 def _mitigations(design: Design, setting: SettingResult) -> Iterator[Finding]:
-    attribute, rate = design.study.mitigate or "", gap_rate(design)
-    cost = "f1" if design.data.positive else "accuracy"
+    attribute, rate = design.study.mitigate or "", design.data.target.gap_rate.name
+    cost = "f1" if design.data.target.has_positive else "accuracy"
     before = setting.arms["federated"].widest
     for arm in MITIGATIONS:
         after = setting.arms[arm].widest if arm in setting.arms else None
-        if not (after and (change := after.gap_changes.get(attribute, {}).get(rate))):
+        change = after.gap_changes.get(attribute, {}).get(rate) if after else None
+        if not after or not change:
             continue
         if change.verdict == "inconclusive":
             yield _Unjudged("mitigation")
@@ -195,5 +200,5 @@ def _mitigations(design: Design, setting: SettingResult) -> Iterator[Finding]:
             f"{SUBJECTS[arm].capitalize()} {GAP_CHANGES[change.verdict]} the gap "
             f"by {attribute_name(attribute)}: from {point(before.gaps[attribute][rate])} to "
             f"{point(after.gaps[attribute][rate])}, a change of {with_interval(change)}. "
-            f"Overall {METRICS[cost]} changed by {with_interval(after.differences[cost])}."
+            f"Overall {METRICS[cost].label} changed by {with_interval(after.differences[cost])}."
         )

@@ -11,6 +11,7 @@ from typing import Any
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import Connection, exc, insert, select
 
+from fedward.api.hospitals import Dataset
 from fedward.api.runs import ACTIVE, Plan, RunRequest
 from fedward.api.studies import Design
 from fedward.dataset import REFERENCE
@@ -39,6 +40,7 @@ RETRY_SECONDS = 5
 
 @asynccontextmanager
 async def running_studies(control: Control) -> AsyncIterator[None]:
+    """Advance studies in the background while the context lasts."""
     task = asyncio.create_task(_advance_forever(control))
     try:
         yield
@@ -58,6 +60,7 @@ async def _advance_forever(control: Control) -> None:
 
 
 def advance_all(control: Control) -> None:
+    """Take on each running study that has no active run. An error fails that study alone."""
     busy = select(trials.c.study).join(runs).where(runs.c.status.in_(ACTIVE))
     idle = (studies.c.status == "running") & studies.c.id.not_in(busy)
     with control.engine.connect() as connection:
@@ -84,7 +87,8 @@ def _advance(control: Control, id: int, design: Design) -> None:
         if not schedule.pending:
             results = analyse(connection, schedule)
             changes |= {"status": "completed", "results": results.model_dump_json()}
-            if failed := len(results.failures):
+            failed = len(results.failures)
+            if failed:
                 changes["reason"] = f"{failed} of its {len(schedule.specs)} runs did not complete"
     with control.writing() as connection:
         if connection.execute(while_running(id).values(changes)).rowcount and schedule.pending:
@@ -120,17 +124,13 @@ def _outcomes(connection: Connection, id: int, design: Design) -> dict[str, Outc
 
 
 def _check_data(control: Control, design: Design) -> None:
-    then, now = (
-        {
-            name: each.sha256
-            for name, each in (data.hospitals | {REFERENCE: data.reference}).items()
-            if each
-        }
-        for data in (design.data, control.directory.dataset(design.data.name))
-    )
-    if changed := [
-        n for n in (*design.hospitals, REFERENCE) if n in then and then[n] != now.get(n)
-    ]:
+    def hashes(data: Dataset) -> dict[str, str]:
+        holdings = data.hospitals | {REFERENCE: data.reference}
+        return {name: held.sha256 for name, held in holdings.items() if held}
+
+    then, now = hashes(design.data), hashes(control.directory.dataset(design.data.name))
+    changed = [n for n in (*design.hospitals, REFERENCE) if n in then and then[n] != now.get(n)]
+    if changed:
         raise ConflictError(
             f'data set "{design.data.name}" has changed at {", ".join(changed)} since the study '
             "began. Load it as it was and resume the study, or start a new one."

@@ -9,6 +9,7 @@ from itertools import product
 from fedward.api.studies import Changes, Design
 from fedward.spec.run import Fold, Origin, RunSpec
 from fedward.spec.study import Arm
+from fedward.stats.metrics import METRICS
 from fedward_control.studies.arms import DERIVED, LOCAL, arm_spec, combinations
 
 
@@ -37,6 +38,8 @@ class Slot:
 
 
 class Schedule:
+    """A study's slots by setting and arm, and the runs that fill them."""
+
     def __init__(self, design: Design, outcomes: Mapping[str, Outcome]) -> None:
         self.design = design
         self.outcomes = outcomes
@@ -53,6 +56,7 @@ class Schedule:
                     self.slots[index, arm] = [Slot(*each) for each in product(hospitals, folds)]
 
     def fill(self) -> "Schedule":
+        """Find every run that the outcomes so far call for. Returns itself."""
         for (index, arm), slots in self.slots.items():
             for slot in slots:
                 self._fill(index, arm, slot)
@@ -60,6 +64,7 @@ class Schedule:
 
     @property
     def pending(self) -> dict[str, RunSpec]:
+        """The known runs that have not ended, by key."""
         return {key: spec for key, spec in self.specs.items() if key not in self.outcomes}
 
     def _fill(self, index: int, arm: Arm, slot: Slot) -> None:
@@ -92,7 +97,8 @@ class Schedule:
         if any(key not in self.outcomes for key in keys):
             return None
         outcomes = [self.outcomes[key] for key in keys]
-        scores = [(not each.failure, each.validation or 0) for each in outcomes]
+        merit = METRICS[self.design.metric].merit
+        scores = [(not each.failure, merit(each.validation)) for each in outcomes]
         return candidates[scores.index(max(scores))]
 
     def _need(
@@ -133,6 +139,7 @@ def label(changes: Changes) -> str:
 
 
 def value_label(value: object) -> str:
+    """One setting's value as text."""
     if isinstance(value, dict) and "name" in value:
         options = label({key: each for key, each in value.items() if key != "name"})
         return f"{value['name']} ({options})" if options else str(value["name"])

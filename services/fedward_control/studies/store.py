@@ -25,11 +25,13 @@ MAX_RUNS = 10_000
 
 
 def checked_design(connection: Connection, request: StudyRequest, directory: Directory) -> Design:
+    """The design of a request, if it is possible and not too large."""
     plan = partial(plan_of, connection, directory, request.dataset)
     design = design_study(request, directory.dataset(request.dataset), plan)
     schedule = Schedule(design, {})
     runs_each = len(design.seeds) + len(combinations(design.study.tune)) - 1
-    if (most := sum(map(len, schedule.slots.values())) * runs_each) > MAX_RUNS:
+    most = sum(map(len, schedule.slots.values())) * runs_each
+    if most > MAX_RUNS:
         raise FedwardError(
             f"this study needs up to {most:,} runs, and the limit is {MAX_RUNS:,}. Choose fewer "
             "arms, settings, seeds or folds."
@@ -38,6 +40,7 @@ def checked_design(connection: Connection, request: StudyRequest, directory: Dir
 
 
 def create_study(connection: Connection, request: StudyRequest, directory: Directory) -> Study:
+    """Store a new study. Its runs are started in the background."""
     design = checked_design(connection, request, directory)
     schedule, now = Schedule(design, {}).fill(), datetime.now(UTC)
     added = insert(studies).values(
@@ -53,12 +56,14 @@ def create_study(connection: Connection, request: StudyRequest, directory: Direc
 
 
 def plan_of(connection: Connection, directory: Directory, dataset: str, spec: RunSpec) -> Plan:
+    """The plan that a run with this spec would get."""
     origin = origin_of(connection, spec.start_from) if spec.start_from else None
     info = Model.from_bytes(origin[0]).info if origin else None
     return plan_run(RunRequest(dataset=dataset, **dict(spec)), directory, info)
 
 
 def get_summary(connection: Connection, id: int) -> StudySummary:
+    """A study's status and progress."""
     brief = [column for column in studies.c if column.name not in ("design", "results")]
     row = connection.execute(select(*brief).filter_by(id=id)).first()
     if row is None:
@@ -74,6 +79,7 @@ def get_summary(connection: Connection, id: int) -> StudySummary:
 
 
 def get_study(connection: Connection, id: int) -> Study:
+    """A study with its design, runs and any results."""
     summary = get_summary(connection, id)
     row = connection.execute(select(studies.c.design, studies.c.results).filter_by(id=id)).one()
     its = select(runs.c.id).join(trials).where(trials.c.study == id).order_by(runs.c.id)
@@ -109,14 +115,14 @@ def resume_study(connection: Connection, id: int, directory: Directory) -> Study
         connection.execute(delete(trials).filter_by(study=id, run=None))
         stopped = (trials.c.study == id) & runs.c.status.in_(("failed", "cancelled"))
         left = runs.c.rounds - runs.c.completed_rounds
-        for run, count in connection.execute(
-            select(runs.c.id, left).join(trials).where(stopped)
-        ).all():
+        unfinished = select(runs.c.id, left).join(trials).where(stopped)
+        for run, count in connection.execute(unfinished).all():
             add_rounds(connection, run, count, directory)
     return get_summary(connection, id)
 
 
 def delete_study(connection: Connection, id: int) -> None:
+    """Delete a study that is not running."""
     deleting = delete(studies).where(studies.c.id == id, studies.c.status != "running")
     if not connection.execute(deleting).rowcount:
         raise ConflictError(f"study {id} is {get_summary(connection, id).status}: cancel it first")

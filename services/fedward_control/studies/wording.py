@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from fedward.api.studies import Design
 from fedward.spec.study import Arm
-from fedward.stats.bootstrap import SPECIFICITY
 from fedward.stats.intervals import Difference, Estimate, Verdict
 
 ARMS: dict[Arm, str] = {
@@ -17,20 +16,6 @@ ARMS: dict[Arm, str] = {
     "thresholds": "Group thresholds",
     "both": "Reweighed + thresholds",
 }
-METRICS = {
-    "auroc": "AUROC",
-    "auprc": "AUPRC",
-    "f1": "F1",
-    "recall": "recall",
-    "precision": "precision",
-    "specificity": "specificity",
-    "accuracy": "accuracy",
-    "false_positive_rate": "false-positive rate",
-    "selection_rate": "selection rate",
-    "brier": "Brier score",
-    "calibration_error": "calibration error",
-    "sensitivity_at_specificity": f"sensitivity at {SPECIFICITY:.0%} specificity",
-}
 VERDICTS: dict[Verdict, str] = {
     "better": "better",
     "worse": "worse",
@@ -40,16 +25,19 @@ VERDICTS: dict[Verdict, str] = {
 
 
 def number(value: float | None, signed: bool = False) -> str:
+    """Three decimals with a true minus sign, or a dash for `None`."""
     if value is None:
         return "–"
     return format(value, "+z.3f" if signed else "z.3f").replace("-", "−")
 
 
 def point(estimate: Estimate) -> str:
+    """The value alone. A difference has its sign."""
     return number(estimate.value, signed=isinstance(estimate, Difference))
 
 
 def span(estimate: Estimate) -> str:
+    """`low to high`, or nothing without an interval."""
     if estimate.low is None:
         return ""
     signed = isinstance(estimate, Difference)
@@ -57,26 +45,26 @@ def span(estimate: Estimate) -> str:
 
 
 def with_interval(estimate: Estimate) -> str:
+    """`value (low to high)`, or the value alone."""
     return f"{point(estimate)} ({span(estimate)})" if span(estimate) else point(estimate)
 
 
 def attribute_name(attribute: str) -> str:
+    """`sex+age_band` as `sex and age band`."""
     return attribute.replace("_", " ").replace("+", " and ")
 
 
 def hospital_name(design: Design, hospital: str) -> str:
+    """With what its shard stands for, if that is known."""
     label = design.data.hospitals[hospital].label
     return f"{hospital} ({label})" if label else hospital
 
 
-def gap_rate(design: Design) -> str:
-    """The rate whose gap the report leads with."""
-    return "recall" if design.data.positive else "accuracy"
-
-
 def listed(names: Sequence[str], word: str = "and") -> str:
+    """`a, b and c`."""
     return f" {word} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def counted(count: int, noun: str) -> str:
+    """`1 run` or `2 runs`."""
     return f"{count:,} {noun}{'s' * (count != 1)}"

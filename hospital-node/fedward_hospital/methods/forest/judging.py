@@ -11,6 +11,10 @@ from fedward.arrays import Floats
 from fedward.models.cards.forest import ForestOptions
 from fedward.models.forest import Forest
 from fedward.models.trees import Inputs
+from fedward.stats.histogram import Histogram
+from fedward.stats.metrics.scores import auroc
+from fedward.stats.summary import Summary
+from fedward.targets import Target
 from fedward_data.shard.reader import Indices
 
 SURE = 1.645
@@ -19,21 +23,23 @@ SURE = 1.645
 
 @dataclass(frozen=True)
 class Validation:
+    """A hospital's validation examples."""
+
     inputs: Inputs
     labels: Indices
     patients: Indices
-    classes: int
-    positive: Sequence[int]
+    target: Target
 
     def contrasts(self) -> list[tuple[list[int], NDArray[np.bool_]]]:
         """Classes to tell from the rest, with their rows. Both sides must have some."""
-        sides = [list(self.positive)] if self.positive else [[k] for k in range(self.classes)]
-        marked = [(side, np.isin(self.labels, side)) for side in sides]
+        marked = [(side, np.isin(self.labels, side)) for side in self.target.contrasts()]
         return [(side, rows) for side, rows in marked if rows.any() and not rows.all()]
 
 
 @dataclass(frozen=True)
 class Judgement:
+    """How each tree did, and which publishers are distrusted."""
+
     scores: Floats
     """By tree. NaN if the validation patients cannot tell."""
     distrusts: list[str]
@@ -52,10 +58,11 @@ def judge(
     scores = np.full(len(forest), np.nan)
     if not len(labels):
         return Judgement(scores, [])
-    sums = {name: np.zeros((len(labels), validation.classes)) for name in publishers}
+    sums = {name: np.zeros((len(labels), validation.target.width)) for name in publishers}
 
     def mean_auroc(shares: Floats) -> float:
-        return sum(auroc(shares[:, side].sum(1), rows) for side, rows in contrasts) / len(contrasts)
+        histograms = [Histogram.of(shares[:, side].sum(1), rows) for side, rows in contrasts]
+        return sum(auroc(Summary({}, each)).item() for each in histograms) / len(contrasts)
 
     by_tree = (leaves for some in forest.leaves(validation.inputs) for leaves in some)
     for k, (publisher, leaves) in enumerate(zip(publishers, by_tree, strict=True)):
@@ -83,12 +90,6 @@ def chosen(scores: Floats, own: NDArray[np.bool_], options: ForestOptions) -> In
     best = np.lexsort((~own[candidates], -np.nan_to_num(scores[candidates])))
     kept = np.sort(candidates[best[: options.size]])
     return np.repeat(kept, np.where(own[kept], options.own_votes, 1))
-
-
-def auroc(scores: Floats, positive: NDArray[np.bool_]) -> float:
-    negatives, positives = np.sort(scores[~positive]), np.sort(scores[positive])
-    below = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
-    return float(below.sum() / (2 * len(negatives) * len(positives)))
 
 
 def _chance_error(patients: Indices, positive: NDArray[np.bool_]) -> float:

@@ -17,7 +17,8 @@ def get_assessment(id: Id, control: Context) -> Response:
     """Intervals, gaps and curves of the round with which the run last completed."""
     with control.engine.connect() as connection:
         get_run(connection, id)
-        if record := read_record(connection, id):
+        record = read_record(connection, id)
+        if record:
             return Response(record, media_type="application/json")
     raise NotFoundError(f"run {id} has no assessment yet: that is made with its last round")
 
@@ -27,7 +28,8 @@ def get_predictions(id: Id, control: Context) -> Response:
     """A row for each test example of a simulated data set."""
     with control.engine.connect() as connection:
         get_run(connection, id)
-        if text := to_csv(read_predictions(connection, id)):
+        text = to_csv(read_predictions(connection, id))
+        if text:
             return Response(text, media_type="text/csv")
     raise NotFoundError(
         f"run {id} has no predictions. A run on simulated data keeps them when it completes, if it "

@@ -65,7 +65,9 @@ async def _events(control: Control, id: int, sent: int) -> AsyncIterator[str]:
         sent += len(records)
         if sent < run.completed_rounds:
             continue
-        if shown != (shown := (run.status, run.reason, run.rounds)):
+        state = run.status, run.reason, run.rounds
+        if state != shown:
+            shown = state
             yield f"event: run\ndata: {run.model_dump_json()}\n\n"
         if run.status not in ACTIVE:
             return

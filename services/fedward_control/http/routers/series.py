@@ -1,20 +1,20 @@
 """A run's rounds as columns: for charts, and for spreadsheets."""
 
 from functools import cache, partial
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, get_args
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 from pydantic_core import SchemaValidator, core_schema, from_json
 
 from fedward.api.tabulation import round_rows
+from fedward.stats.metrics import Charted
 from fedward.system.spreadsheets import to_csv
 from fedward_control.context import CSV, Context, Id
 from fedward_control.runs.store import stream_records
 
 router = APIRouter(prefix="/v1/runs/{id}", tags=["rounds"])
 
-Charted = Literal["recall", "precision", "f1", "accuracy", "auroc", "auprc", "loss"]
 Column = list[float | None]
 
 

@@ -6,15 +6,26 @@ from scipy.special import expit, softmax
 from sklearn import metrics as sklearn
 
 from fedward.errors import FedwardError
-from fedward.stats.metrics import by_class, gaps, metrics
-from fedward.stats.thresholds import best_f1
-from fedward.targets.counts import Counts, Predictions, edge_of, pack, probability_at, unpack
+from fedward.stats.histogram import edge_of, probability_at
+from fedward.stats.intervals import round_gaps
+from fedward.stats.summary import Summary
+from fedward.targets.classes import Classes
+from fedward.targets.thresholds import best_f1
+
+BINARY = Classes(("no", "yes"), (1,))
 
 
-def predictions(labels, scores, threshold=0.5):
+def predictions(labels, scores):
     scores = np.asarray(scores, float)
-    probabilities = np.column_stack([1 - scores, scores])
-    return Predictions.of(np.asarray(labels), probabilities, [1], edge_of(threshold))
+    return BINARY.predict(np.asarray(labels), np.column_stack([1 - scores, scores]), edge_of(0.5))
+
+
+def summary(labels, scores):
+    return BINARY.summarise(predictions(labels, scores))
+
+
+def metrics(summary, target=BINARY):
+    return target.metrics([summary])[0]
 
 
 def sample(seed, size, spread=2.0):
@@ -27,8 +38,8 @@ def sample(seed, size, spread=2.0):
 def test_summed_counts_give_the_pooled_metrics(seed, size, spread, hospitals):
     labels, scores = sample(seed, size, spread)
     parts = np.array_split(np.arange(size), hospitals)
-    sent = pack([predictions(labels[rows], scores[rows]).counts() for rows in parts])
-    found = metrics(Counts.sum(unpack(sent, hospitals, 2, [1]), 2), [1])
+    sent = BINARY.pack([summary(labels[rows], scores[rows]) for rows in parts])
+    found = metrics(Summary.sum(BINARY.unpack(sent, hospitals)))
 
     flagged = scores >= 0.5
     assert found["recall"] == pytest.approx(sklearn.recall_score(labels, flagged))
@@ -43,22 +54,21 @@ def test_summed_counts_give_the_pooled_metrics(seed, size, spread, hospitals):
 
 
 def test_f1_comes_from_summed_counts_and_an_undefined_precision_is_none():
-    first = predictions([1] * 90 + [0] * 10 + [1] * 10, [0.9] * 100 + [0.1] * 10).counts()
-    second = predictions([1], [0.1]).counts()
-    assert metrics(Counts.sum([first, second], 2), [1])["f1"] == pytest.approx(0.896, abs=5e-4)
-    assert metrics(second, [1])["precision"] is None
-    assert metrics(second, [1])["auroc"] is None
+    first = summary([1] * 90 + [0] * 10 + [1] * 10, [0.9] * 100 + [0.1] * 10)
+    second = summary([1], [0.1])
+    assert metrics(Summary.sum([first, second]))["f1"] == pytest.approx(0.896, abs=5e-4)
+    assert metrics(second)["precision"] is None
+    assert metrics(second)["auroc"] is None
 
 
 def test_no_examples_define_no_rate():
-    found = metrics(predictions(np.empty(0, int), []).counts(), [1])
+    found = metrics(summary(np.empty(0, int), []))
     assert {found[rate] for rate in ("recall", "precision", "f1", "accuracy", "loss")} == {None}
 
 
 def test_withheld_counts_are_not_zero():
-    withheld = Counts.none(2, withheld=1)
-    assert metrics(withheld, [1])["tp"] is None
-    total = metrics(Counts.sum([withheld, predictions([1], [0.9]).counts()], 2), [1])
+    assert metrics(BINARY.withheld)["tp"] is None
+    total = metrics(Summary.sum([BINARY.withheld, summary([1], [0.9])]))
     assert (total["tp"], total["withheld"]) == (1, True)
 
 
@@ -66,38 +76,66 @@ def test_withheld_counts_are_not_zero():
 def test_a_threshold_applied_to_the_histogram_is_exact(seed, threshold):
     labels, scores = sample(seed, 200)
     edge = edge_of(threshold)
-    moved = predictions(labels, scores).counts().at(edge, positive=1)
+    moved = BINARY.at_edge(summary(labels, scores), edge)
     assert (
-        moved.confusion == sklearn.confusion_matrix(labels, scores >= probability_at(edge))
+        moved["confusion"][0] == sklearn.confusion_matrix(labels, scores >= probability_at(edge))
     ).all()
 
 
 @given(st.integers(0, 999))
 def test_the_fitted_threshold_has_the_best_f1(seed):
     labels, scores = sample(seed, 60)
-    counts = predictions(labels, scores).counts()
+    counts = summary(labels, scores)
     precision, recall, _ = sklearn.precision_recall_curve(
         labels, probability_at(predictions(labels, scores).bins)
     )
     best = (2 * precision * recall / np.maximum(precision + recall, 1e-12)).max()
-    assert metrics(counts.at(best_f1(counts), 1), [1])["f1"] == pytest.approx(best)
+    assert metrics(BINARY.at_edge(counts, best_f1(counts)))["f1"] == pytest.approx(best)
 
 
 def test_without_a_positive_class_rates_are_macro_averages():
     rng = np.random.default_rng(0)
     labels = rng.integers(4, size=500)
     probabilities = softmax(rng.normal(size=(500, 4)) + np.eye(4)[labels], axis=1)
-    counts = Predictions.of(labels, probabilities, [], 0).counts()
-    found, predicted = metrics(counts, []), probabilities.argmax(1)
+    target = Classes(tuple("abcd"))
+    counts = target.summarise(target.predict(labels, probabilities, 0))
+    found, predicted = metrics(counts, target), probabilities.argmax(1)
     expected = sklearn.precision_recall_fscore_support(labels, predicted, average="macro")
     assert (found["precision"], found["recall"], found["f1"]) == pytest.approx(expected[:3])
     assert "tp" not in found
-    sensitivities = [each["sensitivity"] for each in by_class(counts, "abcd").values()]
+    sensitivities = [each["sensitivity"] for each in target.by_class(counts).values()]
     assert sensitivities == pytest.approx(sklearn.recall_score(labels, predicted, average=None))
 
 
+def test_several_positive_classes_count_as_one_side():
+    rng = np.random.default_rng(0)
+    labels, target = rng.integers(4, size=500), Classes(tuple("abcd"), (0, 2))
+    probabilities = softmax(rng.normal(size=(500, 4)) + np.eye(4)[labels], axis=1)
+    found = metrics(target.summarise(target.predict(labels, probabilities, 0)), target)
+    expected = sklearn.confusion_matrix(labels % 2 == 0, probabilities[:, ::2].sum(1) >= 0.5)
+    assert [found[name] for name in ("tn", "fp", "fn", "tp")] == expected.ravel().tolist()
+
+
+def test_groups_have_the_same_metrics_together_as_alone():
+    groups = [summary(*sample(seed, 40 * seed)) for seed in range(4)] + [BINARY.withheld]
+    assert BINARY.metrics(groups) == [metrics(each) for each in groups]
+
+
+@pytest.mark.parametrize("names", ["ab", "abc"])
+def test_the_gradients_are_the_derivatives_of_the_loss(names):
+    rng, target, step = np.random.default_rng(0), Classes(tuple(names)), 1e-4
+    labels, margins = rng.integers(len(names), size=20), rng.normal(size=(20, target.margins))
+    gradients, hessians = target.gradients(margins, target.indicators(labels))
+    for k, nudge in enumerate(step * np.eye(target.margins)):
+        below, at, above = (
+            target.predict(labels, target.link(margins + n * nudge), 0).losses for n in (-1, 0, 1)
+        )
+        assert gradients[:, k] == pytest.approx((above - below) / (2 * step), abs=1e-6)
+        assert hessians[:, k] == pytest.approx((above - 2 * at + below) / step**2, abs=1e-5)
+
+
 def test_the_worst_group_has_the_lowest_recall_and_the_most_false_positives():
-    found = gaps(
+    found = round_gaps(
         {
             "F": {"recall": 0.6, "false_positive_rate": 0.1, "accuracy": None},
             "M": {"recall": 0.9, "false_positive_rate": 0.3, "accuracy": 0.8},
@@ -121,6 +159,6 @@ def test_the_worst_group_has_the_lowest_recall_and_the_most_false_positives():
     ],
 )
 def test_impossible_counts_are_rejected(name, spoil):
-    arrays = pack([predictions(*sample(0, 50)).counts()])
+    arrays = BINARY.pack([summary(*sample(0, 50))])
     with pytest.raises(FedwardError):
-        unpack(arrays | {name: spoil(arrays[name])}, 1, 2, [1])
+        BINARY.unpack(arrays | {name: spoil(arrays[name])}, 1)
