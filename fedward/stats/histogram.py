@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from fedward.arrays import Floats
 
-# Bins are even in log-odds, so confident scores keep their order. At this width AUROC and AUPRC
-# are within 0.001 of their exact values. Only occupied bins are kept.
+# Bins are even in log-odds, so confident scores keep their order. At this width AUROC, and from
+# a thousand examples AUPRC, are within 0.001 of their exact values. Only occupied bins are kept.
 BINS_PER_LOGIT = 2048
 MAX_LOGIT = 32
 CALIBRATION_BINS = 10

@@ -48,9 +48,12 @@ def test_summed_counts_give_the_pooled_metrics(seed, size, spread, hospitals):
     assert found["specificity"] == pytest.approx(sklearn.recall_score(labels, flagged, pos_label=0))
     assert found["loss"] == pytest.approx(sklearn.log_loss(labels, scores), rel=1e-5)
     assert found["auroc"] == pytest.approx(sklearn.roc_auc_score(labels, scores), abs=1e-3)
-    assert found["auprc"] == pytest.approx(
-        sklearn.average_precision_score(labels, scores), abs=1e-3
-    )
+    bins = predictions(labels, scores).bins
+    assert found["auroc"] == pytest.approx(sklearn.roc_auc_score(labels, bins), abs=1e-12)
+    assert found["auprc"] == pytest.approx(sklearn.average_precision_score(labels, bins), abs=1e-12)
+    if size >= 1000:  # among fewer, one tie near the top can move it further
+        exact = sklearn.average_precision_score(labels, scores)
+        assert found["auprc"] == pytest.approx(exact, abs=1e-3)
 
 
 def test_f1_comes_from_summed_counts_and_an_undefined_precision_is_none():
