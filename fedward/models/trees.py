@@ -50,13 +50,13 @@ class Trees:
         )
 
     @classmethod
-    def checked(cls, tensors: Tensors, inputs: int, classes: int) -> Self:
+    def checked(cls, tensors: Tensors, inputs: int, margins: int) -> Self:
         """The trees in tensors that were received, if they are possible ones."""
         shape = np.shape(tensors.get("leaves", ()))
         if len(shape) != 3 or 0 in shape or not 2 <= shape[1] <= 2**MAX_DEPTH:
             raise FedwardError(f"its tensors are not trees of depth 1 to {MAX_DEPTH}")
         depth = shape[1].bit_length() - 1
-        check_like(tensors, vars(cls.blank(shape[0], depth, outputs_for(classes))))
+        check_like(tensors, vars(cls.blank(shape[0], depth, margins)))
         if not 0 <= tensors["columns"].min() <= tensors["columns"].max() < inputs:
             raise FedwardError(f"its trees split on a column that is not among the {inputs} inputs")
         return cls(**tensors)
@@ -124,18 +124,13 @@ class Trees:
         return margins
 
 
-def outputs_for(classes: int) -> int:
-    """Two classes need one output, which is the second's. More need one each."""
-    return 1 if classes == 2 else classes
-
-
-def class_probabilities(margins: Floats, boosted: bool) -> Floats:
-    """Boosted trees sum to logits. A single tree's leaves are the shares of the classes."""
-    if margins.shape[1] == 1:
-        second = 0.5 + 0.5 * np.tanh(margins / 2) if boosted else margins.clip(0, 1)
+def class_shares(leaves: Floats) -> Floats:
+    """Probabilities by example and class, from a single tree, whose leaves are classes' shares."""
+    if leaves.shape[1] == 1:
+        second = leaves.clip(0, 1)
         return np.hstack([1 - second, second])
-    odds = np.exp(margins - margins.max(1, keepdims=True)) if boosted else margins.clip(1 / UNIT)
-    return np.asarray(odds / odds.sum(1, keepdims=True))
+    shares = leaves.clip(1 / UNIT)
+    return np.asarray(shares / shares.sum(1, keepdims=True))
 
 
 @dataclass(frozen=True)

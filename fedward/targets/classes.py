@@ -66,7 +66,7 @@ class Classes:
         """For each class, whether it is positive."""
         return self.is_positive(np.arange(self.width))
 
-    def is_positive(self, labels: NDArray[Any]) -> NDArray[np.bool_]:
+    def is_positive(self, labels: Integers) -> NDArray[np.bool_]:
         """For each label, whether its class is positive."""
         return np.isin(labels, self.positive)
 
@@ -74,7 +74,28 @@ class Classes:
         """The sets of classes to tell from the rest: the positive ones, or else each class."""
         return [list(self.positive)] if self.positive else [[k] for k in range(self.width)]
 
-    def strata(self, patients: NDArray[Any], labels: NDArray[Any], count: int) -> NDArray[Any]:
+    def opposites(self) -> Integers:
+        """For each class, one that is plainly wrong in its place."""
+        classes = np.arange(self.width)
+        if not self.positive:
+            return classes[::-1]
+        return np.where(self.positive_mask, classes[~self.positive_mask][0], self.positive[0])
+
+    def matches(self, other: "Classes") -> bool:
+        """Whether a model of one predicts the other. Two classes may go by other names."""
+        same_shape = (self.width, self.positive) == (other.width, other.positive)
+        return same_shape and (self.width <= 2 or self.names == other.names)
+
+    def fault_in(self, labels: Integers) -> str | None:
+        """Why nothing could be learned from these labels, as in "they have ..."."""
+        is_positive = self.is_positive(labels)
+        if self.positive and not is_positive.any():
+            return f"no positive example ({' or '.join(self.names[k] for k in self.positive)})"
+        if labels.min() == labels.max():
+            return f"only one class ({self.names[labels[0]]})"
+        return "no negative example" if is_positive.all() else None
+
+    def strata(self, patients: Integers, labels: Integers, count: int) -> Integers:
         """A stratum for each of `count` patients, from each example's patient and label: by
         their share of positive examples, then by their commonest class."""
         sizes = np.bincount(patients, minlength=count)
@@ -103,7 +124,7 @@ class Classes:
         odds = np.exp(margins - margins.max(1, keepdims=True))
         return np.asarray(odds / odds.sum(1, keepdims=True))
 
-    def indicators(self, labels: NDArray[Any]) -> NDArray[np.bool_]:
+    def indicators(self, labels: Integers) -> NDArray[np.bool_]:
         """By example and margin, whether the example is of that margin's class."""
         return np.asarray(labels[:, None] == np.arange(self.width)[-self.margins :])
 

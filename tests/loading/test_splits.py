@@ -6,12 +6,18 @@ from sqlalchemy import create_engine
 
 from fedward.errors import FedwardError
 from fedward.spec.run import Fold
+from fedward.targets.classes import Classes
 from fedward_data.shard.bundle import StagedIndex
 from fedward_data.shard.reader import Shard
 from fedward_data.splitting.distribution import split_own
-from fedward_data.splitting.splits import TEST, TRAIN, VALIDATION, strata, stratified
+from fedward_data.splitting.splits import TEST, TRAIN, VALIDATION, stratified
 from fedward_data.splitting.staging import stage
 from tests.loading.sources import cohort, distributed, examples_in, listed
+
+
+def strata(index):
+    names = tuple(map(str, range(max(index.labels.max() + 1, 2))))
+    return Classes(names, (1,)).strata(index.patients, index.labels, len(index.keys))
 
 
 def census_of(patients, labels):
@@ -30,7 +36,7 @@ def test_patients_with_many_examples_are_stratified_by_their_share_of_positives(
     shares = np.arange(60) / 200
     labels = (np.arange(200) / 200 < shares[:, None]).astype(int)
     index = census_of(np.repeat(np.arange(60), 200), labels.ravel())
-    draws = [stratified(index, listed([], seed=n), strata(index, [1])) for n in range(100)]
+    draws = [stratified(index, listed([], seed=n), strata(index)) for n in range(100)]
     errors = [shares[draw.splits == TEST].mean() - shares.mean() for draw in draws]
     unstratified = shares.std(ddof=1) * np.sqrt((1 - 15 / 60) / 15)
     assert np.std(errors) < unstratified / 3
@@ -45,7 +51,7 @@ def test_patients_with_many_examples_are_stratified_by_their_share_of_positives(
 def test_someone_always_trains_and_test_patients_come_last(rows, test, validation):
     index = census_of(*zip(*rows, strict=True))
     dataset = listed([], split={"kind": "patients", "test": test, "validation": validation})
-    assignment = stratified(index, dataset, strata(index, [1]))
+    assignment = stratified(index, dataset, strata(index))
     present = np.unique(index.patients)
     splits, positions = assignment.splits[present], assignment.positions[present]
     assert TRAIN in splits

@@ -10,6 +10,7 @@ from fedward.dataset import Description
 from fedward.errors import FedwardError
 from fedward.models.model import Model, ModelInfo
 from fedward.models.trees import UNIT, Bins, Layout, Trees
+from fedward.targets.classes import Classes
 from fedward_aggregator.methods.boosting import bin_edges, checked_histograms
 from fedward_aggregator.methods.tree_builder import Rules, grow
 from fedward_hospital.inference.probabilities import probabilities
@@ -75,9 +76,9 @@ def test_a_prediction_does_not_depend_on_those_before_it():
 )
 def test_impossible_trees_are_refused(spoil):
     tensors = vars(random_trees(np.random.default_rng(0), 2, 2))
-    Trees.checked(tensors, inputs=4, classes=3)
+    Trees.checked(tensors, inputs=4, margins=3)
     with pytest.raises(FedwardError):
-        Trees.checked(spoil(tensors), inputs=4, classes=3)
+        Trees.checked(spoil(tensors), inputs=4, margins=3)
 
 
 @pytest.mark.parametrize(
@@ -116,7 +117,9 @@ def test_a_rare_value_is_told_from_a_common_one(rare):
 def stump(values, labels):
     inputs, labels = np.array(values, np.float32)[:, None], np.array(labels)
     bins, everything = Bins.of([np.array([1, 2], np.float32)]), np.arange(len(labels))
-    rows = BinnedRows(TrainingSet(inputs, labels, everything, None), bins, 2, boosted=False)
+    rows = BinnedRows(
+        TrainingSet(inputs, labels, everything, None), bins, Classes(("a", "b")), boosted=False
+    )
     rows.begin_trees(np.ones((1, len(labels)), bool), np.array([[0]]))
     return grow(rows.histograms, Layout(bins, np.array([[0]])), 1, Rules(1, 1, 0, 0, 1))
 
@@ -129,7 +132,7 @@ def test_trees_side_by_side_are_those_grown_one_by_one_on_the_same_gradients():
     drawn, columns = rng.random((3, 300)) < 0.7, np.array([[0, 4], [1, 3], [1, 2]])
 
     def grown(which):
-        rows = BinnedRows(data, bins, 3, boosted=True)
+        rows = BinnedRows(data, bins, Classes(("a", "b", "c")), boosted=True)
         rows.begin_trees(drawn[which], columns[which])
         return grow(rows.histograms, Layout(bins, columns[which]), 3, Rules(3, 5, 1, 0.5, 0.1))
 

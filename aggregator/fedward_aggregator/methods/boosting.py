@@ -15,7 +15,7 @@ from fedward.errors import FedwardError
 from fedward.models.cards.trees import BoostingOptions, GrowthOptions
 from fedward.models.encoding import Encoding
 from fedward.models.model import ModelInfo
-from fedward.models.trees import UNIT, Bins, Layout, Trees, outputs_for
+from fedward.models.trees import UNIT, Bins, Layout, Trees
 from fedward.protocol.job import seeded
 from fedward.protocol.task import Summand, TrainingRequest
 from fedward.protocol.training import (
@@ -45,10 +45,10 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
             'a "tree" is complete once it is grown, so it cannot be trained further. Grow a new '
             'one without `start_from`, or use "boosting", which goes on with more trees.'
         )
-    shares = _class_shares(federation, state)
-    trees = _trees(state) if state.model.tensors else _prior(shares, options.boosted)
+    shares, margins = _class_shares(federation, state), info.data.target.margins
+    trees = _trees(state) if state.model.tensors else _prior(shares, margins, options.boosted)
     hessians = shares * (1 - shares) if options.boosted else np.ones_like(shares)
-    row_hessian = float(hessians[-outputs_for(len(shares)) :].sum())
+    row_hessian = float(hessians[-margins:].sum())
     assert options.bins
     # Twice as many as are needed, so that a column with many ties still fills its bins.
     levels = np.arange(1, 2 * options.bins) / (2 * options.bins)
@@ -180,16 +180,16 @@ def _class_shares(federation: Federation, state: State) -> Floats:
             raise FedwardError("its rows have an impossible weight")
 
     request = TrainingRequest(info=state.model.info, example_weights=state.weights)
-    zeros = {"totals": np.zeros(len(state.model.info.data.classes), np.int64)}
+    zeros = {"totals": np.zeros(state.model.info.data.target.width, np.int64)}
     summed, _ = federation.sum(CLASS_TOTALS, request, federation.plan.train_at, zeros, check)
     weights = summed["totals"] + UNIT / 2  # so that no class is impossible
     return np.asarray(weights / weights.sum())
 
 
-def _prior(shares: Floats, boosted: bool) -> Trees:
-    prior, outputs = np.log(shares / shares[0]) if boosted else shares, outputs_for(len(shares))
-    trees = Trees.blank(1, 1, outputs)
-    trees.leaves[0, 0] = np.rint(prior[-outputs:] * UNIT) / UNIT
+def _prior(shares: Floats, margins: int, boosted: bool) -> Trees:
+    prior = np.log(shares / shares[0]) if boosted else shares
+    trees = Trees.blank(1, 1, margins)
+    trees.leaves[0, 0] = np.rint(prior[-margins:] * UNIT) / UNIT
     return trees
 
 
@@ -217,4 +217,4 @@ def _options(info: ModelInfo) -> GrowthOptions:
 
 def _trees(state: State) -> Trees:
     info = state.model.info
-    return Trees.checked(state.model.tensors, Encoding.of(info).width, len(info.data.classes))
+    return Trees.checked(state.model.tensors, Encoding.of(info).width, info.data.target.margins)

@@ -43,7 +43,7 @@ def count_latecomers(federation: Federation, state: State) -> State:
 def _count(
     federation: Federation, state: State, at: list[str], by_class: bool
 ) -> dict[str, ExampleCounts]:
-    classes = len(state.model.info.data.classes)
+    classes = state.model.info.data.target.width
 
     def read(hospital: str, counted: ExampleCounts) -> ExampleCounts:
         if any(len(counts) != classes for counts in counted.by_group.values()):

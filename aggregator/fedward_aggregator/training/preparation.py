@@ -132,7 +132,11 @@ def _resampling(
         if not negatives or not positives:
             raise FedwardError(
                 "`undersample` and `smote` need both positive and negative training rows, and "
-                + ("the hospitals report none of one" if data.positive else "no class is positive")
+                + (
+                    "the hospitals report none of one"
+                    if data.target.has_positive
+                    else "no class is positive"
+                )
             )
         if settings.undersample:
             kept = min(1, settings.undersample * positives / negatives)

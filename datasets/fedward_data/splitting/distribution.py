@@ -20,7 +20,6 @@ from fedward_data.splitting.splits import (
     VALIDATION,
     Assignment,
     hashed,
-    strata,
     stratified,
 )
 from fedward_data.splitting.staging import Staged, column_values, partition_of, writing_to
@@ -41,7 +40,7 @@ def distribute(
 ) -> dict[str, Placement]:
     """Give each hospital its part of a source, and the reference site, if asked, all of it."""
     index = _index(staged, dataset)
-    outcomes = strata(index, staged.description.positive)
+    outcomes = staged.description.target.strata(index.patients, index.labels, len(index.keys))
     assignment = stratified(index, dataset, outcomes)
     fault = _nothing_to_learn(index, assignment, dataset, staged.description)
     if fault:
@@ -106,15 +105,10 @@ def _nothing_to_learn(
     if isinstance(dataset.split, PatientSplit) and dataset.split.test == 1:
         return None  # it is there to evaluate on
     labels = index.labels[assignment.splits[index.patients] == TRAIN]
-    positives = np.isin(labels, description.positive)
     if not len(labels):
         return "the split leaves no training patient"
-    if description.positive and not positives.any():
-        names = " or ".join(description.classes[each] for each in description.positive)
-        return f"its training patients have no positive example ({names})"
-    if labels.min() == labels.max():
-        return f"its training patients have only one class ({description.classes[labels[0]]})"
-    return "its training patients have no negative example" if positives.all() else None
+    fault = description.target.fault_in(labels)
+    return fault and f"its training patients have {fault}"
 
 
 def _with_training_everywhere(
@@ -139,15 +133,20 @@ def _with_training_everywhere(
 def _report(
     staged: Staged, index: StagedIndex, assignment: Assignment, parts: dict[str, _Part]
 ) -> None:
-    positive = staged.description.positive
+    target = staged.description.target
     rows: list[list[Cell]] = []
     for name, part in parts.items():
         splits = assignment.splits[np.unique(index.patients[part.examples])]
-        prevalence = np.isin(index.labels[part.examples], positive).mean()
+        prevalence = target.is_positive(index.labels[part.examples]).mean()
         site = f"{name} ({part.label})" if part.label else name
         patients = np.bincount(splits, minlength=TEST + 1).tolist()
         rows.append(
-            [site, *patients, len(part.examples), f"{prevalence:.1%}" if positive else None]
+            [
+                site,
+                *patients,
+                len(part.examples),
+                f"{prevalence:.1%}" if target.has_positive else None,
+            ]
         )
     header = ["site", *(f"{split} patients" for split in SPLITS), "examples", "prevalence"]
     staged.report.table("By site", header, rows)

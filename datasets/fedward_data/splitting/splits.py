@@ -15,8 +15,6 @@ from fedward_data.shard.bundle import StagedIndex
 TRAIN, VALIDATION, TEST = (SPLITS.index(name) for name in ("train", "validation", "test"))
 ABSENT = -1
 """The split of a patient who has no example, and so goes to no hospital."""
-MAX_BANDS = 10
-PATIENTS_PER_BAND = 6
 HASHED_POSITIONS = 2**30
 
 
@@ -27,23 +25,6 @@ class Assignment:
     splits: Integers
     """Indices into `SPLITS`."""
     positions: Integers
-
-
-def strata(index: StagedIndex, positive: list[int]) -> Integers:
-    """Patients of like outcome: by their share of positive examples, then their commonest class."""
-    count = len(index.keys)
-    sizes = np.bincount(index.patients, minlength=count)
-    positives = np.bincount(index.patients, np.isin(index.labels, positive), count)
-    shares = positives / np.maximum(sizes, 1)
-    bands = int(np.clip(count // PATIENTS_PER_BAND, 1, MAX_BANDS))
-    band = np.searchsorted(np.quantile(shares, np.arange(1, bands) / bands), shares)
-
-    classes = int(index.labels.max()) + 1
-    pairs, times = np.unique(index.patients * classes + index.labels, return_counts=True)
-    patients, labels = np.divmod(pairs[np.argsort(times, kind="stable")], classes)
-    commonest = np.zeros(count, np.int64)
-    commonest[patients] = labels  # the last assignment to an index stands
-    return np.unique(band * classes + commonest, return_inverse=True)[1]
 
 
 def stratified(index: StagedIndex, dataset: DatasetSpec, outcomes: Integers) -> Assignment:

@@ -6,6 +6,7 @@ A module here lists its cards in `CARDS`.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import compress
 from typing import Any, Literal
 
 from fedward.dataset import Description, Kind
@@ -47,17 +48,15 @@ class Card:
 
     def view(self, data: Description) -> Description:
         """A data set's description with the classes that this model predicts."""
-        if not self.binary or len(data.classes) == 2:
+        target = data.target
+        if not self.binary or target.width == 2:
             return data
-        if not data.positive:
+        if not target.has_positive:
             raise FedwardError(
                 f'model "{self.name}" tells positive from negative, but this data set has '
-                f"{len(data.classes)} classes and no positive one. Choose another model."
+                f"{target.width} classes and no positive one. Choose another model."
             )
-        sides = [
-            "/".join(name for k, name in enumerate(data.classes) if (k in data.positive) == side)
-            for side in (False, True)
-        ]
+        sides = ["/".join(compress(target.names, target.side_of == side)) for side in (0, 1)]
         return data.model_copy(update={"classes": sides, "positive": [1]})
 
 

@@ -46,7 +46,7 @@ def predict(model: Model, request: PredictionRequest) -> Result:
     ]
     table = pd.concat([pd.Series(sheet.rows, name="row"), *carried, pd.DataFrame(results)], axis=1)
 
-    counts = np.bincount(decided.predicted, minlength=len(data.classes)).tolist()
+    counts = np.bincount(decided.predicted, minlength=data.target.width).tolist()
     by_class = dict(zip(data.classes, counts, strict=True))
     unseen = _unseen(features, Encoding.of(model.info))
     lines = [
@@ -73,7 +73,7 @@ def result_columns(data: Description, decided: Decisions) -> dict[str, NDArray[A
     flags = {"flagged": decided.flagged.astype(int), "score": decided.scores.round(4)}
     return {
         "predicted": classes[decided.predicted],
-        **(flags if data.positive else {}),
+        **(flags if data.target.has_positive else {}),
         **{f"p_{n}": decided.probabilities[:, k].round(4) for k, n in enumerate(data.classes)},
     }
 

@@ -90,7 +90,7 @@ def _resampled(work: ModelWork, rows: Indices) -> NDArray[Any]:
 
 
 def _is_positive(work: ModelWork) -> NDArray[np.bool_]:
-    return np.isin(_labels(work), work.model.data.positive)
+    return work.model.data.target.is_positive(_labels(work))
 
 
 def weight_groups(work: ModelWork) -> tuple[list[str], Indices]:
@@ -107,13 +107,9 @@ def _weights(
 
 
 def _labels(work: ModelWork) -> Indices:
-    labels, data = work.labels("train"), work.model.data
+    labels = work.labels("train")
     if not work.conditions.flip_labels:
         return labels
-    classes = np.arange(len(data.classes))
-    opposite = classes[::-1]
-    if data.positive:
-        is_positive = np.isin(classes, data.positive)
-        opposite = np.where(is_positive, classes[~is_positive][0], data.positive[0])
+    opposite = work.model.data.target.opposites()
     draws = seeded(work.job.spec.seed, 0, work.site.name, "flips").random(len(labels))
     return np.where(draws < work.conditions.flip_labels, opposite[labels], labels)

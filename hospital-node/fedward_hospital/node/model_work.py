@@ -40,8 +40,8 @@ class ModelWork(Work):
     def labels(self, split: SplitName) -> Integers:
         """In the model's classes, which for a binary model may be fewer than the shard's."""
         labels, data = self.shard.examples.labels[self.rows(split)], self.shard.description
-        if len(self.model.data.classes) < len(data.classes):
-            return np.isin(labels, data.positive).astype(np.int64)
+        if self.model.data.target.width < data.target.width:
+            return data.target.side_of[labels]
         return labels
 
     def groups(self, split: SplitName, attribute: str) -> Grouping:

@@ -22,11 +22,11 @@ class Headcounts(Release[Holding]):
     def under(self, policy: Policy) -> Holding:
         """With `None` for each count that is withheld."""
         shard = self.shard
-        examples, positive = shard.examples, shard.description.positive
-        is_positive = np.isin(examples.labels, positive).astype(np.int64)
+        examples, target = shard.examples, shard.description.target
+        is_positive = target.is_positive(examples.labels).astype(np.int64)
 
         def headcount(rows: Integers, outcomes_hidden: bool) -> Headcount:
-            known, outcomes = bool(positive) and not outcomes_hidden, is_positive[rows]
+            known, outcomes = target.has_positive and not outcomes_hidden, is_positive[rows]
             return Headcount(
                 patients=len(np.unique(examples.patients[rows])),
                 examples=len(rows),

@@ -34,7 +34,6 @@ class _Progress:
     rows: BinnedRows
     ids: Integers
     patients: Integers
-    classes: int
     growing: str | None = None
     """The digest of the trees before those whose gradients were taken."""
 
@@ -44,7 +43,7 @@ def totals(work: Work, request: TrainingRequest) -> Release[Summand]:
     """What its training rows weigh, by class."""
     data = training_set(ModelWork.of(work, request), request.example_weights)
     weights = np.ones(len(data.labels)) if data.weights is None else data.weights
-    sums = np.bincount(data.labels, np.rint(UNIT * weights), len(request.info.data.classes))
+    sums = np.bincount(data.labels, np.rint(UNIT * weights), request.info.data.target.width)
     return Aggregate(Summand(arrays={"totals": sums.astype(np.int64)}), data.patients)
 
 
@@ -59,11 +58,11 @@ def histograms(work: Work, request: HistogramsRequest) -> Release[Histograms]:
 def restart(work: Work, request: RestartRequest) -> Release[Histograms]:
     """Bin the training rows anew, and apply all trees to them."""
     work = ModelWork.of(work, request)
-    options, classes = work.model.settings, len(work.model.data.classes)
+    options = work.model.settings
     assert isinstance(options, GrowthOptions)
     data = training_set(work, request.example_weights)
-    rows = BinnedRows(data, Bins(**request.bins), classes, options.boosted)
-    progress = _Progress(rows, example_ids(work)[training_rows(work)], data.patients, classes)
+    rows = BinnedRows(data, Bins(**request.bins), work.model.data.target, options.boosted)
+    progress = _Progress(rows, example_ids(work)[training_rows(work)], data.patients)
     _by_run(work)[work.job.key] = progress
     return _histograms(work, request, progress)
 
@@ -75,7 +74,7 @@ def _by_run(work: Work) -> dict[str, _Progress]:
 def _histograms(work: Work, request: HistogramsRequest, progress: _Progress) -> Release[Histograms]:
     rows, width = progress.rows, progress.rows.inputs.shape[1]
     if request.added and rows.digest == request.before:
-        rows.add(Trees.checked(request.added, width, progress.classes), request.digest)
+        rows.add(Trees.checked(request.added, width, rows.target.margins), request.digest)
     if rows.digest != request.digest:
         return Impersonal(Histograms())
     if progress.growing != rows.digest:
@@ -84,7 +83,7 @@ def _histograms(work: Work, request: HistogramsRequest, progress: _Progress) -> 
         rows.begin_trees(draws < request.row_share, request.columns)
         progress.growing = rows.digest
 
-    trees = Trees.checked(request.growing, width, progress.classes)
+    trees = Trees.checked(request.growing, width, rows.target.margins)
     if not 0 <= request.level < trees.depth:
         raise FedwardError("it was asked for a level that the trees do not have")
     sums = rows.histograms(trees, request.level, request.nodes)

@@ -20,7 +20,7 @@ def count(work: Work, request: CountRequest) -> Release[ExampleCounts]:
         return total.then(lambda examples: ExampleCounts(examples=examples))
 
     names, codes = weight_groups(work)
-    classes = len(work.model.data.classes)
+    classes = work.model.data.target.width
     table: Release[list[Cells]]
     if work.job.spec.mitigation.reweigh:
         table = CrossTable(patients, codes[rows], labels, (len(names), classes))

@@ -24,7 +24,7 @@ def survey(work: Work, request: ModelRequest) -> Release[Survey]:
     patients = work.patients("train")[rows]
     outcomes: Release[Cells] = Impersonal([0, 0])
     if prepare.undersample or prepare.smote:
-        is_positive = np.isin(work.labels("train")[rows], work.model.data.positive)
+        is_positive = work.model.data.target.is_positive(work.labels("train")[rows])
         outcomes = CountsByCell(patients, is_positive.astype(np.int64), 2)
 
     extracted, encoding = work.extracted(), Encoding.of(work.model)

@@ -150,9 +150,7 @@ def _common_description(name: str, holdings: dict[str, Holding]) -> Description:
 def _check_fit(data: Description, origin: ModelInfo | None, name: str) -> None:
     if origin is None:
         return
-    if (len(data.classes), data.positive) != (len(origin.data.classes), origin.data.positive) or (
-        len(data.classes) > 2 and data.classes != origin.data.classes
-    ):
+    if not data.target.matches(origin.data.target):
         raise FedwardError(
             f'the model predicts {origin.data.classes}, but "{name}" has the classes {data.classes}'
         )
@@ -170,7 +168,7 @@ def _check_fit(data: Description, origin: ModelInfo | None, name: str) -> None:
 def _groups(spec: RunSpec, data: Description) -> list[str]:
     both = ["sex+age_band"] if {"sex", "age_band"} <= set(data.groups) else []
     mitigated = [each for each in (spec.mitigation.reweigh, spec.mitigation.thresholds) if each]
-    if spec.mitigation.thresholds and not data.positive:
+    if spec.mitigation.thresholds and not data.target.has_positive:
         raise FedwardError("thresholds by group need a data set with a positive class")
     groups = [*([*data.groups, *both] if spec.groups is None else spec.groups), *mitigated]
     for attribute in (part for group in groups for part in group.split("+")):

@@ -6,26 +6,30 @@ from scipy.sparse import csc_array
 
 from fedward.arrays import Floats, Integers
 from fedward.errors import FedwardError
-from fedward.models.trees import UNIT, Bins, Inputs, Layout, Trees, class_probabilities, outputs_for
+from fedward.models.trees import UNIT, Bins, Inputs, Layout, Trees
+from fedward.targets import Target
 from fedward_hospital.methods.training_set import TrainingSet
 
 BLOCK_CELLS = 2**18
 
 
 class BinnedRows:
-    def __init__(self, data: TrainingSet, bins: Bins, classes: int, boosted: bool) -> None:
+    """The training rows by bin, with the margins that the trees so far give them."""
+
+    def __init__(self, data: TrainingSet, bins: Bins, target: Target, boosted: bool) -> None:
         self.inputs = np.ascontiguousarray(data.inputs)
         self.digest = ""
         """Of the trees that the margins hold."""
         self._bins, self._codes = bins, _codes(self.inputs, bins)
-        self._boosted, self._outputs = boosted, outputs_for(classes)
-        self._targets = data.labels[:, None] == np.arange(classes)[-self._outputs :]
+        self.target, self._boosted = target, boosted
+        self._indicators = target.indicators(data.labels)
         self._weights = UNIT if data.weights is None else UNIT * data.weights[:, None]
-        self._margins = np.zeros(self._targets.shape)
+        self._margins = np.zeros(self._indicators.shape)
         self._route, self._level = b"", 0
         self._nodes = np.zeros((0, len(self.inputs)), np.int64)
 
     def add(self, trees: Trees, digest: str) -> None:
+        """Apply more trees. `digest` is that of all trees with these."""
         if len(trees) == len(self._nodes):  # most likely those just grown
             self._margins += trees.values_at(self._descended(trees, trees.depth))
         else:
@@ -34,12 +38,11 @@ class BinnedRows:
 
     def begin_trees(self, drawn: NDArray[np.bool_], columns: Integers) -> None:
         """Take the gradients for some trees, given each one's rows (a mask) and columns."""
-        predicted = class_probabilities(self._margins, True)[:, -self._outputs :]
-        hessians = predicted * (1 - predicted)
-        if not self._boosted:  # squared error on the classes, whose gain is that of Gini impurity
-            predicted, hessians = self._margins, np.ones_like(hessians)
-        derivatives = np.hstack([predicted - self._targets, hessians]) * self._weights
-        self._derivatives: Floats = np.rint(derivatives)
+        if self._boosted:
+            gradients, hessians = self.target.gradients(self._margins, self._indicators)
+        else:  # squared error on the classes, whose gain is that of Gini impurity
+            gradients, hessians = self._margins - self._indicators, np.ones_like(self._margins)
+        self._derivatives: Floats = np.rint(np.hstack([gradients, hessians]) * self._weights)
         self._drawn, self._layout = drawn, Layout(self._bins, columns)
         chosen = np.ascontiguousarray(self._codes.take(columns, 0).transpose(0, 2, 1))
         self._chosen = chosen.reshape(-1, columns.shape[1])
@@ -54,11 +57,10 @@ class BinnedRows:
         slots[*nodes] = np.arange(count)
         slots = np.take_along_axis(slots, self._descended(trees, level), 1)
         wanted = np.flatnonzero((slots >= 0) & self._drawn)
-        starts = (self._layout.starts[nodes[0]] + width * np.arange(count)[:, None]).astype(
-            np.int32
-        )
+        node_starts = width * np.arange(count)[:, None]
+        starts = (node_starts + self._layout.starts[nodes[0]]).astype(np.int32)
 
-        sums, columns = np.zeros((count * width, 2 * self._outputs)), starts.shape[1]
+        sums, columns = np.zeros((count * width, 2 * self.target.margins)), starts.shape[1]
         step = max(BLOCK_CELLS, 8 * len(sums)) // columns + 1
         for start in range(0, len(wanted), step):
             rows = wanted[start : start + step]

@@ -7,7 +7,7 @@ import numpy as np
 from fedward.arrays import Floats
 from fedward.models.cards.trees import GrowthOptions
 from fedward.models.model import Model
-from fedward.models.trees import Inputs, Trees, class_probabilities
+from fedward.models.trees import Inputs, Trees, class_shares
 
 REMEMBERED = 64
 
@@ -16,10 +16,13 @@ _earlier: dict[tuple[bytes, tuple[int, ...]], tuple[int, str, Floats]] = {}
 
 
 def probabilities(model: Model, inputs: Inputs) -> Floats:
+    """By example and class."""
     options = model.info.settings
     assert isinstance(options, GrowthOptions)
-    trees = Trees.checked(model.tensors, inputs.shape[1], len(model.info.data.classes))
-    return class_probabilities(_margins(trees, np.ascontiguousarray(inputs)), options.boosted)
+    target = model.info.data.target
+    trees = Trees.checked(model.tensors, inputs.shape[1], target.margins)
+    margins = _margins(trees, np.ascontiguousarray(inputs))
+    return target.link(margins) if options.boosted else class_shares(margins)
 
 
 def _margins(trees: Trees, inputs: Inputs) -> Floats:

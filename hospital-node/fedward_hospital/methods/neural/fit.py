@@ -53,7 +53,7 @@ def fit(network: nn.Module, data: TrainingSet, pull: Pull, work: ModelWork) -> F
     torch.default_generator.manual_seed(seed)
     if device == "cuda":
         torch.cuda.manual_seed(seed)
-    batches = _batches(np.isin(data.labels, work.model.data.positive), options, rng)
+    batches = _batches(work.model.data.target.is_positive(data.labels), options, rng)
     losses = []
     for batch in islice(batches, options.max_steps):
         work.check_cancelled()

@@ -16,7 +16,7 @@ _latest: dict[str, nn.Module] = {}
 def build(info: ModelInfo) -> nn.Module:
     """A new network, initialised from torch's random state."""
     builder = resolve(str(info.card.builder))
-    network: nn.Module = builder(info.settings, tuple(info.shape), len(info.data.classes))
+    network: nn.Module = builder(info.settings, tuple(info.shape), info.data.target.width)
     return network
 
 
@@ -33,7 +33,7 @@ def load(model: Model) -> nn.Module:
     """A network that holds the model's tensors. The next call may reuse it."""
     info = model.info
     torch.set_num_threads(info.threads)
-    design = [info.name, info.settings.model_dump(), info.shape, len(info.data.classes)]
+    design = [info.name, info.settings.model_dump(), info.shape, info.data.target.width]
     key = json.dumps(design)
     if key not in _latest:
         _latest.clear()
