@@ -8,13 +8,14 @@ import pandas as pd
 
 from fedward.dataset import SPLITS
 from fedward.spec.dataset import DatasetSpec
-from fedward_data.icu.features import stay_features
+from fedward_data.inputs.frames import STAYS
 from fedward_data.shard.inbox import import_bundle
 from fedward_data.shard.reader import Shard
 from fedward_data.splitting.distribution import split_own
 from fedward_data.splitting.staging import stage
 from fedward_db.engine import open_database
 from fedward_db.shard import tables
+from tests.tabular.tables import as_frame
 
 
 @dataclass
@@ -41,7 +42,7 @@ class Loaded:
         split_own(self.staged, self.dataset, self.folder)
         engine = open_database(self.url or f"sqlite:///{self.folder}/shard.sqlite", "shard")
         shard = Shard(engine, 1, import_bundle(engine, self.folder / "synthetic-test.bundle"))
-        features, examples = stay_features(shard), shard.examples
+        features, examples = as_frame(STAYS.extract(shard)), shard.examples
         assert list(features) == list(shard.description.columns)
         query = shard.select(tables.stays, "key").order_by(tables.stays.c.example)
         keys = [int(key) for (key,) in shard.stream(query)]

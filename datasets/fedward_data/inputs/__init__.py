@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fedward.arrays import Integers
 from fedward.dataset import Description, Kind
+from fedward.errors import FedwardError
 from fedward.models.encoding import Encoding
 from fedward.models.model import ModelInfo
 from fedward.system.discovery import resolve
@@ -114,5 +115,7 @@ Inputs: TypeAlias = NDArray[Any] | RowView
 
 def input_of(model: ModelInfo, kind: Kind) -> Input:
     """What makes this model's arrays from this kind of data."""
+    if kind not in model.card.input.by_kind:
+        raise FedwardError(f'model "{model.name}" does not take {kind}')
     found: Input = resolve(model.card.input.by_kind[kind])
     return found

@@ -1,9 +1,11 @@
 """The columns of a table, or of ICU stays."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fedward.arrays import Floats
 from fedward.dataset import Description
@@ -11,7 +13,10 @@ from fedward_data.icu.features import stay_features
 from fedward_data.inputs.columns import Columns
 from fedward_data.inputs.mapped import Batch
 from fedward_data.shard.reader import Shard
-from fedward_data.shard.table_rows import table_frames
+from fedward_data.shard.table_rows import table_columns
+
+Frame = Mapping[str, NDArray[Any]]
+"""Some rows, by column."""
 
 
 class _Frames(Columns):
@@ -19,7 +24,7 @@ class _Frames(Columns):
 
     dtype = np.float64
 
-    def __init__(self, read: Callable[[Shard], Iterable[pd.DataFrame]]) -> None:
+    def __init__(self, read: Callable[[Shard], Iterable[Frame]]) -> None:
         self._read = read
 
     def shape(self, data: Description) -> tuple[int, ...]:
@@ -33,23 +38,20 @@ class _Frames(Columns):
         categories |= {name: [] for name in kinds if kinds[name] == "categorical"}
         start = 0
         for frame in self._read(shard):
-            yield np.arange(start, start + len(frame)), coded(frame, categories)
-            start += len(frame)
+            values = coded(frame, categories)
+            yield np.arange(start, start + len(values)), values
+            start += len(values)
 
 
-TABLE = _Frames(table_frames)
-STAYS = _Frames(lambda shard: [stay_features(shard)])
+TABLE = _Frames(table_columns)
+STAYS = _Frames(stay_features)
 
 
-def coded(frame: pd.DataFrame, categories: dict[str, list[str]]) -> Floats:
+def coded(frame: Frame, categories: dict[str, list[str]]) -> Floats:
     """A frame as numbers. A text becomes its index in `categories`, to which new ones are added."""
-    values = np.empty(frame.shape)
-    for place, (name, cells) in enumerate(frame.items()):
-        if name in categories:
-            known = categories[str(name)]
-            known += sorted(set(cells.dropna().unique()).difference(known))
-            codes = pd.Index(known).get_indexer(pd.Index(cells))
-            values[:, place] = np.where(codes < 0, np.nan, codes)
-        else:
-            values[:, place] = cells
-    return values
+    columns = dict(frame)
+    for name, known in categories.items():
+        known += sorted(set(pd.Index(frame[name]).dropna().unique()).difference(known))
+        codes = pd.Index(known).get_indexer(pd.Index(frame[name]))
+        columns[name] = np.where(codes < 0, np.nan, codes)
+    return np.column_stack(list(columns.values()))

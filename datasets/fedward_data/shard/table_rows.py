@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -43,8 +42,8 @@ def encoded_rows(columns: Sequence[tuple[NDArray[Any], list[str] | None]]) -> It
         yield from pc.binary_join_element_wise("[", lines, "]", "").to_pylist()
 
 
-def table_frames(shard: Shard) -> Iterator[pd.DataFrame]:
-    """The shard's examples in order, a batch at a time: floats and texts, NaN where missing."""
+def table_columns(shard: Shard) -> Iterator[dict[str, NDArray[Any]]]:
+    """The shard's examples in order, a batch at a time: floats with NaN, or texts with `None`."""
     kinds = {"numeric": pa.float64(), "categorical": pa.string()}
     schema = pa.schema({name: kinds[kind] for name, kind in shard.description.columns.items()})
     stored = tables.table_rows.c
@@ -66,4 +65,4 @@ def table_frames(shard: Shard) -> Iterator[pd.DataFrame]:
                 quoted_strings_can_be_null=False,
             ),
         )
-        yield part.to_pandas(use_threads=False)
+        yield {name: part[name].to_numpy() for name in schema.names}
