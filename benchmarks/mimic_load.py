@@ -26,7 +26,7 @@ from fedward.dataset import hospital_names
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.sources.synthetic_icu import SyntheticIcuSource
 from fedward_data.shard.inbox import arrivals, import_bundle
-from fedward_data.sources.synthetic_icu.reader import generate, in_layout
+from fedward_data.sources.synthetic_icu import generate, in_layout
 from fedward_data.splitting.distribution import distribute
 from fedward_data.splitting.staging import stage
 from fedward_db.engine import open_database

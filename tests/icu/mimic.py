@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import pandas as pd
 
-from fedward_data.sources.synthetic_icu.reader import COLUMNS
+from fedward_data.sources.synthetic_icu import COLUMNS
 from tests.icu.loaded import load
 
 HEART_RATE, MEAN_PRESSURE, CELSIUS, FAHRENHEIT, FIO2 = 220045, 220052, 223762, 223761, 223835

@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from fedward.spec.sources.synthetic_icu import SyntheticIcuSource
-from fedward_data.sources.synthetic_icu.reader import COLUMNS, write_database
+from fedward_data.sources.synthetic_icu import COLUMNS, write_database
 from tests.icu.loaded import load
 from tests.loading.sources import distributed
 

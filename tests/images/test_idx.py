@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from fedward.errors import FedwardError
 from fedward.spec.experiment import located, read_experiment
-from fedward_data.sources.images.clients import fitted
+from fedward_data.sources.images.idx import fitted
 from fedward_data.splitting.staging import stage
 from tests.images.files import examples, staged, write_idx
 

@@ -10,6 +10,7 @@ from fedward_data.drafting.draft import Setting
 from fedward_data.sources.table import features
 from fedward_data.sources.table.cells import Categories, among, categories, numbers, with_gaps
 from fedward_data.sources.table.features import Feature, MixedColumnError
+from fedward_data.sources.table.files import FILE_COLUMN
 from fedward_data.sources.table.groups import MAX_NUMBERED_GROUPS, usual_groups
 from fedward_data.sources.table.identifiers import (
     FEWEST,
@@ -24,7 +25,6 @@ from fedward_data.sources.table.identifiers import (
 from fedward_data.sources.table.labels import obvious_positive
 from fedward_data.sources.table.leaks import gives_away
 from fedward_data.sources.table.sheet import Column, Sheet, matches, quoted, words
-from fedward_data.sources.table.sites import FILE_COLUMN
 
 LABELS = {"label", "target", "outcome", "class", "y"}
 DEATHS = {"died", "death", "dead", "mortality", "deceased", "expire", "expired"}

@@ -105,7 +105,8 @@ class Observations:
 
         `variable` indexes the layout's variables. A reading that is no number is NaN.
         """
-        codes, values = readings["variable"].to_numpy(), readings["value"].to_numpy()
+        codes = readings["variable"].to_numpy()
+        values = readings["value"].to_numpy()
         plausible = (values >= self._low[codes]) & (values <= self._high[codes])
         blank = np.isnan(values)
         for row, chosen in enumerate((plausible, ~plausible & ~blank, blank)):

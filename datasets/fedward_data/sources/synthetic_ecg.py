@@ -64,7 +64,8 @@ def write_records(folder: Path, source: SyntheticEcgSource) -> None:
     """Write one annotated WFDB record for each of the source's patients."""
     for number in range(1, source.patients + 1):
         rng = np.random.default_rng([source.seed, number])
-        age, sex = int(np.clip(rng.normal(67, 15), 20, 95)), rng.choice(["F", "M"])
+        age = int(np.clip(rng.normal(67, 15), 20, 95))
+        sex = rng.choice(["F", "M"])
         heart = _heart(age, rng)
         length = round(source.minutes * 60 * RATE)
         samples, kinds = _rhythm(heart, length, rng)

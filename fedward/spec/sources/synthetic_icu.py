@@ -11,7 +11,7 @@ from fedward.spec.sources.mimic_iv import MimicOptions
 class SyntheticIcuSource(MimicOptions):
     """Generated ICU stays, in MIMIC-IV's layout."""
 
-    reader = "fedward_data.sources.synthetic_icu.reader:read"
+    reader = "fedward_data.sources.synthetic_icu:read"
     synthetic = True
 
     kind: Literal["synthetic-icu"] = "synthetic-icu"

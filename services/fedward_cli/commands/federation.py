@@ -152,7 +152,8 @@ def run(
     """Start an experiment's run on data that is loaded. Ctrl-C leaves it running."""
     from fedward.spec.experiment import read_experiment
 
-    experiment, client = read_experiment(file), clients.Client.find(home)
+    experiment = read_experiment(file)
+    client = clients.Client.find(home)
     started = run_output.start_run(experiment, file, client)
     if wait:
         run_output.conclude_run(*run_output.follow_run(started, client), as_json)

@@ -45,7 +45,8 @@ def _machine(home: Path) -> Iterator[CheckResult]:
     detail = f"{memory:.0f} GiB and {os.cpu_count()} cores; a simulation needs {EMBEDDED_GIB} GiB"
     yield CheckResult("memory", "ok" if memory >= EMBEDDED_GIB else "problem", detail)
     folder = next(each for each in (home.absolute(), *home.absolute().parents) if each.exists())
-    free, writable = shutil.disk_usage(folder).free / GIB, os.access(folder, os.W_OK)
+    free = shutil.disk_usage(folder).free / GIB
+    writable = os.access(folder, os.W_OK)
     detail = f"{free:.1f} GiB free for {home}"
     if not writable:
         detail = f"cannot write to {folder}: choose another --home"

@@ -23,7 +23,8 @@ def stored(connection: Connection) -> StoredLedger:
 
 def append_round(connection: Connection, run: int, entries: bytes, published: bytes) -> None:
     """Store a round's entries, which must follow the last, and the trees that they publish."""
-    added, stored_ledger = ENTRIES.validate_json(entries), stored(connection)
+    added = ENTRIES.validate_json(entries)
+    stored_ledger = stored(connection)
     length, head = stored_ledger.tip()
     if (added[0].index, added[0].previous) != (length, head or ORIGIN):
         raise ConflictError(f"the entries of run {run} do not follow the ledger's last")

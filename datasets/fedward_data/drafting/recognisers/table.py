@@ -21,13 +21,15 @@ from fedward_data.sources.table.cells import categories
 from fedward_data.sources.table.cohort import TableCohort, interpret, labelled
 from fedward_data.sources.table.files import (
     TABLE_SUFFIXES,
+    headless,
+    marked,
     read_sheet,
+    read_source,
     unpacked_name,
 )
 from fedward_data.sources.table.labels import classes
 from fedward_data.sources.table.leaks import strength
 from fedward_data.sources.table.sheet import quoted
-from fedward_data.sources.table.sites import headless, marked, read_source
 
 PATIENTS_PER_HOSPITAL = 10
 MOST_HOSPITALS = 20

@@ -89,7 +89,8 @@ def _nih(table: Path, folder: Folder, finding: str, _: ImagesSource) -> Listing:
     names = ("Image Index", "Finding Labels", "Patient ID")
     sheet = read_labels(table, *names)
     file, listed, patient = (sheet.column(name, table.name) for name in names)
-    known, wanted = set(map(finding_name, NIH_FINDINGS)), finding_name(finding)
+    known = set(map(finding_name, NIH_FINDINGS))
+    wanted = finding_name(finding)
     sets = [set(map(finding_name, (text or "").split("|"))) for text in listed.values.to_pylist()]
     strange = np.array([bool(each - known - {""}) for each in sets])
     if strange.any():

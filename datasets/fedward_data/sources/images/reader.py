@@ -18,7 +18,7 @@ from fedward_data.sources.images.idx import idx_files, read_idx
 from fedward_data.sources.images.listing import Listing, read_label_table
 from fedward_data.sources.images.pixels import read_images
 from fedward_data.sources.report import LoadReport
-from fedward_data.sources.table.sites import SITE
+from fedward_data.sources.table.files import SITE
 from fedward_db.shard import tables
 
 Sites = dict[str, tuple[Folder, Listing]]
@@ -106,7 +106,8 @@ def _write_images(
     shard: ShardWriter, rows: pd.DataFrame, folders: dict[str, Folder], shape: list[int]
 ) -> pd.DataFrame:
     """The rows again, with those left out whose file turned out to be of no use."""
-    wanted, reasons = rows[rows["left_out"] == ""], rows["left_out"].tolist()
+    wanted = rows[rows["left_out"] == ""]
+    reasons = rows["left_out"].tolist()
     paths: Iterator[Path] = (
         folders[site].root / file for site, file in zip(wanted["site"], wanted["file"], strict=True)
     )
@@ -139,7 +140,8 @@ def _write_people(shard: ShardWriter, rows: pd.DataFrame, cohort: ImageCohort) -
         shard.patient(key, split=given_split(test))
         for key, test in zip(rows["patient"], tests, strict=True)
     ]
-    names, values = list(cohort.attributes.columns), cohort.attributes.loc[rows.index].to_numpy()
+    names = list(cohort.attributes.columns)
+    values = cohort.attributes.loc[rows.index].to_numpy()
     attributes = [dict(zip(names, each, strict=True)) for each in values] if names else None
     shard.examples(patients, rows["label"].tolist(), attributes)
 
@@ -147,7 +149,8 @@ def _write_people(shard: ShardWriter, rows: pd.DataFrame, cohort: ImageCohort) -
 def _report(report: LoadReport, sites: Sites, rows: pd.DataFrame, cohort: ImageCohort) -> None:
     included = rows[rows["left_out"] == ""]
     for site, (folder, listing) in sites.items():
-        own, at = included[included["site"] == site], f"{site}: " if site else ""
+        own = included[included["site"] == site]
+        at = f"{site}: " if site else ""
         report.say(
             f"{at}Read {len(own):,} images of {own['patient'].nunique():,} patients, from "
             f"{listing.collection or listing.table.name}."

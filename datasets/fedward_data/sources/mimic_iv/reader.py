@@ -70,7 +70,8 @@ def write_events(
     else:
         report.say("There is no outputevents table, so urine output is missing for every stay.")
 
-    windows, observations = Windows(stays, layout.hours), Observations(shard, layout)
+    windows = Windows(stays, layout.hours)
+    observations = Observations(shard, layout)
     code = layout.variables.index
     event_counts = {name: EventCounts() for name in tables}
     coma_parts = []

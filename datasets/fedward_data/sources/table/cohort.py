@@ -12,12 +12,12 @@ from fedward.spec.sources.table import TableSource
 from fedward_data.sources.table.cells import Categories, among, categories
 from fedward_data.sources.table.dates import days
 from fedward_data.sources.table.features import Feature
+from fedward_data.sources.table.files import SITE
 from fedward_data.sources.table.groups import Attribute, attribute, group, usual_groups
 from fedward_data.sources.table.labels import Classes, classes
 from fedward_data.sources.table.leaks import gives_away
 from fedward_data.sources.table.roles import Roles, assign_roles, choose_features, patients
 from fedward_data.sources.table.sheet import Codes, Column, Mask, Sheet, flags, quoted
-from fedward_data.sources.table.sites import SITE
 
 
 @dataclass(frozen=True)

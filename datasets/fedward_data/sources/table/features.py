@@ -84,7 +84,8 @@ def inferred(sheet: Sheet, column: Column) -> Feature:
     found = numbers(column)
     present = flags(pc.is_valid(column.values))
     plain = present & ~found.strays & ~found.bounds
-    rows, plain_rows = column.counts[present].sum(), column.counts[plain].sum()
+    rows = column.counts[present].sum()
+    plain_rows = column.counts[plain].sum()
     if not found.strays.any():
         # "<30" and ">30" are two answers, not twice thirty.
         numeric = column.counts[found.bounds].sum() <= rows / 2 or plain.sum() >= FEWEST / 4

@@ -9,6 +9,7 @@ from fedward.spec.dataset import ColumnPartition, ColumnSplit, DatasetSpec, Date
 from fedward.spec.sources.table import TableSource
 from fedward_data.sources.table import features
 from fedward_data.sources.table.features import Feature
+from fedward_data.sources.table.files import FILE_COLUMN, SITE
 from fedward_data.sources.table.identifiers import (
     is_id,
     names_people,
@@ -17,7 +18,6 @@ from fedward_data.sources.table.identifiers import (
     repeats,
 )
 from fedward_data.sources.table.sheet import Codes, Column, Sheet, fold, quoted
-from fedward_data.sources.table.sites import FILE_COLUMN, SITE
 
 
 @dataclass(frozen=True)

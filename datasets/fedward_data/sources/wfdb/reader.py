@@ -24,8 +24,7 @@ from fedward_data.ecg.store import write_signal
 from fedward_data.shard.writer import GivenSplit, ShardWriter
 from fedward_data.sources.report import LoadReport
 from fedward_data.sources.wfdb import mitbih
-from fedward_data.sources.wfdb.folder import survey
-from fedward_data.sources.wfdb.patient_map import read_patient_map
+from fedward_data.sources.wfdb.folder import read_patient_map, survey
 from fedward_db.shard import tables
 
 MARGIN_SECONDS = 1.0
