@@ -4,16 +4,12 @@ Control checks the table when a run is asked for, the aggregator when it takes t
 hospital for every message.
 """
 
-from typing import Literal
-
 from fedward.errors import FedwardError
+from fedward.link import Runtime
 from fedward.models.cards import Card
 from fedward.models.strategies import DEFAULT_STRATEGY, STRATEGIES
 from fedward.spec.preparation import Preparation
 from fedward.spec.run import RunSpec
-
-Runtime = Literal["warm", "superlink"]
-"""What carries the Flower app's messages: Fedward's own link, or Flower's SuperLink."""
 
 MIN_SUMMED = 3
 """From a sum of two updates, each of the two hospitals could subtract its own."""

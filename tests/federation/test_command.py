@@ -117,3 +117,8 @@ def test_no_process_outlives_up(tmp_path, how):
 def test_only_hospitals_import_torch(module):
     check = f"import sys, {module}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_the_command_starts_without_slow_imports():
+    check = "import sys, fedward_cli.main; print({'numpy', 'pydantic', 'httpx'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"

@@ -10,8 +10,7 @@ from flwr.app import Error, Message, RecordDict
 from flwr.serverapp import Grid
 
 from fedward.api.hospitals import Advert
-from fedward.link import flower
-from fedward.models.conflicts import Runtime
+from fedward.link import Runtime, flower
 from fedward.system.cores import Turns
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fedward.models.conflicts import Runtime
+from fedward.link import Runtime
 
 app = typer.Typer()
 steps = typer.Typer()

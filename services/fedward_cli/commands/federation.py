@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from fedward.models.conflicts import Runtime
+from fedward.link import Runtime
 from fedward_cli.commands.lazy import clients, delivery, display, homes, run_output, study_output
 from fedward_cli.commands.options import AsJson, File, HomeDir
 from fedward_cli.commands.study import REPORTS, Reports

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from fedward.models.conflicts import Runtime
+from fedward.link import Runtime
 
 HOME = "/fedward/home"
 PLUGINS = "/fedward/plugins"

@@ -17,9 +17,9 @@ from typing import IO
 
 from fedward.client import Client, UnreachableError
 from fedward.errors import FedwardError
+from fedward.link import Runtime
 from fedward.link.identity import AGGREGATOR
 from fedward.link.programs import LOOPBACK, host_and_port
-from fedward.models.conflicts import Runtime
 from fedward.models.methods.averaging import AVERAGING
 from fedward_cli.launch.home import Home
 
