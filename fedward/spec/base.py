@@ -74,7 +74,8 @@ def variant(what: str, data: Any, variants: Iterable[type[S]], tag: str = "kind"
         data = {tag: data}
     if not isinstance(data, dict) or not isinstance(data.get(tag), str):
         raise ValueError(f"a {what} needs a `{tag}`, one of: {', '.join(by_tag)}")
-    if (chosen := _as_word(data[tag], by_tag)) not in by_tag:
+    chosen = _as_word(data[tag], by_tag)
+    if chosen not in by_tag:
         raise ValueError(unknown(what, chosen, by_tag))
     return by_tag[chosen].model_validate(data)
 

@@ -15,6 +15,8 @@ from fedward_aggregator.transport.federation import StoppedError
 
 
 class LedgerWriter:
+    """Signs a run's entries onto a copy of the chain, which control then stores."""
+
     def __init__(self, run: Assignment, resume_point: ResumePoint, signer: Signer) -> None:
         self._run = run
         self._signer = signer
@@ -23,7 +25,8 @@ class LedgerWriter:
         )
         """As control has stored it."""
         book = self.chain.book(run.id)
-        if (recorded := book.rounds if book else 0) > run.completed_rounds:
+        recorded = book.rounds if book else 0
+        if recorded > run.completed_rounds:
             raise StoppedError  # an earlier aggregator's last commit came in after the claim
         if recorded < run.completed_rounds:
             raise FedwardError(
@@ -41,6 +44,7 @@ class LedgerWriter:
         return chain
 
     def seal(self, draft: Chain, record: Round) -> None:
+        """End a round's draft with the entry that names its model and its hospitals."""
         book = draft.books[self._run.id]
         seal = Seal(
             run=self._run.id,

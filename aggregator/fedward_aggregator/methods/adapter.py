@@ -23,6 +23,8 @@ from fedward.system.discovery import resolve
 
 
 class Adapter:
+    """Runs one round of a Flower strategy, from and to a state that can be stored."""
+
     def __init__(
         self, job: Job, able: Sequence[str], model: Tensors, parameters: list[str], saved: Payload
     ) -> None:

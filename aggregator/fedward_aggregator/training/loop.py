@@ -40,6 +40,8 @@ Result = TypeVar("Result")
 
 
 class RoundLoop:
+    """Takes one run from its last stored round to its end."""
+
     def __init__(
         self,
         assignment: Assignment,
@@ -66,7 +68,8 @@ class RoundLoop:
             state = self._control.checkpoint(run.id, run.completed_rounds)
         else:
             state = self._with_retries(0, self._origin(), self._start)
-        while (n := self._progress.completed_rounds + 1) <= self._progress.rounds:
+        while self._progress.completed_rounds < self._progress.rounds:
+            n = self._progress.completed_rounds + 1
             state, record, assessment = self._with_retries(n, state, partial(self._round, n))
             assert state.ledger
             self._ledger.seal(state.ledger, record)

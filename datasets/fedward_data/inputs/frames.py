@@ -51,7 +51,8 @@ def coded(frame: Frame, categories: dict[str, list[str]]) -> Floats:
     """A frame as numbers. A text becomes its index in `categories`, to which new ones are added."""
     columns = dict(frame)
     for name, known in categories.items():
-        known += sorted(set(pd.Index(frame[name]).dropna().unique()).difference(known))
-        codes = pd.Index(known).get_indexer(pd.Index(frame[name]))
+        texts = pd.Index(frame[name], dtype="str")
+        known += sorted(set(texts.dropna().unique()).difference(known))
+        codes = pd.Index(known, dtype="str").get_indexer(texts)
         columns[name] = np.where(codes < 0, np.nan, codes)
     return np.column_stack(list(columns.values()))

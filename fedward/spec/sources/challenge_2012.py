@@ -31,7 +31,8 @@ class Challenge2012Source(PathSource):
         sets = [*self.train, *self.test]
         if not sets:
             raise ValueError("name at least one set, as in `train: [a]`")
-        if twice := [name for name in sets if sets.count(name) > 1]:
+        twice = [name for name in sets if sets.count(name) > 1]
+        if twice:
             raise ValueError(
                 f"set {twice[0]} is named twice in `train` and `test` (by default [a] and [b]). "
                 "Name it once; `test: []` draws the test stays from the training sets"

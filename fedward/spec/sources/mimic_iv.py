@@ -14,7 +14,8 @@ _PREFIX = re.compile(r"(?:ICD-?(9|10):)?(\d{1,5}|[A-Z]\d[A-Z\d]{0,5}|[A-Z])\*?")
 
 def _prefixes(cohort: Any) -> list[str]:
     """As MIMIC-IV spells codes: in capitals and without the dot."""
-    if isinstance(cohort, str) and (name := re.sub(r"[ _]", "-", cohort.lower())) in COHORTS:
+    name = re.sub(r"[ _]", "-", str(cohort).lower())
+    if name in COHORTS:
         return COHORTS[name]
     prefixes = []
     for code in cohort if isinstance(cohort, list) else [cohort]:
@@ -22,7 +23,8 @@ def _prefixes(cohort: Any) -> list[str]:
             raise ValueError(
                 "put a code with a dot in quotes, as in '577.0', or it loses its zeros"
             )
-        if not (match := _PREFIX.fullmatch(re.sub(r"[. ]", "", str(code).upper()))):
+        match = _PREFIX.fullmatch(re.sub(r"[. ]", "", str(code).upper()))
+        if not match:
             raise ValueError(
                 f"{unknown('cohort', str(code), COHORTS)} Or list ICD prefixes: [K85, '577.0']."
             )

@@ -16,6 +16,8 @@ from fedward_hospital.node.model_work import ModelWork
 
 @dataclass(frozen=True)
 class TrainingSet:
+    """Each field has an entry for each training row, resampled ones included."""
+
     inputs: Inputs
     labels: Indices
     patients: Indices
@@ -61,6 +63,7 @@ def admitted_rows(work: ModelWork) -> Indices:
 
 
 def example_ids(work: ModelWork) -> Indices:
+    """Of the training split. An example has the same id at whichever hospital holds it."""
     return work.shard.examples.ids[work.rows("train")]
 
 

@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 
 
 class SiteSettings(BaseModel):
+    """Where a hospital keeps things. Large inputs are mapped from the disk of `inbox`."""
+
     identity: Path
     database_url: str
     inbox: Path
@@ -36,6 +38,8 @@ class SiteSettings(BaseModel):
 
 
 class Site:
+    """The shards in a hospital's database, and its cache of what was made from them."""
+
     def __init__(self, settings: SiteSettings) -> None:
         self.settings = settings
         self.identity = Identity.read(settings.identity)

@@ -30,6 +30,8 @@ class Pull:
 
 @dataclass(frozen=True)
 class Fitted:
+    """What a round of training gives beside the weights. `loss` is the mean over its steps."""
+
     loss: float
     gradients: Tensors
     """The mean uncorrected gradient of each corrected parameter. Under plain SGD this equals
@@ -37,6 +39,7 @@ class Fitted:
 
 
 def fit(network: nn.Module, data: TrainingSet, pull: Pull, work: ModelWork) -> Fitted:
+    """Train the network in place for one round, on batches that follow from the run's seed."""
     options = work.model.settings
     assert isinstance(options, NeuralOptions)
     parameters = unfreeze(network, work.job.spec.frozen)
@@ -84,7 +87,8 @@ def example_losses(
     network: nn.Module, inputs: Tensor, labels: Tensor, options: NeuralOptions
 ) -> Tensor:
     """Cross-entropy, unless the network has a method `loss(inputs, labels)` of its own."""
-    if own := getattr(network, "loss", None):
+    own = getattr(network, "loss", None)
+    if own:
         losses: Tensor = own(inputs, labels)
         return losses
     return nn.functional.cross_entropy(
@@ -104,6 +108,7 @@ def unfreeze(network: nn.Module, frozen: Sequence[str]) -> dict[str, nn.Paramete
 def optimizer_for(
     parameters: list[nn.Parameter], options: NeuralOptions, round: int
 ) -> torch.optim.Optimizer:
+    """A new optimiser, at the learning rate that has decayed until this round."""
     rate = options.learning_rate * options.learning_rate_decay ** (round - 1)
     groups = [
         {"params": [p for p in parameters if (p.ndim > 1) == matrices], "weight_decay": decay}

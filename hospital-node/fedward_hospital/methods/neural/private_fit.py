@@ -64,6 +64,7 @@ def fit_privately(
     proximal_mu: float,
     work: ModelWork,
 ) -> None:
+    """Train the network in place for the run's private steps. Not even a loss comes out."""
     options, spec = work.model.settings, work.job.spec
     assert isinstance(options, NeuralOptions)
     assert spec.privacy
