@@ -7,15 +7,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import Engine, Row, Select, Table, Text, cast, select
 
 from fedward.arrays import Integers
 from fedward.dataset import SPLITS, UNKNOWN, Description, Placement, SplitName
 from fedward.spec.run import Fold
 from fedward_db.shard import tables
-
-Indices = NDArray[np.int64]
 
 FOLD_VALIDATION_EVERY = 7
 """In a fold, one training patient in seven validates: about the default 15%."""

@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from fedward.arrays import Floats
-from fedward_data.shard.reader import Indices
+from fedward.arrays import Floats, Integers
 
 Inputs = NDArray[np.float32]
 
@@ -15,7 +14,7 @@ MAX_DONORS = 5_000
 BLOCK = 1024
 
 
-def lots(ids: Indices, rng: np.random.Generator) -> Floats:
+def lots(ids: Integers, rng: np.random.Generator) -> Floats:
     """A number in [0, 1) for each example that does not depend on who else is at its hospital."""
     # The output function of SplitMix64 (Steele et al., 2014).
     mixed = ids.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + rng.bit_generator.random_raw()
@@ -45,7 +44,7 @@ def knn_filled(
 
 
 def smote(
-    positives: Inputs, seeds: Indices, numeric: int, neighbours: int, rng: np.random.Generator
+    positives: Inputs, seeds: Integers, numeric: int, neighbours: int, rng: np.random.Generator
 ) -> Inputs:
     """A new row from each seed, part of the way to a near positive (Chawla et al., 2002).
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fedward.arrays import Integers
 from fedward.models.encoding import Encoding
 from fedward.protocol.job import ALL, seeded
 from fedward_data.inputs import Inputs
-from fedward_data.shard.reader import Indices
 from fedward_hospital.methods.resampling import knn_filled, lots, smote
 from fedward_hospital.node.model_work import ModelWork
 
@@ -19,8 +19,8 @@ class TrainingSet:
     """Each field has an entry for each training row, resampled ones included."""
 
     inputs: Inputs
-    labels: Indices
-    patients: Indices
+    labels: Integers
+    patients: Integers
     weights: NDArray[np.float32] | None
     """`None` if all weigh the same."""
 
@@ -37,7 +37,7 @@ def training_set(work: ModelWork, example_weights: dict[str, list[float]]) -> Tr
     )
 
 
-def training_rows(work: ModelWork) -> Indices:
+def training_rows(work: ModelWork) -> Integers:
     """The place in the training split of each row that `prepare` leaves or makes.
 
     The rows of SMOTE come last, each at the place of the row that it is made from.
@@ -53,7 +53,7 @@ def training_rows(work: ModelWork) -> Indices:
     return np.concatenate([kept, np.repeat(rows[positive], copies)])
 
 
-def admitted_rows(work: ModelWork) -> Indices:
+def admitted_rows(work: ModelWork) -> Integers:
     """The places in the training split of the rows that the preparation is fitted to."""
     rows = work.rows("train")
     if work.job.spec.prepare.missing != "drop":
@@ -62,19 +62,19 @@ def admitted_rows(work: ModelWork) -> Indices:
     return np.flatnonzero(complete[rows])
 
 
-def example_ids(work: ModelWork) -> Indices:
+def example_ids(work: ModelWork) -> Integers:
     """Of the training split. An example has the same id at whichever hospital holds it."""
     return work.shard.examples.ids[work.rows("train")]
 
 
-def _inputs(work: ModelWork, rows: Indices) -> Inputs:
+def _inputs(work: ModelWork, rows: Integers) -> Inputs:
     prepare = work.job.spec.prepare
     if prepare.missing == "keep" and not prepare.undersample and not prepare.smote:
         return work.inputs("train")
     return work.cached(("resampled", work.job.key), lambda: _resampled(work, rows))
 
 
-def _resampled(work: ModelWork, rows: Indices) -> NDArray[Any]:
+def _resampled(work: ModelWork, rows: Integers) -> NDArray[Any]:
     spec, numeric = work.job.spec, Encoding.of(work.model).numeric
     rng = seeded(spec.seed, 0, work.site.name, "neighbours")
     real = np.unique(rows)
@@ -96,20 +96,20 @@ def _is_positive(work: ModelWork) -> NDArray[np.bool_]:
     return work.model.data.target.is_positive(_labels(work))
 
 
-def weight_groups(work: ModelWork) -> tuple[list[str], Indices]:
+def weight_groups(work: ModelWork) -> tuple[list[str], Integers]:
     """The groups that the run reweighs, and the group of each example in the training split."""
     return work.groups("train", work.job.spec.mitigation.reweigh or ALL)
 
 
 def _weights(
-    work: ModelWork, labels: Indices, by_group: dict[str, list[float]]
+    work: ModelWork, labels: Integers, by_group: dict[str, list[float]]
 ) -> NDArray[np.float32]:
     names, codes = weight_groups(work)
     table = [by_group.get(name, by_group[ALL]) for name in names]
     return np.array(table, np.float32)[codes, labels]
 
 
-def _labels(work: ModelWork) -> Indices:
+def _labels(work: ModelWork) -> Integers:
     labels = work.labels("train")
     if not work.conditions.flip_labels:
         return labels

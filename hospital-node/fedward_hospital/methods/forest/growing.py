@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.tree import DecisionTreeClassifier
 
+from fedward.arrays import Integers
 from fedward.models.cards.forest import ForestOptions
 from fedward.models.forest import LEAF, Forest, Schema
 from fedward.models.trees import BEYOND, Inputs
-from fedward_data.shard.reader import Indices
 from fedward_hospital.methods.training_set import TrainingSet
 
 MAX_CUTS = 1024
@@ -61,7 +61,7 @@ class Grower:
             splits &= enough[fitted.tree_.children_left] & enough[fitted.tree_.children_right]
         return self._as_arrays(fitted, splits)
 
-    def _patients_by_node(self, fitted: Any, rows: Indices) -> Indices:
+    def _patients_by_node(self, fitted: Any, rows: Integers) -> Integers:
         owners = csr_array((np.ones(len(rows)), (self._patients[rows], np.arange(len(rows)))))
         visits = owners @ fitted.decision_path(self._data.inputs[rows])
         return np.bincount(visits.nonzero()[1], minlength=fitted.tree_.node_count)
@@ -92,7 +92,7 @@ class Grower:
             schema=np.frombuffer(self._schema.digest, np.uint8),
         )
 
-    def _thresholds(self, columns: Indices, fitted: NDArray[np.float64]) -> NDArray[np.float32]:
+    def _thresholds(self, columns: Integers, fitted: NDArray[np.float64]) -> NDArray[np.float32]:
         """scikit-learn's are doubles, and infinite where they part missing values from the rest."""
         if self._cuts is not None:
             return np.asarray(self._cuts[columns, np.minimum(fitted, MAX_CUTS).astype(np.int64)])
@@ -100,7 +100,9 @@ class Grower:
         return np.where(nearest > fitted, np.nextafter(nearest, -BEYOND), nearest)
 
 
-def _coarsened(inputs: Inputs, patients: Indices, least: int) -> tuple[Inputs, NDArray[np.float32]]:
+def _coarsened(
+    inputs: Inputs, patients: Integers, least: int
+) -> tuple[Inputs, NDArray[np.float32]]:
     """How many of its column's cuts each value exceeds, and those cuts by column."""
     codes = np.full(inputs.shape, np.nan, np.float32, order="F")
     table = np.full((inputs.shape[1], MAX_CUTS + 1), BEYOND)

@@ -7,7 +7,7 @@ from math import sqrt
 import numpy as np
 from numpy.typing import NDArray
 
-from fedward.arrays import Floats
+from fedward.arrays import Floats, Integers
 from fedward.models.cards.forest import ForestOptions
 from fedward.models.forest import Forest
 from fedward.models.trees import Inputs
@@ -15,7 +15,6 @@ from fedward.stats.histogram import Histogram
 from fedward.stats.metrics.scores import auroc
 from fedward.stats.summary import Summary
 from fedward.targets import Target
-from fedward_data.shard.reader import Indices
 
 SURE = 1.645
 """Standard errors below chance, from which a publisher is distrusted: 5%, one-sided."""
@@ -26,8 +25,8 @@ class Validation:
     """A hospital's validation examples."""
 
     inputs: Inputs
-    labels: Indices
-    patients: Indices
+    labels: Integers
+    patients: Integers
     target: Target
 
     def contrasts(self) -> list[tuple[list[int], NDArray[np.bool_]]]:
@@ -80,7 +79,7 @@ def judge(
     return Judgement(scores, [name for name, each in sums.items() if mean_auroc(each) < limit])
 
 
-def chosen(scores: Floats, own: NDArray[np.bool_], options: ForestOptions) -> Indices:
+def chosen(scores: Floats, own: NDArray[np.bool_], options: ForestOptions) -> Integers:
     """Which trees make a hospital's forest, each once for each vote that it has.
 
     The hospital's own need not pass, and untested ones do.
@@ -92,7 +91,7 @@ def chosen(scores: Floats, own: NDArray[np.bool_], options: ForestOptions) -> In
     return np.repeat(kept, np.where(own[kept], options.own_votes, 1))
 
 
-def _chance_error(patients: Indices, positive: NDArray[np.bool_]) -> float:
+def _chance_error(patients: Integers, positive: NDArray[np.bool_]) -> float:
     """Of the AUROC of random scores (Mann and Whitney). A patient's rows count as one."""
     m, n = len(np.unique(patients[positive])), len(np.unique(patients[~positive]))
     return sqrt((m + n + 1) / (12 * m * n))

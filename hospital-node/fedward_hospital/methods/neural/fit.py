@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from fedward.arrays import Integers, Tensors
 from fedward.models.cards.options import NeuralOptions
 from fedward.models.model import in_layers
-from fedward_data.shard.reader import Indices
 from fedward_hospital.methods.neural.network import logits
 from fedward_hospital.methods.training_set import TrainingSet
 from fedward_hospital.node.model_work import ModelWork
@@ -139,7 +138,7 @@ def _batches(
         yield from np.array_split(order, count)
 
 
-def oversampled(is_positive: NDArray[np.bool_], rate: float, rng: np.random.Generator) -> Indices:
+def oversampled(is_positive: NDArray[np.bool_], rate: float, rng: np.random.Generator) -> Integers:
     """All rows, and positives again, in turn, until they number `rate` times the negatives."""
     rows, positives = np.arange(len(is_positive)), np.flatnonzero(is_positive)
     lacking = round(rate * (len(rows) - len(positives))) - len(positives)

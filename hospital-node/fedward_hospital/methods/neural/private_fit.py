@@ -16,12 +16,11 @@ from scipy.special import ndtri
 from torch import Tensor, nn
 from torch.func import functional_call, grad, vmap
 
-from fedward.arrays import Floats
+from fedward.arrays import Floats, Integers
 from fedward.errors import FedwardError
 from fedward.models.cards.options import NeuralOptions
 from fedward.models.encoding import Encoding
 from fedward.models.model import ModelInfo, in_layers
-from fedward_data.shard.reader import Indices
 from fedward_hospital.methods.neural.fit import example_losses, optimizer_for, unfreeze
 from fedward_hospital.methods.training_set import TrainingSet
 from fedward_hospital.node.model_work import ModelWork
@@ -112,11 +111,11 @@ def _usual_clip(model: ModelInfo) -> float:
     return math.sqrt(model.shape[0]) / 2 if Encoding.of(model).scaling else 1.0
 
 
-def _some(rows: Indices, rng: np.random.Generator) -> Indices:
+def _some(rows: Integers, rng: np.random.Generator) -> Integers:
     return rows if len(rows) <= EXAMPLES_EACH else rng.choice(rows, EXAMPLES_EACH, replace=False)
 
 
-def _pieces(batch: list[Indices], parameters: int, inputs: int) -> Iterator[list[Indices]]:
+def _pieces(batch: list[Integers], parameters: int, inputs: int) -> Iterator[list[Integers]]:
     """Patients with about as many examples go together, since each piece is padded."""
     batch, start = sorted(batch, key=len, reverse=True), 0
     while start < len(batch):
@@ -126,7 +125,10 @@ def _pieces(batch: list[Indices], parameters: int, inputs: int) -> Iterator[list
 
 
 def _gradients(
-    loss: _PatientLoss, parameters: dict[str, nn.Parameter], data: TrainingSet, piece: list[Indices]
+    loss: _PatientLoss,
+    parameters: dict[str, nn.Parameter],
+    data: TrainingSet,
+    piece: list[Integers],
 ) -> dict[str, Tensor]:
     """Of each parameter, by patient. Under `vmap`, no layer can mix one patient with another."""
     if not piece:
