@@ -87,9 +87,9 @@ def with_scores(summary: Summary, fine: Histogram, coarse: Histogram | None) -> 
         if metric.reads == "sums":
             continue
         values = np.full(REPLICATES + 1, np.nan)
-        values[0] = metric.function(Summary({}, fine))[0]
+        values[0] = metric.function(Summary({}, fine, resampled=True))[0]
         if coarse and metric.reads == "ranks":
-            rough = metric.function(Summary({}, coarse))
+            rough = metric.function(Summary({}, coarse, resampled=True))
             values[1:] = np.clip(rough[1:] - rough[0] + values[0], *metric.bounds)
         from_scores[metric.name] = values
     return replace(summary, from_scores=from_scores)
@@ -122,6 +122,7 @@ def unpack(data: bytes) -> dict[str, Tallies]:
             {name: array[k] for name, array in sums.items()},
             from_scores={name: array[k] for name, array in from_scores.items()},
             withheld=int(payload.values["withheld"][k]),
+            resampled=True,
         )
     return by_hospital
 

@@ -27,6 +27,8 @@ class Summary:
     """By name, the metrics that were read from a histogram which is not kept."""
     withheld: int = 0
     """How many of the sites in this sum withheld their part."""
+    resampled: bool = False
+    """Whether it is an assessment's, and not a round's."""
 
     @classmethod
     def sum(cls, parts: Sequence[Self]) -> Self:
@@ -48,6 +50,7 @@ class Summary:
             Histogram.sum(histograms) if histograms else None,
             from_scores,
             sum(part.withheld for part in parts),
+            first.resampled,
         )
 
     def __getitem__(self, name: str) -> NDArray[Any]:
@@ -57,11 +60,6 @@ class Summary:
     def examples(self) -> int:
         """In the data itself."""
         return int(self["examples"][0])
-
-    @property
-    def resampled(self) -> bool:
-        """Whether it is an assessment's, and not a round's."""
-        return "loss" not in self.sums
 
     @property
     def scores(self) -> Histogram:

@@ -276,7 +276,7 @@ class Classes:
         hits, actual, predicted = np.split(table[:, :-1], 3, axis=1)
         sums = {"hits": hits, "actual": actual, "predicted": predicted}
         sums |= {"examples": actual.sum(1), "squared_error": table[:, -1]}
-        return Summary(sums, withheld=int(withheld))
+        return Summary(sums, withheld=int(withheld), resampled=True)
 
     # Metrics
 
@@ -300,7 +300,7 @@ class Classes:
             return []
         # The summaries take the place of replicates, so that each metric is computed once for all.
         stacked = {name: np.concatenate([s[name] for s in summaries]) for name in summaries[0].sums}
-        together = self._with_outcomes(stacked)
+        together = self._with_outcomes(Summary(stacked))
         columns: dict[str, list[Any]] = {}
         for metric in IN_ROUNDS:
             if metric.reads != "sums" and not self.positive:
@@ -326,7 +326,7 @@ class Classes:
         """Each class against the rest, in a round. With two classes that would say nothing new."""
         if self.width <= 2:
             return {}
-        counts = Classes(self.names)._with_outcomes(dict(summary.sums))
+        counts = Classes(self.names)._with_outcomes(summary)
         classes = Summary({name: counts[name].T for name in COUNTS})
         recall, precision, f1 = (
             _listed(METRICS[name].function(classes)) for name in ("recall", "precision", "f1")
@@ -344,7 +344,7 @@ class Classes:
 
     def replicates(self, summary: Summary) -> dict[str, Replicates]:
         """An assessment's metrics, by name."""
-        counts = self._with_outcomes(dict(summary.sums))
+        counts = self._with_outcomes(summary)
         patients = {"everyone": effective_patients(summary["examples"])}
         if self.positive:
             negatives, positives = map(effective_patients, summary["actual"].T)
@@ -361,8 +361,9 @@ class Classes:
             found[metric.name] = Replicates(metric, values, rests_on)
         return found
 
-    def _with_outcomes(self, sums: Tensors) -> Summary:
+    def _with_outcomes(self, summary: Summary) -> Summary:
         """Add what metrics read: `correct`, and the four counts by replicate and outcome."""
+        sums = summary.sums
         if "confusion" in sums:
             on_side = np.eye(self.sides, dtype=np.int64)[self.side_of]
             confusion = on_side.T @ sums["confusion"] @ on_side
@@ -378,7 +379,8 @@ class Classes:
         fp = predicted[:, outcomes] - tp
         fn = actual[:, outcomes] - tp
         tn = sums["examples"][:, None] - tp - fp - fn
-        return Summary(sums | {"correct": hits.sum(1), "tp": tp, "fp": fp, "fn": fn, "tn": tn})
+        counts = {"correct": hits.sum(1), "tp": tp, "fp": fp, "fn": fn, "tn": tn}
+        return replace(summary, sums={**sums, **counts})
 
 
 def _listed(values: Floats) -> list[float | None]:

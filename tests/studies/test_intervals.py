@@ -43,7 +43,7 @@ def tally(labels, scores, weights, threshold=0.75):
     occupied = np.flatnonzero(negatives[0] + positives[0])
     fine = Histogram(occupied, negatives[:1, occupied], positives[:1, occupied])
     coarse = Histogram(np.arange(len(EDGES) + 1), negatives, positives)
-    return with_scores(Summary(sums), fine, coarse)
+    return with_scores(Summary(sums, resampled=True), fine, coarse)
 
 
 def replicates(*examples):

@@ -31,10 +31,22 @@ METRICS = [Metric("ber", "balanced error", balanced_error, direction=-1, has_gap
 """
 
 
+def package_with(text, folder):
+    package = shutil.copytree(Path(fedward.__file__).parent, folder / "code" / "fedward")
+    (package / "stats" / "metrics" / "ber.py").write_text(text)
+    return package
+
+
+def test_a_new_metric_cannot_replace_another(tmp_path):
+    package = package_with(NEW_FILE.replace('"ber"', '"auroc"'), tmp_path)
+    line = [sys.executable, "-c", "import fedward.stats.metrics"]
+    done = subprocess.run(line, cwd=package.parent, capture_output=True, text=True)
+    assert 'cannot be called "auroc"' in done.stderr
+
+
 @pytest.mark.slow
 def test_one_new_file_gives_a_metric_everywhere(tmp_path):
-    package = shutil.copytree(Path(fedward.__file__).parent, tmp_path / "code" / "fedward")
-    (package / "stats" / "metrics" / "ber.py").write_text(NEW_FILE)
+    package = package_with(NEW_FILE, tmp_path)
     experiment = {
         "hospitals": 2,
         "dataset": json.loads(json.dumps(dataset("ward", patients(900), tmp_path), default=str)),

@@ -6,11 +6,13 @@ If it has a direction, it can also be a run's `best_by` and a study's `metric`.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal
 
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from fedward.arrays import Floats
+from fedward.errors import FedwardError
 from fedward.stats.summary import Summary
 from fedward.system.discovery import collect
 
@@ -49,9 +51,12 @@ class Metric:
         return self.direction * value
 
 
-METRICS: dict[str, Metric] = {
-    metric.name: metric for metrics in collect(__name__, "METRICS") for metric in metrics
-}
+COUNTS = ("tp", "fp", "fn", "tn")
+METRICS: dict[str, Metric] = {}
+for _metric in chain(*collect(__name__, "METRICS")):
+    if _metric.name in (*METRICS, *COUNTS, "examples", "withheld"):
+        raise FedwardError(f'a metric cannot be called "{_metric.name}": that name is taken')
+    METRICS[_metric.name] = _metric
 
 # The REST API promises these names in this order. Any other metric follows them in each list.
 _RATES = ["recall", "precision", "f1"]
@@ -70,7 +75,6 @@ HEADLINE = [METRICS[name] for name in _RATES]
 """Shown as each round ends."""
 MAIN = [METRICS[name] for name in (*_RATES, "accuracy", *_AREAS, *_OTHERS)]
 """Shown in tables of runs."""
-COUNTS = ("tp", "fp", "fn", "tn")
 
 if TYPE_CHECKING:
     Metrics = dict[str, Any]

@@ -19,7 +19,7 @@ from fedward_data.sources.table.cohort import tested_rows
 from fedward_data.sources.table.files import SITE
 from fedward_data.sources.table.groups import Attribute, attribute, group, is_age, is_sex
 from fedward_data.sources.table.identifiers import patient_keys
-from fedward_data.sources.table.labels import YES, Classes, classes
+from fedward_data.sources.table.labels import YES, LabelCoding, classes
 from fedward_data.sources.table.sheet import Column, Mask, Sheet, fold
 
 Texts = NDArray[np.object_]
@@ -33,7 +33,7 @@ class ImageCohort:
     """`site`, `file`, `patient`, `label`, `left_out` (a reason) and, if it is given, `test`."""
     attributes: pd.DataFrame
     groups: list[str]
-    classes: Classes
+    classes: LabelCoding
 
 
 def gather(
@@ -59,7 +59,7 @@ def gather(
     if found.positive and found.names[1] in YES:
         # Named after the finding, so that sites that load apart agree however they write "yes".
         name = chest.finding_name(str(source.label))
-        found = Classes([f"not {name}", name], found.positive, found.of_value)
+        found = LabelCoding([f"not {name}", name], found.positive, found.of_value)
 
     listings = [listing for _, listing in sites.values()]
     attributes = pd.concat([_groups(each, source) for each in listings], ignore_index=True)

@@ -14,7 +14,7 @@ from fedward_data.sources.table.dates import days
 from fedward_data.sources.table.features import Feature
 from fedward_data.sources.table.files import SITE
 from fedward_data.sources.table.groups import Attribute, attribute, group, usual_groups
-from fedward_data.sources.table.labels import Classes, classes
+from fedward_data.sources.table.labels import LabelCoding, classes
 from fedward_data.sources.table.leaks import gives_away
 from fedward_data.sources.table.roles import Roles, assign_roles, choose_features, patients
 from fedward_data.sources.table.sheet import Codes, Column, Mask, Sheet, flags, quoted
@@ -33,7 +33,7 @@ class TableCohort:
     """Indices into `keys`."""
     tests: Mask | None
     outcomes: Categories
-    classes: Classes
+    classes: LabelCoding
     labels: Integers
     features: list[Feature]
     unused: dict[str, str]

@@ -25,7 +25,7 @@ NO, YES = map(set, zip(*ANSWERS, strict=True))
 
 
 @dataclass(frozen=True)
-class Classes:
+class LabelCoding:
     """The classes that a label's values fall into. `positive` indexes `names`."""
 
     names: list[str]
@@ -34,13 +34,13 @@ class Classes:
     """The class of each of the column's categories."""
 
 
-def classes(column: str, values: Categories, positive: Sequence[str]) -> Classes:
+def classes(column: str, values: Categories, positive: Sequence[str]) -> LabelCoding:
     """Two classes if `positive` or the values tell what to find, and else one for each value."""
     found = set(values.names)
     wanted = canonical_texts(positive) or obvious_positive(values.names)
     if not wanted:
         _refuse_unless_classes(column, values)
-        return Classes(values.names, [], np.arange(len(found)))
+        return LabelCoding(values.names, [], np.arange(len(found)))
 
     name = " or ".join(sorted(set(wanted)))
     opposites = [yes if name == no else no for no, yes in PAIRS if name in (no, yes)]
@@ -48,7 +48,7 @@ def classes(column: str, values: Categories, positive: Sequence[str]) -> Classes
     for synonyms in (YES, NO):
         if name in synonyms and found <= YES | NO:
             of_value = np.isin(values.names, list(synonyms)).astype(int)
-            return Classes([opposites[0], name], [1], of_value)
+            return LabelCoding([opposites[0], name], [1], of_value)
     if not is_positive.any() and len(found) > 1:
         raise FedwardError(
             f'positive: label "{column}" has no value {quoted(positive)}. It has '
@@ -56,7 +56,7 @@ def classes(column: str, values: Categories, positive: Sequence[str]) -> Classes
         )
     rest = {value for value, hit in zip(values.names, is_positive, strict=True) if not hit}
     negative = next((each for each in opposites if rest <= {each}), f"not {name}")
-    return Classes([negative, name], [1], is_positive.astype(np.int64))
+    return LabelCoding([negative, name], [1], is_positive.astype(np.int64))
 
 
 def obvious_positive(values: Sequence[str]) -> list[str]:
