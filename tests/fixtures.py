@@ -8,12 +8,14 @@ import pytest
 
 from benchmarks.postgres import postgres_server
 from fedward.dataset import REFERENCE, hospital_names
+from fedward.link.programs import listening
 from fedward.models.methods.averaging import AVERAGING
 from fedward.spec.experiment import Experiment, data_dir
 from fedward_cli.launch import delivery
 from fedward_cli.launch.embedded import Embedded, embedded
 from fedward_db.engine import open_database
 from fedward_hospital.node.site import Site, SiteSettings
+from tests.in_process import in_process
 
 SMALL_ECG = {
     "name": "synthetic-ecg",
@@ -66,6 +68,17 @@ def running_federation(root, hospitals=5, preload=AVERAGING.preloads, database_u
         yield Federation(federation)
 
 
+@contextmanager
+def federation_in_process(root, hospitals=5, **options):
+    """For tests of algorithms. Those of the link or of processes take `running_federation`."""
+    sites = [*hospital_names(hospitals), REFERENCE]
+    with in_process(root, sites, **options) as federation:
+        client = federation.client
+        eventually(lambda: listening(client.url.removeprefix("http://")))
+        eventually(lambda: sum(each.online for each in client.hospitals(True)) == len(sites))
+        yield Federation(federation)
+
+
 def eventually(check, seconds=60):
     """The first true result of `check`. The limit only ends a test that would hang."""
     started = time.monotonic()
@@ -79,16 +92,7 @@ def eventually(check, seconds=60):
 @pytest.fixture(scope="session")
 def federation(tmp_path_factory):
     """Five hospitals that hold "synthetic-ecg". Tests share it, so they load under new names."""
-    with running_federation(tmp_path_factory.mktemp("home")) as running:
-        running.load(SMALL_ECG)
-        yield running
-
-
-@pytest.fixture(scope="session")
-def forgetful_federation(tmp_path_factory):
-    """Like `federation`, but its hospitals clear their caches before every message."""
-    preload = [*AVERAGING.preloads, "tests.forgetful"]
-    with running_federation(tmp_path_factory.mktemp("forgetful"), preload=preload) as running:
+    with federation_in_process(tmp_path_factory.mktemp("home")) as running:
         running.load(SMALL_ECG)
         yield running
 

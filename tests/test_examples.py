@@ -4,8 +4,10 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+from fedward.dataset import REFERENCE
 from fedward.models.choices import chosen_model
 from fedward.study_client import Studies
 from fedward_cli.launch import delivery
@@ -43,8 +45,17 @@ def test_an_example_loads_and_trains(federation, load, file):
     settings = experiment.run.model_dump(mode="json", exclude_unset=True)
     shorter = {key: value for key, value in SHORTER.items() if key in card.options.model_fields}
     settings |= {"rounds": 1, "model": settings.get("model", {}) | shorter}
-    _, (stored,) = federation.train(name, **settings)
-    assert 0 <= stored.metrics["accuracy"] <= 1
+    run, (stored,) = federation.train(name, **settings)
+
+    held = federation.client.dataset(name)
+    holdings = held.hospitals | {REFERENCE: held.reference}
+    tested = {site: holdings[site].by_split["test"].examples for site in run.evaluate_at}
+    assert {site: each["examples"] for site, each in stored.by_hospital.items()} == tested
+    assert np.sum(stored.confusion) == sum(tested.values()) > 0
+    assert stored.trained_at == run.train_at
+    # Scores that are all the same, as from a model that never trained, give exactly 0.5.
+    assert stored.metrics["auroc"] != 0.5
+    assert np.isfinite(stored.metrics["loss"])
 
 
 def simulate(name, home):
@@ -53,12 +64,14 @@ def simulate(name, home):
     return json.loads(output)["rounds"][-1]["metrics"]
 
 
+@pytest.mark.full
 def test_five_hospitals_detect_arrhythmia_in_all_of_ds4(tmp_path):
     metrics = simulate("ecg-mitbih", tmp_path)
     assert metrics["examples"] == 29_359
     assert metrics["f1"] >= 0.80
 
 
+@pytest.mark.full
 def test_four_icus_predict_mortality_in_set_b(tmp_path):
     metrics = simulate("icu-challenge-2012", tmp_path)
     assert metrics["examples"] == 4000

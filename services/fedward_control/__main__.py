@@ -15,6 +15,7 @@ def serve(settings: Settings) -> None:
         create_app(settings),
         host=settings.host,
         port=settings.port,
+        ws="none",
         log_config=None,
         access_log=False,
         timeout_keep_alive=75,

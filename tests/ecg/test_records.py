@@ -130,8 +130,7 @@ SAMPLES = {
 
 @pytest.fixture
 def samples():
-    if not (data_dir() / "wfdb-samples").is_dir():
-        pytest.skip("needs wfdb-python's sample-data in FEDWARD_DATA_DIR/wfdb-samples")
+    """wfdb-python's sample-data."""
     return data_dir() / "wfdb-samples"
 
 

@@ -48,8 +48,8 @@ def test_generated_requests_find_no_server_error(postgres, tmp_path):
         assert len(client.runs()) > 2
 
 
-def test_fifty_clients_polling_a_run_get_no_error(federation):
-    client = federation.client
+def test_fifty_clients_polling_a_run_get_no_error(fragile):
+    client = fragile.client
     run = client.start("synthetic-ecg", model={"max_steps": 2}, rounds=100_000)
     paths = [f"/v1/runs/{run.id}", f"/v1/runs/{run.id}/rounds", "/v1/hospitals", "/v1/datasets"]
 

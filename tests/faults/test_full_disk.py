@@ -1,4 +1,3 @@
-import os
 import subprocess
 
 import pytest
@@ -7,7 +6,7 @@ from tests.fixtures import SMALL_ECG, running_federation
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.skipif(os.geteuid(), reason="only root can mount a small disk"),
+    pytest.mark.root,
 ]
 
 

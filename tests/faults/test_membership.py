@@ -5,7 +5,7 @@ from fedward.errors import FedwardError
 from fedward.link import stream
 from fedward_cli.launch import membership
 from fedward_cli.launch.home import Home
-from tests.federation.test_link import frames_for
+from tests.faults.test_link import frames_for
 from tests.fixtures import eventually
 
 

@@ -73,12 +73,12 @@ def test_the_threads_that_a_run_was_given_are_recorded_and_repeat_it(federation)
         federation.client.start("synthetic-ecg", threads={"hospital-9": 2})
 
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
-def test_a_gpu_that_is_not_there_fails_the_run_with_that_reason(federation):
+def test_a_gpu_that_is_not_there_fails_the_run_with_that_reason(federation, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     assert "the run has `device: cuda`, but" in federation.failure(device="cuda", rounds=1)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.gpu
 def test_a_gpu_trains_about_as_the_processor_does(federation):
     cpu, gpu = (federation.train(device=each, strategy="scaffold")[0] for each in ("cpu", "cuda"))
     assert gpu.metrics["auroc"] == pytest.approx(cpu.metrics["auroc"], abs=0.02)

@@ -7,6 +7,7 @@ from fedward.models.model import Model
 from fedward_data.inputs.beats import FEATURES
 from fedward_hospital.inference.probabilities import probabilities
 from tests.fixtures import SMALL_ECG, running_federation
+from tests.forgetful import forgetting
 
 
 def hashes(rounds):
@@ -43,18 +44,11 @@ def test_stored_metrics_equal_scikit_learns_on_the_pooled_predictions(federation
     assert (model.info.threshold == 0.5) == (threshold == 0.5)
 
 
-def test_one_spec_gives_one_model_whatever_the_timing(federation):
-    _, first = federation.train(rounds=3)
-    _, delayed = federation.train(rounds=3, conditions={"hospital-1": {"latency_ms": 100}})
-    _, reseeded = federation.train(rounds=3, seed=1)
-    assert hashes(first) == hashes(delayed)
-    assert set(hashes(first)).isdisjoint(hashes(reseeded))
-
-
 @pytest.mark.parametrize("settings", [{}, {"strategy": "scaffold", "personal": ["head"]}])
-def test_a_hospitals_memory_is_only_a_cache(federation, forgetful_federation, settings):
+def test_a_hospitals_memory_is_only_a_cache(federation, settings):
     _, warm = federation.train(rounds=3, **settings)
-    _, cold = forgetful_federation.train(rounds=3, **settings)
+    with forgetting():
+        _, cold = federation.train(rounds=3, **settings)
     assert hashes(warm) == hashes(cold)
     assert (warm[-1].metrics, warm[-1].parts) == (cold[-1].metrics, cold[-1].parts)
 

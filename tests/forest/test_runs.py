@@ -15,6 +15,7 @@ from fedward.payload import Payload
 from fedward_hospital.inference.probabilities import probabilities
 from fedward_hospital.store.models import stored_model
 from tests.fixtures import eventually, running_federation
+from tests.forgetful import forgetting
 from tests.tabular import tables
 
 SMALL = {"name": "forest", "trees": 8, "min_leaf": 10}
@@ -152,8 +153,9 @@ def test_kills_and_forgetting_change_neither_the_forests_nor_the_ledger(
     federation, wards, tmp_path
 ):
     settings = {"model": SMALL, "rounds": 6, "conditions": FLIPPED}
-    _, expected = federation.train(wards, **settings)
-    preload = ["fedward_hospital.tasks.forest", "tests.forgetful"]
+    with forgetting():
+        _, expected = federation.train(wards, **settings)
+    preload = ["fedward_hospital.tasks.forest"]
     with running_federation(tmp_path / "home", preload=preload) as other:
         client = other.client
         run = client.start(tables.load(other, tmp_path, wards, tables.admissions(4000)), **settings)

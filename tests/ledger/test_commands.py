@@ -10,7 +10,7 @@ from fedward.ledger.entries import Entry, sha256
 from fedward.ledger.export import Export
 from fedward.ledger.messages import LedgerStatus
 from fedward_cli.main import app
-from tests.fixtures import eventually, running_federation
+from tests.fixtures import eventually, federation_in_process
 from tests.ledger.parties import AUTHORITY, forked, honest
 from tests.tabular import tables
 
@@ -88,7 +88,7 @@ def test_verify_says_when_a_file_is_no_ledger(tmp_path, text):
 
 @pytest.mark.slow
 def test_hospitals_find_that_control_has_dropped_a_run(tmp_path):
-    with running_federation(tmp_path / "home", 2, ["fedward_hospital.tasks.forest"]) as federation:
+    with federation_in_process(tmp_path / "home", 2) as federation:
         home, forest = federation.embedded.home, {"name": "forest", "trees": 2}
         data = tables.load(federation, tmp_path, "d", tables.scores(2, rows=200), "patients")
         runs = [federation.train(data, model=forest)[0] for _ in range(2)]

@@ -145,8 +145,6 @@ def test_refusals_name_their_cause(mirror, tmp_path, monkeypatch):
 @pytest.mark.real_data
 def test_all_of_mitbih_passes_its_published_checksums(mirror, tmp_path):
     copy = data_dir() / "mitdb"
-    if not (copy / "SHA256SUMS.txt").exists():
-        pytest.skip("needs PhysioNet's SHA256SUMS.txt beside the records")
     mirror.files = contents(copy)
     folder = fetch(MITBIH, tmp_path, mirror.url)
     assert len(list(folder.iterdir())) == 48 * 3 + 2

@@ -1,23 +1,16 @@
 import pytest
 
-from fedward.models.methods.averaging import AVERAGING
-from tests.fixtures import running_federation
+from tests.fixtures import federation_in_process
 from tests.privacy.sites import LOGISTIC, with_markers
+from tests.privacy.wiretap import tap
 from tests.table.tables import ward
 from tests.table.test_own_data import load_everywhere
-
-PRELOAD = [
-    *AVERAGING.preloads,
-    "fedward_hospital.methods.neural.private_fit",
-    "fedward_data.inputs.frames",
-    "tests.privacy.wiretap",
-]
 
 
 @pytest.fixture(scope="session")
 def tapped(tmp_path_factory):
     """Four hospitals, each with a table of its own named "own". The first holds markers."""
-    with running_federation(tmp_path_factory.mktemp("tapped"), 4, PRELOAD) as federation:
+    with federation_in_process(tmp_path_factory.mktemp("tapped"), 4, wrap=tap) as federation:
         tables = {
             f"hospital-{n}": with_markers(ward(rows, seed=n), n, planted=n == 1)
             for n, rows in enumerate((1600, 200, 300, 240), 1)

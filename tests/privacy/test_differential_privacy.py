@@ -89,8 +89,9 @@ def test_an_empty_batch_gets_fresh_noise_of_the_right_size(monkeypatch):
     for _ in range(2):
         torch.manual_seed(0)
         np.random.seed(0)
-        found.append(step(cohort([1] * 10), nn.Linear(6, 1000), noise=2, clip=3, sample_rate=0.5))
+        found.append(step(cohort([1] * 10), nn.Linear(6, 20_000), noise=2, clip=3, sample_rate=0.5))
     assert kstest(found[0], norm(0, 2 * 3 / 5).cdf).pvalue > 1e-9
+    assert found[0].std() == pytest.approx(2 * 3 / 5, rel=0.012)  # six standard errors
     assert abs(np.corrcoef(*found)[0, 1]) < 0.1
 
 

@@ -111,14 +111,14 @@ def f1(federation):
     return f1
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @pytest.mark.parametrize("name", list(STRATEGIES)[1:])
 def test_with_its_defaults_each_strategy_ends_near_fedavg(f1, name):
     assert f1(name) > f1("fedavg") - 0.05
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("poison", ["noise", "reverse"])
+@pytest.mark.parametrize("poison", ["noise", pytest.param("reverse", marks=pytest.mark.full)])
 def test_one_poisoner_ruins_fedavg_and_no_robust_strategy(f1, poison):
     for other in (f1("fedavg"), *(f1(each, poison) for each in ("median", "trimmed-mean", "krum"))):
         assert f1("fedavg", poison) < other - 0.3
@@ -127,7 +127,7 @@ def test_one_poisoner_ruins_fedavg_and_no_robust_strategy(f1, poison):
 LOSES_MORE = pytest.mark.xfail(reason="it loses 0.12 of F1 here, and the goal is under 0.1")
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("strategy", "poison"),
     [

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fedward.dataset import REFERENCE
 from fedward.errors import FedwardError
-from tests.tabular import tables
+from tests.forgetful import forgetting
 from tests.tabular.tables import POOLED, model_of, on_training_rows
 
 FEW = {"name": "boosting", "trees_per_round": 3, "learning_rate": 0.3, "parallel_trees": 2}
@@ -59,8 +59,10 @@ def test_the_tree_is_scikit_learns(federation, request, dataset):
 
 
 @pytest.mark.parametrize("class_weighting", [0, 1])
+@pytest.mark.xgboost
 def test_boosting_is_xgboosts(federation, two_classes, class_weighting):
-    xgboost = pytest.importorskip("xgboost")
+    import xgboost  # a development dependency on Linux only
+
     model = FEW | ALL_OF_IT | {"depth": 3, "min_leaf": 0, "class_weighting": class_weighting}
     run, _ = federation.train(two_classes, model=model, rounds=3)
     inputs, labels, predicted = on_training_rows(federation, run)
@@ -78,14 +80,12 @@ def test_boosting_is_xgboosts(federation, two_classes, class_weighting):
     assert predicted == pytest.approx(theirs.predict_proba(inputs), abs=1e-4)
 
 
-def test_hospitals_that_forget_all_between_messages_grow_the_same_trees(
-    federation, forgetful_federation, admissions, tmp_path
-):
-    tables.load(forgetful_federation, tmp_path, admissions, tables.admissions())
+def test_hospitals_that_forget_all_between_messages_grow_the_same_trees(federation, admissions):
     model = FEW | {"trees_per_round": 2, "depth": 2}
     settings = {"model": model, "rounds": 2, "train_at": ["hospital-3", "hospital-4"]}
     settings["prepare"] = {"missing": "knn", "undersample": 2, "smote": 1}
-    _, forgetful = forgetful_federation.train(admissions, **settings)
+    with forgetting():
+        _, forgetful = federation.train(admissions, **settings)
     _, mindful = federation.train(admissions, **settings)
     assert hashes(forgetful) == hashes(mindful)
     assert (forgetful[1].exchanges, mindful[1].exchanges) == (5, 3)

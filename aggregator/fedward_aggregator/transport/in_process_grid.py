@@ -1,6 +1,7 @@
 """A Grid whose hospitals are ClientApps in this process. Each answers as it is asked."""
 
 from collections.abc import Iterable, Sequence
+from threading import Event
 from uuid import uuid4
 
 from flwr.app import Context, Message, RecordDict
@@ -18,6 +19,8 @@ class InProcessGrid(HospitalGrid):
     def __init__(self) -> None:
         super().__init__()
         flower.act_as_flower_process()
+        self.abandoned = Event()
+        """For the ClientApps: it is set once the current exchange needs no more replies."""
         self._apps: dict[str, ClientApp] = {}
         self._replies: dict[str, Message] = {}
 
@@ -47,7 +50,9 @@ class InProcessGrid(HospitalGrid):
         self, messages: Sequence[Message], timeout: float | None, turns: Turns[int] | None = None
     ) -> list[Message]:
         """All the replies, however long they take."""
+        self.abandoned = Event()
         return self.pull_messages(self.push_messages(messages))
 
     def interrupt(self) -> None:
-        """A run stops after the current exchange."""
+        """Tell the hospital that is at work, and those after it, to stop."""
+        self.abandoned.set()

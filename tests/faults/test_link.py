@@ -8,6 +8,7 @@ import pytest
 from fedward.api.hospitals import Advert
 from fedward.link import stream
 from fedward.link.identity import AGGREGATOR, Identity
+from tests.federation.test_results import hashes
 from tests.fixtures import eventually
 
 
@@ -33,20 +34,28 @@ STRANGERS = {
 
 
 @pytest.mark.parametrize("stranger", STRANGERS)
-def test_a_stranger_gets_nothing(federation, stranger):
-    home = federation.embedded.home
+def test_a_stranger_gets_nothing(fragile, stranger):
+    home = fragile.embedded.home
     with pytest.raises(grpc.RpcError) as refusal:
-        frames_for(federation, STRANGERS[stranger](home.authority(), home))
+        frames_for(fragile, STRANGERS[stranger](home.authority(), home))
     assert refusal.value.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.PERMISSION_DENIED)
-    assert [each.online for each in federation.client.hospitals()] == [True] * 5
+    assert [each.online for each in fragile.client.hospitals()] == [True] * 3
 
 
-def test_a_member_is_welcomed(federation):
-    home = federation.embedded.home
+def test_a_member_is_welcomed(fragile):
+    home = fragile.embedded.home
     guest = home.authority().issue("guest")
     (home.members / "guest.pem").write_bytes(guest.cert)
     try:
-        assert frames_for(federation, guest) == stream.WELCOME
+        assert frames_for(fragile, guest) == stream.WELCOME
     finally:
         (home.members / "guest.pem").unlink()
-        eventually(lambda: len(federation.client.hospitals()) == 5)
+        eventually(lambda: len(fragile.client.hospitals()) == 3)
+
+
+def test_one_spec_gives_one_model_whatever_the_timing(fragile):
+    _, first = fragile.train(rounds=3)
+    _, delayed = fragile.train(rounds=3, conditions={"hospital-1": {"latency_ms": 100}})
+    _, reseeded = fragile.train(rounds=3, seed=1)
+    assert hashes(first) == hashes(delayed)
+    assert set(hashes(first)).isdisjoint(hashes(reseeded))
