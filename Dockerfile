@@ -19,15 +19,20 @@ print(*p['build-system']['requires'], *p['project']['dependencies'], sep='\n')" 
 
 FROM system
 ENV PATH=/opt/fedward/bin:/usr/lib/postgresql/17/bin:$PATH \
-    VIRTUAL_ENV=/opt/fedward UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1
+    VIRTUAL_ENV=/opt/fedward UV_NO_CACHE=1
 ARG TORCH_BACKEND=cpu
 COPY constraints.txt /opt/build/
 COPY --from=requirements /requirements.txt /opt/build/
+# Triton is 1 GB, and needs a C compiler, which the image lacks. Containers cannot write bytecode,
+# so it is compiled here, but not for the libraries' tests, nor for plotly, of which only the script
+# is served. A library may hold a file for another Python, which does not compile.
 RUN cd /opt/build \
+ && echo triton > excludes.txt \
  && python3 -m venv /opt/fedward \
  && pip install --quiet --no-cache-dir --constraint constraints.txt uv \
  && uv pip install ${TORCH_BACKEND:+--torch-backend=$TORCH_BACKEND} \
-        --constraint constraints.txt --requirement requirements.txt
+        --constraint constraints.txt --excludes excludes.txt --requirement requirements.txt \
+ && { python -m compileall -qq -j 0 -x '/tests/|/plotly/' /opt/fedward/lib || true; }
 
 # A new volume takes its owner from the folder that it is mounted on.
 RUN useradd --uid 10001 --no-create-home --home-dir /fedward/tmp fedward \
@@ -42,7 +47,7 @@ COPY . /opt/build/source
 RUN cd /opt/build/source \
  && chmod -R a+rX . \
  && install docker/entry/* /usr/local/bin/ \
- && UV_COMPILE_BYTECODE=0 uv pip install --no-deps --no-build-isolation . \
+ && uv pip install --no-deps --no-build-isolation . \
  && python -m compileall -q /opt/fedward/lib/python3*/site-packages/fedward*
 
 USER fedward
