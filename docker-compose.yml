@@ -18,7 +18,7 @@ services:
       - control-db-socket:/fedward/socket
     healthcheck:
       test: [CMD, pg_isready, --quiet]
-      interval: 5s
+      interval: 10s
       start_period: 2m
 
   control:
@@ -42,7 +42,7 @@ services:
         - -c
         - exec 3<>/dev/tcp/127.0.0.1/8000 && printf 'GET /healthz HTTP/1.0\r\n\r\n' >&3
           && read -r _ status _ <&3 && [ "$$status" = 200 ]
-      interval: 3s
+      interval: 5s
       start_period: 5m
 
   aggregator:

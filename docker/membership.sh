@@ -17,8 +17,6 @@ request() {
         || fail "This folder already holds a federation or another hospital. Use a second checkout."
     read_choices
     check_docker
-    image=fedward:$(project_name)
-    previous_image=$(docker image ls --quiet "$image")
     build
     local pem file=docker-compose.hospital.yml
     pem=$(COMPOSE_FILE=$file tool --no-TTY certificates hospital request "$HOSPITAL" </dev/null)

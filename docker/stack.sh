@@ -23,15 +23,36 @@ project_name() {
     docker compose --file docker-compose.yml config --no-interpolate | sed -n 's/^name: //p' | tr -d \"
 }
 
+# digest_inputs SETTING...: a digest of these, and of the name and content of each file that the
+# build can see. A file that cannot be read counts by its error, and is the build's to report.
+digest_inputs() {
+    local digest
+    digest=$(command -v sha256sum || echo shasum) # macOS may have only the second
+    {
+        echo "$@"
+        find -L Dockerfile .dockerignore $(sed -n 's/^!//p' .dockerignore) \
+            -name __pycache__ -prune -o -type f -exec "$digest" {} + 2>&1 || true
+    } | LC_ALL=C sort | "$digest" | cut -d ' ' -f 1
+}
+
+# Sets $image, $previous_image and $inputs, and builds unless the image was made from those inputs.
 build() {
-    local base=${BASE_IMAGE:-debian:trixie-slim} quiet= backend=cpu
+    local base=${BASE_IMAGE:-debian:trixie-slim} quiet= backend=cpu built_from
     ((!gpu)) || backend= # PyPI's build has CUDA
+    backend=${TORCH_BACKEND-$backend}
     check_base_image "$base"
-    [ -z "$previous_image" ] || quiet=--quiet
+    inputs=$(digest_inputs "$(docker image inspect --format '{{.Id}}' "$base")" "$backend")
+    image=fedward:$(project_name)
+    previous_image=$(docker image ls --quiet "$image")
+    if [ -n "$previous_image" ]; then
+        built_from=$(docker image inspect --format '{{index .Config.Labels "fedward.inputs"}}' "$image")
+        [ "$built_from" != "$inputs" ] || return 0
+        quiet=--quiet
+    fi
     echo "Building the image (minutes at first, and after a change of libraries)."
     # Attestations would give each build a new id, and Compose would then replace every container.
-    BUILDX_NO_DEFAULT_ATTESTATIONS=1 docker build $quiet --tag "$image" \
-        --build-arg "BASE_IMAGE=$base" --build-arg "TORCH_BACKEND=${TORCH_BACKEND-$backend}" . >/dev/null \
+    BUILDX_NO_DEFAULT_ATTESTATIONS=1 docker build $quiet --tag "$image" --label "fedward.inputs=$inputs" \
+        --build-arg "BASE_IMAGE=$base" --build-arg "TORCH_BACKEND=$backend" . >/dev/null \
         || fail "The image could not be built; the cause is above." \
             "If download.pytorch.org is out of reach, take torch from PyPI: make up TORCH_BACKEND="
 }
@@ -94,8 +115,6 @@ up() {
     check_port "$port"
     federation=(--hospitals "$hospitals" --reference "$reference" --public-host "$public_host")
 
-    image=fedward:$(project_name)
-    previous_image=$(docker image ls --quiet "$image")
     build
     write_files
 
@@ -106,7 +125,7 @@ up() {
     if [ -n "$previous_image" ] && [ "$previous_image" != "$(docker image ls --quiet "$image")" ]; then
         docker image rm "$previous_image" >/dev/null 2>&1 || true # another stack may be using it
     fi
-    tool loader load --defaults --home /fedward/home
+    tool loader compose defaults --image "$inputs"
 
     cat <<END
 

@@ -1,3 +1,6 @@
+import os
+import shutil
+
 import pytest
 
 from tests.docker.stack import Stack
@@ -9,22 +12,17 @@ def fresh(tmp_path):
     return Stack(tmp_path)
 
 
-def started(folder, **settings):
-    stack = Stack(folder / "my project")
-    try:
-        stack.greeting = stack.make("up", **settings).stdout
-        yield stack
-    finally:
-        stack.remove()
+@pytest.fixture
+def docker_answers(tmp_path_factory, monkeypatch):
+    """For one test, makes one docker subcommand of a stack run a script instead."""
 
+    def replace(stack, subcommand, script):
+        program = tmp_path_factory.mktemp("bin") / "docker"
+        real = shutil.which("docker", path=stack.env["PATH"])
+        program.write_text(
+            f'#!/bin/sh\nif [ "$1" = {subcommand} ]; then {script}; else exec "{real}" "$@"; fi\n'
+        )
+        program.chmod(0o755)
+        monkeypatch.setitem(stack.env, "PATH", f"{program.parent}{os.pathsep}{stack.env['PATH']}")
 
-@pytest.fixture(scope="session")
-def stack(tmp_path_factory):
-    """Five running hospitals with the default data. A test leaves five running."""
-    yield from started(tmp_path_factory.mktemp("stack"), HOSPITALS=5)
-
-
-@pytest.fixture(scope="session")
-def small(tmp_path_factory):
-    """One hospital, for the tests that start containers again and again."""
-    yield from started(tmp_path_factory.mktemp("small"), HOSPITALS=1, REFERENCE=0)
+    return replace

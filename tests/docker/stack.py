@@ -5,6 +5,7 @@ import os
 import secrets
 import socket
 import subprocess
+from contextlib import contextmanager
 
 import httpx
 from dotenv import dotenv_values
@@ -89,6 +90,9 @@ class Stack:
     def online(self):
         return {h["name"] for h in self.api("hospitals")["items"] if h["online"]}
 
+    def datasets(self):
+        return {dataset["name"] for dataset in self.api("datasets")["items"]}
+
     def rounds(self, run):
         """The rounds of a run, once it has completed."""
         ended = ("completed", "failed", "cancelled")
@@ -99,3 +103,14 @@ class Stack:
     def remove(self):
         self.make("erase")
         self.command("docker", "image", "rm", f"fedward:{self.project}", check=False)
+
+
+@contextmanager
+def running_stack(folder, **settings):
+    """A stack after its first `make up`, whose output is its `greeting`."""
+    stack = Stack(folder / "my project")
+    try:
+        stack.greeting = stack.make("up", **settings).stdout
+        yield stack
+    finally:
+        stack.remove()

@@ -1,7 +1,5 @@
 """What stops `make up` names its cause and its fix, and leaves nothing behind."""
 
-import os
-import shutil
 import socket
 
 import pytest
@@ -11,27 +9,10 @@ pytestmark = pytest.mark.docker
 
 @pytest.fixture(autouse=True)
 def nothing_is_left(fresh):
-    before, env = set(fresh.folder.rglob("*")), dict(fresh.env)
+    before = set(fresh.folder.rglob("*"))
     yield
-    fresh.env = env
     assert set(fresh.folder.rglob("*")) == before
     assert fresh.owned("container", "--all") + fresh.owned("volume") + fresh.owned("network") == []
-
-
-@pytest.fixture
-def docker_answers(fresh, tmp_path_factory):
-    """Makes one docker subcommand run a script instead."""
-
-    def replace(subcommand, script):
-        program = tmp_path_factory.mktemp("bin") / "docker"
-        real = shutil.which("docker")
-        program.write_text(
-            f'#!/bin/sh\nif [ "$1" = {subcommand} ]; then {script}; else exec "{real}" "$@"; fi\n'
-        )
-        program.chmod(0o755)
-        fresh.env["PATH"] = f"{program.parent}{os.pathsep}{fresh.env['PATH']}"
-
-    return replace
 
 
 @pytest.mark.parametrize("count", ["0", "51", "five", "-1", "2.5", "18446744073709551621"])
@@ -45,14 +26,14 @@ def test_a_stopped_engine(fresh):
 
 
 def test_a_missing_compose_plugin(fresh, docker_answers):
-    docker_answers("compose", "exit 1")
+    docker_answers(fresh, "compose", "exit 1")
     message = fresh.refusal("up")
     assert "Compose plugin is missing" in message
     assert "Install it" in message
 
 
 def test_more_hospitals_than_memory_holds(fresh, docker_answers):
-    docker_answers("info", f"echo {8 * 2**30}")
+    docker_answers(fresh, "info", f"echo {8 * 2**30}")
     assert "has 8192 MiB. 11 fit: make up HOSPITALS=11" in fresh.refusal("up", HOSPITALS=12)
     assert "12 fit" in fresh.refusal("up", HOSPITALS=20, REFERENCE=0)
     assert "5 fit" in fresh.refusal("up", HOSPITALS=6, RUNTIME="superlink")

@@ -12,6 +12,7 @@ steps = typer.Typer()
 app.add_typer(steps, name="compose", hidden=True)
 
 Count = Annotated[int, typer.Option()]
+HomeFolder = Annotated[Path, typer.Option(envvar="FEDWARD_HOME")]
 
 
 @steps.command()
@@ -48,16 +49,23 @@ def files(
 
 @steps.command()
 def certificates(
-    home: Annotated[Path, typer.Option(envvar="FEDWARD_HOME")],
-    hospitals: Count,
-    reference: Count,
-    public_host: str = "",
+    home: HomeFolder, hospitals: Count, reference: Count, public_host: str = ""
 ) -> None:
     """Give each site an identity, and admit exactly those sites."""
     from fedward_cli.launch.home import Home
 
     Home(home).prepare(_sites(hospitals, reference))
     Home(home).certify_gateway([public_host] if public_host else [])
+
+
+@steps.command()
+def defaults(home: HomeFolder, image: Annotated[str, typer.Option()]) -> None:
+    """Load the generated data sets, unless the sites hold those that this image gave them."""
+    from fedward.client import Client
+    from fedward_cli.launch.default_data import ensure_loaded
+    from fedward_cli.launch.home import Home
+
+    ensure_loaded(Home(home), Client.find(home), image)
 
 
 @steps.command()

@@ -12,11 +12,19 @@ pytestmark = pytest.mark.docker
 OWN_DATA = "dataset: {name: synthetic-own, source: {kind: synthetic-ecg, patients: 30, minutes: 1}}"
 
 
+@pytest.fixture(scope="module")
+def port(small):
+    """Where the aggregator is published until the last test here has ended."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    yield port
+    small.make("up", RUNTIME="warm", PUBLISH="")
+    assert not small.containers()["aggregator"]["HostConfig"]["PortBindings"]
+
+
 @pytest.fixture
-def join(small, fresh):
+def join(small, fresh, port):
     def join(runtime):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
         small.make("up", RUNTIME=runtime, PUBLISH=f"127.0.0.1:{port}", PUBLIC_HOST="localhost")
         fresh.make("request", HOSPITAL=(name := f"st-marys-{runtime}"))
         shutil.copy(fresh.folder / f"{name}.request", small.folder)
@@ -29,17 +37,17 @@ def join(small, fresh):
     fresh.env["HOSPITAL_NETWORK"] = "host"
     yield join
     fresh.remove()
-    small.make("up", RUNTIME="warm", PUBLISH="")
-    assert not small.containers()["aggregator"]["HostConfig"]["PortBindings"]
 
 
 def test_a_hospital_joins_trains_on_its_own_data_and_is_revoked(small, fresh, join):
     name = join("warm")
     (fresh.folder / "own.yaml").write_text(OWN_DATA)
+    policy = fresh.folder / "policies" / name / "policy.yaml"
+    policy.write_text("releases: [counts, statistics, histograms]")
     fresh.make("hospital-load", SPEC="own.yaml")
-    eventually(lambda: "synthetic-own" in [d["name"] for d in small.api("datasets")["items"]])
+    eventually(lambda: "synthetic-own" in small.datasets())
 
-    run = small.api("runs", {"dataset": "synthetic-own", "rounds": 1})["id"]
+    run = small.api("runs", {"dataset": "synthetic-own", "model": "tree"})["id"]
     assert small.rounds(run)[0]["trained_at"] == [name]
     small.make("revoke", HOSPITAL=name)
     eventually(lambda: "not a member" in fresh.compose("logs"))

@@ -34,18 +34,14 @@ def spec(tmp_path):
     return write
 
 
-def names(stack):
-    return {dataset["name"] for dataset in stack.api("datasets")["items"]}
-
-
 def test_a_source_beside_the_file(stack, records, spec):
     stack.make("load", SPEC=spec("beside", "../ward 7/records"))
-    assert "beside" in names(stack)
+    assert "beside" in stack.datasets()
 
 
 def test_a_source_at_an_absolute_path(stack, records, spec):
     stack.make("load", SPEC=spec("absolute", records))
-    assert "absolute" in names(stack)
+    assert "absolute" in stack.datasets()
 
 
 def test_a_source_linked_from_a_relative_data_folder(stack, records, spec, tmp_path):
@@ -53,11 +49,11 @@ def test_a_source_linked_from_a_relative_data_folder(stack, records, spec, tmp_p
     (data / "linked").symlink_to(records)
     relative = os.path.relpath(data, stack.folder)
     stack.make("load", SPEC=spec("linked", "linked"), FEDWARD_DATA_DIR=relative)
-    assert "linked" in names(stack)
+    assert "linked" in stack.datasets()
 
 
 def test_bad_input_is_refused_and_leaves_nothing(stack, records, spec):
-    before = names(stack)
+    before = stack.datasets()
 
     file = spec("bad", "absent")
     assert f"looked for {file.parent}/absent" in stack.refusal("load", SPEC=file)
@@ -74,7 +70,7 @@ def test_bad_input_is_refused_and_leaves_nothing(stack, records, spec):
     assert "s0007" in message
     assert "truncated" in message
 
-    assert names(stack) == before
+    assert stack.datasets() == before
     assert stack.inside("hospital-1", "ls -A /fedward/inbox").stdout == ""
 
 
@@ -104,7 +100,7 @@ def test_own_data_reaches_one_hospital_under_its_policy(stack, records, spec):
     assert [int(stack.inside(site, held).stdout) for site in sites] == [0, 1, 0]
 
     (stack.folder / "policies/hospital-2/policy.yaml").write_text("releases: [counts]\n")
-    eventually(lambda: "own" in names(stack))
+    eventually(lambda: "own" in stack.datasets())
     run = stack.api("runs", {"dataset": "own", "rounds": 1})["id"]
     eventually(lambda: stack.api(f"runs/{run}")["status"] == "failed", seconds=300)
     reason = stack.api(f"runs/{run}")["reason"]

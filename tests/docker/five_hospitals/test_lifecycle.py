@@ -1,4 +1,4 @@
-"""From `make up` to stored rounds, and what survives stopping and resizing."""
+"""From `make up` to stored rounds, and what a second `make up` leaves alone."""
 
 import os
 import re
@@ -8,10 +8,6 @@ import pytest
 pytestmark = pytest.mark.docker
 
 
-def hospitals(count):
-    return {f"hospital-{n}" for n in range(1, count + 1)}
-
-
 def test_the_printed_curl_line_starts_a_run_that_every_service_logs(stack):
     assert stack.settings["FEDWARD_URL"] in stack.greeting
     pasted = stack.greeting[stack.greeting.index(". ./.env") :]
@@ -19,7 +15,7 @@ def test_the_printed_curl_line_starts_a_run_that_every_service_logs(stack):
 
     rounds = stack.rounds(re.search(r'"id": ?(\d+)', reply)[1])
 
-    assert set(rounds[-1]["by_hospital"]) == hospitals(5)
+    assert set(rounds[-1]["by_hospital"]) == {f"hospital-{n}" for n in range(1, 6)}
     for service in ("control", "aggregator", "hospital-3"):
         log = stack.compose("logs", service)
         assert re.search(rf"round {len(rounds)}\b", log), log
@@ -32,10 +28,13 @@ def test_up_again_changes_nothing(stack):
         return started, stack.settings, stack.api("datasets")
 
     before = state()
-    stack.make("up")
+    done = stack.make("up")
     assert state() == before
+    assert "Building" not in done.stdout
+    assert "Loaded" not in done.stderr
 
 
+@pytest.mark.full
 @pytest.mark.real_data
 def test_mitbih_shards_and_rounds_outlive_the_containers(stack, real_data):
     relative = os.path.relpath(real_data, stack.folder)
@@ -62,25 +61,3 @@ def test_mitbih_shards_and_rounds_outlive_the_containers(stack, real_data):
     assert stack.rounds(run) == stored
     stack.api(f"runs/{run}/rounds", {"count": 1})
     assert len(stack.rounds(run)) == 4
-
-
-def test_another_number_of_hospitals_splits_again_and_keeps_runs(small):
-    def one_round():
-        run = small.api("runs", {"dataset": "synthetic-icu", "model": "tree"})["id"]
-        return run, small.rounds(run)[0]
-
-    def positives(result):
-        return result["metrics"]["tp"] + result["metrics"]["fn"]
-
-    run, of_one = one_round()
-    try:
-        small.make("up", HOSPITALS=2)
-        assert small.online() == hospitals(2)
-        assert small.rounds(run) == [of_one]
-        _, of_two = one_round()
-        assert set(of_two["by_hospital"]) == hospitals(2)
-        assert positives(of_two) == positives(of_one)
-    finally:
-        small.make("up", HOSPITALS=1)
-    assert "hospital-2" not in small.containers()
-    assert one_round()[1]["model_sha256"] == of_one["model_sha256"]

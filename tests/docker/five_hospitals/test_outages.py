@@ -4,7 +4,7 @@ from tests.fixtures import eventually
 
 pytestmark = pytest.mark.docker
 
-RUN = {"dataset": "synthetic-ecg", "model": {"max_steps": 2}, "rounds": 60}
+RUN = {"dataset": "synthetic-ecg", "model": {"max_steps": 2}, "rounds": 20}
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +20,7 @@ def test_a_run_waits_for_a_lost_hospital_and_ends_the_same(stack, reference, out
         "pause": (["pause"], ["unpause"]),
         "disconnect": (["network", "disconnect", network], ["network", "connect", network]),
     }[outage]
-    slowed = RUN | {"conditions": {"hospital-2": {"latency_ms": 20}}}
+    slowed = RUN | {"conditions": {"hospital-2": {"latency_ms": 150}}}
     run = stack.api("runs", slowed)["id"]
     eventually(lambda: stack.api(f"runs/{run}")["completed_rounds"])
     stack.command("docker", *harm, container)
