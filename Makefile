@@ -55,7 +55,9 @@ $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 
-INSTALL = $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --constraint constraints.txt \
+# With COMPILE empty, Python compiles each module when it is first imported, and most never are.
+COMPILE ?= --compile-bytecode
+INSTALL = $(BIN)/uv pip install --python $(BIN)/python $(COMPILE) --constraint constraints.txt \
 	$(if $(TORCH_BACKEND),--torch-backend=$(TORCH_BACKEND)) --editable .
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/uv

@@ -61,7 +61,16 @@ def test_the_wheel_holds_every_file_of_every_package(project, wheel):
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git_url"])
+def test_an_install_from_git_holds_what_the_wheel_holds(git_url, wheel, tmp_path):
+    install = ("pip", "install", "--python", sys.executable, "--no-deps", "--target", "installed")
+    output(*UV, *install, git_url, cwd=tmp_path)
+    with zipfile.ZipFile(wheel) as archive:
+        for name in archive.namelist():
+            if not name.endswith("/RECORD"):  # the installer adds to it
+                assert (tmp_path / "installed" / name).read_bytes() == archive.read(name), name
+
+
+@pytest.mark.parametrize("origin", ["wheel", pytest.param("git_url", marks=pytest.mark.full)])
 def test_simulate_runs_when_installed_from(origin, request, tmp_path):
     output(*UV, "venv", "--python", sys.executable, "venv", cwd=tmp_path)
     install = ("pip", "install", "--python", "venv", "--constraint", ROOT / "constraints.txt")
