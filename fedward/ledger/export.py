@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from fedward.errors import FedwardError
 from fedward.ledger.chain import BadEntryError, Chain, TamperingError
 from fedward.ledger.entries import Entry
-from fedward.ledger.heads import Head
+from fedward.ledger.messages import Head
 from fedward.spec.base import explain
 
 MAX_BYTES = 2**30

@@ -8,8 +8,7 @@ from fedward.errors import FedwardError
 from fedward.link import Runtime
 from fedward.models.cards import Card
 from fedward.models.strategies import DEFAULT_STRATEGY, STRATEGIES
-from fedward.spec.preparation import Preparation
-from fedward.spec.run import RunSpec
+from fedward.spec.run import Preparation, RunSpec
 
 MIN_SUMMED = 3
 """From a sum of two updates, each of the two hospitals could subtract its own."""

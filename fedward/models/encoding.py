@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
 from fedward.models.model import ModelInfo
 from fedward.spec.base import validated
-from fedward.spec.preparation import Cuts
+from fedward.spec.run import Cuts
 
 LARGEST = 1e38
 """Inputs are float32 and no larger than this, so that a threshold can lie beyond all of them."""

@@ -4,11 +4,88 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
-from fedward.spec.base import MAX_HOSPITALS, Label, Name, Seed, Spec
-from fedward.spec.conditions import Conditions
-from fedward.spec.preparation import Preparation
-from fedward.spec.privacy import Privacy
+from fedward.spec.base import MAX_HOSPITALS, Label, Name, Seed, Share, Spec
 from fedward.stats.metrics import BestBy
+
+Delta = Annotated[float, Field(ge=1e-12, le=0.01)]
+DELTA = 1e-5
+
+OUTSIDE_BUDGET = (
+    "numbers of patients and examples",
+    "preparation statistics",
+    "evaluation counts",
+)
+"""What a hospital releases without noise in a private run."""
+
+
+class Privacy(Spec):
+    """Differential privacy for each training patient, by DP-SGD (Abadi et al., 2016).
+
+    docs/privacy.md says how the defaults were chosen.
+    """
+
+    epsilon: Annotated[float, Field(ge=0.1, le=100)]
+    delta: Delta = DELTA
+    rounds: Annotated[int, Field(ge=1, le=100_000)] | None = None
+    """How many rounds share the epsilon. By default the run's."""
+    steps: Annotated[int, Field(ge=1, le=10_000)] = 2
+    """In a round. With `sample_rate`, it replaces `epochs`, `max_steps` and `batch_size`."""
+    sample_rate: Annotated[float, Field(ge=0.0001, le=1)] = 0.5
+    """Each patient's chance of being in a step."""
+    clip: Annotated[float, Field(ge=0.001, le=1000)] | None = None
+    """The largest norm of one patient's gradient. By default it depends on the model."""
+
+    def caveat(self) -> str:
+        """The note that goes with each result of a private run."""
+        return (
+            f"Training is differentially private for each patient (epsilon {self.epsilon:g}, "
+            f"delta {self.delta:g}). Outside that budget: {', '.join(OUTSIDE_BUDGET)}."
+        )
+
+
+Cuts = Annotated[list[float], Field(min_length=1, max_length=100)]
+Ratio = Annotated[float, Field(ge=0.01, le=1000)]
+
+
+class Preparation(Spec):
+    """How columns become categories, and how training rows are filled in and resampled."""
+
+    bins: Annotated[dict[Label, Cuts], Field(max_length=1000)] = {}
+    """Numeric columns to turn into categories, such as `{age: [65]}`. A cut begins a bin."""
+    max_categories: Annotated[int, Field(ge=1, le=1000)] = 50
+    """How many of a column's commonest categories the model tells apart."""
+
+    missing: Literal["keep", "knn", "drop"] = "keep"
+    """Training rows with gaps: kept, filled from their neighbours at the hospital, or left out."""
+    neighbours: Annotated[int, Field(ge=1, le=100)] = 5
+    """Of `knn` and `smote`."""
+    undersample: Ratio | None = None
+    """Negative training rows are left out until the federation has this many for each positive."""
+    smote: Ratio | None = None
+    """Positive training rows are made up until the federation has this many negatives for each."""
+
+    @model_validator(mode="after")
+    def _both_resamplings_have_work(self) -> Self:
+        if self.undersample and self.smote and self.smote >= self.undersample:
+            raise ValueError("`smote` follows `undersample`, so its ratio must be the smaller")
+        return self
+
+
+class Conditions(Spec):
+    """What is wrong with one hospital's link, speed or data. Own data refuses any of it."""
+
+    latency_ms: Annotated[float, Field(ge=0, le=600_000)] = 0
+    """Added to each exchange."""
+    bandwidth_mbit: Annotated[float, Field(ge=0.001)] | None = None
+    dropout: Share = 0
+    """The chance of missing a round."""
+    slowdown: Annotated[float, Field(ge=1, le=1000)] = 1
+    """A straggler's work takes this many times as long."""
+    flip_labels: Annotated[float, Field(ge=0, le=1)] = 0
+    """The share of training examples that get the opposite label."""
+    poison: Literal["noise", "reverse", "nan"] | None = None
+    """Sends random weights, its update reversed and ten times as large, or NaN."""
+
 
 MAX_ROUNDS = 100_000
 _NO_CONDITIONS = Conditions()

@@ -1,7 +1,8 @@
 """What the routers work with."""
 
+import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
@@ -9,8 +10,35 @@ from fastapi import Depends, Path, Query, Request
 from sqlalchemy import Connection, Engine
 
 from fedward.api import Page
-from fedward_control.changes import Changes
 from fedward_control.directory import Directory
+
+
+class Changes:
+    """Tells waiting requests that something was stored. Make it within the event loop."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._next = asyncio.Event()
+
+    def announce(self) -> None:
+        """Wake all who wait. It may be called from any thread."""
+        self._loop.call_soon_threadsafe(self._wake)
+
+    def next(self) -> asyncio.Event:
+        """Take this before looking at the database, so that no change falls in between."""
+        return self._next
+
+    def _wake(self) -> None:
+        self._next.set()
+        self._next = asyncio.Event()
+
+
+async def happens(change: asyncio.Event, within: float) -> bool:
+    """Wait up to `within` seconds for a change, and return whether it came."""
+    with suppress(TimeoutError):
+        await asyncio.wait_for(change.wait(), within)
+    return change.is_set()
+
 
 Item = TypeVar("Item")
 

@@ -56,6 +56,13 @@ def test_summed_counts_give_the_pooled_metrics(seed, size, spread, hospitals):
         assert found["auprc"] == pytest.approx(exact, abs=1e-3)
 
 
+@pytest.mark.xfail(reason="binning moves AUPRC by 0.002 here")
+def test_auprc_of_few_nearly_equal_scores_is_within_a_thousandth():
+    labels, scores = sample(261, 300, 0.3)
+    exact = sklearn.average_precision_score(labels, scores)
+    assert metrics(summary(labels, scores))["auprc"] == pytest.approx(exact, abs=1e-3)
+
+
 def test_f1_comes_from_summed_counts_and_an_undefined_precision_is_none():
     first = summary([1] * 90 + [0] * 10 + [1] * 10, [0.9] * 100 + [0.1] * 10)
     second = summary([1], [0.1])

@@ -13,7 +13,7 @@ from fedward.ledger.messages import LedgerStatus
 from fedward.models.forest import Forest, Schema
 from fedward.payload import Payload
 from fedward_hospital.inference.probabilities import probabilities
-from fedward_hospital.store.models import stored_model
+from fedward_hospital.store.memory import stored_model
 from tests.fixtures import eventually, running_federation
 from tests.forgetful import forgetting
 from tests.tabular import tables
@@ -107,6 +107,11 @@ def test_a_hospital_has_its_own_test_and_size(federation, wards):
     _, strict = forest_at(federation, run, "hospital-1")
     assert publishers_in(federation, run, strict) == ["hospital-1"] * 8 * 3
     assert len(forest_at(federation, run, "hospital-2")[1]) == 5
+
+
+def test_one_column_with_gaps_grows_a_forest(federation, tmp_path):
+    name = tables.load(federation, tmp_path, "gaps", tables.scores(2)[["d", "died"]], "patients")
+    assert federation.train(name, model=SMALL)[0].metrics["auroc"] > 0.55
 
 
 def test_a_union_is_one_model_for_all(federation, wards):

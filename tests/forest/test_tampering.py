@@ -18,9 +18,8 @@ from fedward_aggregator.methods import forest as method
 from fedward_aggregator.training.state import State
 from fedward_data.splitting.distribution import split_own
 from fedward_data.splitting.staging import stage
-from fedward_hospital.node.model_work import ModelWork
 from fedward_hospital.node.site import Site, SiteSettings
-from fedward_hospital.node.work import Work
+from fedward_hospital.node.work import ModelWork, Work
 from fedward_hospital.release.policy import Policy
 from fedward_hospital.tasks import handler_named
 from fedward_hospital.tasks.ledger import copy_at

@@ -1,8 +1,7 @@
 import pytest
 
 from fedward.errors import FedwardError
-from fedward.ledger.heads import Head
-from fedward.ledger.messages import LedgerUpdate
+from fedward.ledger.messages import Head, LedgerUpdate
 from fedward_db.engine import open_database
 from fedward_hospital.store.ledger_copy import LedgerCopy
 from tests.ledger.parties import SIGNERS, Writer, forked, honest, news, rechained

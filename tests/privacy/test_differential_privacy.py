@@ -16,12 +16,11 @@ from fedward.errors import FedwardError
 from fedward.models.cards.options import NeuralOptions
 from fedward.protocol.task import encode
 from fedward.protocol.training import CLASS_TOTALS, TRAIN
-from fedward.spec.privacy import Privacy
-from fedward.spec.run import RunSpec
+from fedward.spec.run import Privacy, RunSpec
 from fedward_cli.main import app
 from fedward_hospital.methods.neural import private_fit
 from fedward_hospital.methods.training_set import TrainingSet
-from fedward_hospital.release import accounting
+from fedward_hospital.release import budget
 from fedward_hospital.release.budget import statement
 from tests.fixtures import SMALL_ECG
 from tests.privacy.sites import LOGISTIC, Asker, model_of
@@ -106,11 +105,11 @@ def test_batch_norm_is_refused_unless_it_is_frozen():
 @pytest.mark.parametrize("epsilon", [0.1, 1, 8])
 def test_the_noise_suffices_by_the_exact_gaussian_mechanism(epsilon):
     """Balle & Wang 2018, theorem 8. Without sampling, the steps add up to one such mechanism."""
-    cost = accounting.round_cost(Privacy(epsilon=epsilon, rounds=10, steps=4, sample_rate=1))
+    cost = budget.round_cost(Privacy(epsilon=epsilon, rounds=10, steps=4, sample_rate=1))
     mu = 40**0.5 / cost.noise_multiplier
     delta = lambda e: norm.cdf(mu / 2 - e / mu) - np.exp(e) * norm.cdf(-mu / 2 - e / mu)  # noqa: E731
     exact = brentq(lambda e: delta(e) - 1e-5, 0, 50)
-    assert 0.8 * epsilon < exact <= accounting.epsilon([cost] * 10, 1e-5) <= epsilon
+    assert 0.8 * epsilon < exact <= budget.epsilon([cost] * 10, 1e-5) <= epsilon
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import pytest
 from fedward.dataset import Description
 from fedward.errors import FedwardError
 from fedward.spec.dataset import DatasetSpec
-from fedward_data.sources.report import LoadReport
+from fedward_data.sources import LoadReport
 from fedward_data.splitting.staging import stage
 from tests.loading.sources import query
 

@@ -9,7 +9,7 @@ from fedward.dataset import REFERENCE
 from fedward.models.model import Model
 from fedward.protocol.job import Job
 from fedward_hospital.inference.probabilities import probabilities
-from fedward_hospital.node.model_work import ModelWork
+from fedward_hospital.node.work import ModelWork
 
 POOLED = {"train_at": [REFERENCE], "evaluate_at": [REFERENCE]}
 
@@ -86,5 +86,5 @@ def work_of(federation, run, site=REFERENCE):
 def on_training_rows(federation, run):
     """The pooled training inputs and labels, and what the run's model predicts for them."""
     work = work_of(federation, run)
-    inputs = work.inputs("train")
+    inputs = np.array(work.inputs("train"))
     return inputs, work.labels("train"), probabilities(model_of(federation, run), inputs)

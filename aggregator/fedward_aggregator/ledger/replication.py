@@ -8,8 +8,7 @@ from threading import Event
 
 from fedward.errors import FedwardError
 from fedward.ledger.chain import Chain
-from fedward.ledger.heads import Head
-from fedward.ledger.messages import CopyStatus, LedgerUpdate
+from fedward.ledger.messages import CopyStatus, Head, LedgerUpdate
 from fedward.protocol.training import FOLLOW_LEDGER
 from fedward.system.service import one_line
 from fedward_aggregator.service.control_client import ControlClient

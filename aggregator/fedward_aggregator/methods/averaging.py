@@ -13,7 +13,7 @@ from fedward.models.strategies import strategy_named
 from fedward.payload import Payload
 from fedward.protocol.task import ModelRequest
 from fedward.protocol.training import INITIAL, TRAIN, InitialNetwork, TrainRequest, Update
-from fedward.spec.privacy import OUTSIDE_BUDGET, Privacy
+from fedward.spec.run import OUTSIDE_BUDGET, Privacy
 from fedward_aggregator.methods.adapter import Adapter
 from fedward_aggregator.training.state import State
 from fedward_aggregator.transport.federation import Federation

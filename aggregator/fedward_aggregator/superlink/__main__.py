@@ -7,9 +7,9 @@ from pathlib import Path
 from fedward.errors import FedwardError
 from fedward.link.programs import Programs, SuperLink, end_with_children, superlink
 from fedward.system.service import run_service
+from fedward_aggregator.superlink import Settings
 from fedward_aggregator.superlink.gateway import open_gateway
 from fedward_aggregator.superlink.grid import members_by_key
-from fedward_aggregator.superlink.settings import Settings
 
 SERVER_APP = "fedward_aggregator.superlink.app:app"
 CLIENT_APP = "fedward_hospital.supernode.app:app"

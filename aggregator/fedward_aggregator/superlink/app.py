@@ -10,8 +10,8 @@ from fedward.link.identity import Identity
 from fedward.system.service import run_service
 from fedward_aggregator.service.control_client import ControlClient
 from fedward_aggregator.service.server_app import Aggregator
+from fedward_aggregator.superlink import Settings
 from fedward_aggregator.superlink.grid import SuperLinkGrid
-from fedward_aggregator.superlink.settings import Settings
 
 app = ServerApp()
 

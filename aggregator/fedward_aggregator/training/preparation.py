@@ -14,7 +14,7 @@ from fedward.models.encoding import MAX_INPUTS, Encoding, Scaling
 from fedward.models.model import ModelInfo
 from fedward.protocol.preparation import SURVEY, Survey
 from fedward.protocol.task import ModelRequest
-from fedward.spec.preparation import Preparation
+from fedward.spec.run import Preparation
 from fedward_aggregator.training.quantiles import quantiles
 from fedward_aggregator.training.state import State
 from fedward_aggregator.transport.federation import Federation

@@ -14,7 +14,7 @@ from fedward.spec.dataset import ColumnSplit, DatasetSpec, SourceSplit
 from fedward_data.icu.features import ColumnKind, feature_columns
 from fedward_data.icu.variables import VARIABLES
 from fedward_data.shard.writer import ShardWriter, given_split
-from fedward_data.sources.report import LoadReport
+from fedward_data.sources import LoadReport
 from fedward_db.shard import tables
 
 ROWS_AT_ONCE = 50_000

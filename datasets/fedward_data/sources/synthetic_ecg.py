@@ -19,7 +19,7 @@ from fedward.spec.dataset import DatasetSpec
 from fedward.spec.sources.synthetic_ecg import SyntheticEcgSource
 from fedward.spec.sources.wfdb import WfdbSource
 from fedward_data.shard.writer import ShardWriter
-from fedward_data.sources.report import LoadReport
+from fedward_data.sources import LoadReport
 from fedward_data.sources.wfdb import reader
 
 RATE = 250

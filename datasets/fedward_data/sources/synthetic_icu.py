@@ -19,9 +19,9 @@ from fedward.dataset import Description
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.sources.synthetic_icu import SyntheticIcuSource
 from fedward_data.shard.writer import ShardWriter
+from fedward_data.sources import LoadReport
 from fedward_data.sources.mimic_iv.cohort import read_cohort
 from fedward_data.sources.mimic_iv.reader import layout_of, write_events
-from fedward_data.sources.report import LoadReport
 from fedward_data.sources.stays import write_stays
 
 COLUMNS = {

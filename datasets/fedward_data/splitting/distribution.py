@@ -12,7 +12,7 @@ from fedward.dataset import REFERENCE, SPLITS, Description, Placement
 from fedward.errors import FedwardError
 from fedward.spec.dataset import ColumnPartition, DatasetSpec, PatientSplit
 from fedward_data.shard.bundle import StagedIndex, cut, read_index
-from fedward_data.sources.report import Cell
+from fedward_data.sources import Cell
 from fedward_data.splitting.partitions import PARTITIONS, Allocation, Population
 from fedward_data.splitting.splits import (
     TEST,

@@ -30,8 +30,8 @@ from fedward.spec.sources import Source
 from fedward.system.discovery import resolve
 from fedward_data.shard import bundle
 from fedward_data.shard.writer import ShardWriter
+from fedward_data.sources import LoadReport
 from fedward_data.sources.files import walk
-from fedward_data.sources.report import LoadReport
 
 CACHE_FILES = 8
 CACHE_BYTES = 4 * 2**30

@@ -1,17 +1,8 @@
 """The tables of the control database."""
 
-from sqlalchemy import (
-    JSON,
-    Column,
-    Double,
-    ForeignKey,
-    Integer,
-    LargeBinary,
-    MetaData,
-    Table,
-    Text,
-)
+from sqlalchemy import JSON, Column, Double, ForeignKey, Integer, LargeBinary, MetaData, Table, Text
 
+from fedward_db.ledger import ledger_table
 from fedward_db.utc_datetime import UtcDateTime
 
 metadata = MetaData()
@@ -71,4 +62,58 @@ hospitals = Table(
     Column("name", Text, primary_key=True),
     Column("digest", Text, nullable=False),
     Column("advert", JSON, nullable=False),  # the last fedward.protocol.control.Advert
+)
+
+
+ledger = ledger_table(metadata)
+
+trees = Table(
+    "trees",
+    metadata,
+    Column("run", ForeignKey(runs.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("sha256", Text, primary_key=True, index=True),  # over its tensors
+    Column("tree", LargeBinary, nullable=False),  # safetensors
+)
+
+testimonies = Table(
+    "testimonies",
+    metadata,
+    Column("hospital", Text, primary_key=True),
+    Column("record", Text, nullable=False),  # a fedward.ledger.messages.Testimony, as JSON
+    Column("heard_at", UtcDateTime, nullable=False),
+)
+
+
+assessments = Table(
+    "assessments",
+    metadata,
+    Column("run", ForeignKey(runs.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("record", Text, nullable=False),  # a fedward.api.assessment.Assessment, as it is served
+    Column("tallies", LargeBinary, nullable=False),  # see fedward.stats.bootstrap.pack
+    Column("predictions", LargeBinary),  # compressed JSON: columns by hospital
+)
+
+studies = Table(
+    "studies",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text),
+    Column("dataset", Text, nullable=False),
+    Column("design", JSON, nullable=False),  # a fedward.api.studies.Design
+    Column("status", Text, nullable=False, index=True),
+    Column("reason", Text),
+    Column("planned_runs", Integer, nullable=False),
+    Column("results", Text),  # a fedward.api.studies.Results, as JSON
+    Column("created_at", UtcDateTime, nullable=False),
+    Column("updated_at", UtcDateTime, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+trials = Table(
+    "trials",
+    metadata,
+    Column("study", ForeignKey(studies.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("key", Text, primary_key=True),  # a hash of the run's settings
+    Column("run", ForeignKey(runs.c.id, ondelete="SET NULL"), index=True),
+    Column("refusal", Text),  # why the run could not be created
 )

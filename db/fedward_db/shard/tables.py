@@ -1,4 +1,4 @@
-"""The tables of a shard. A bundle is a SQLite file with the same tables and one data set.
+"""The tables of a shard. A bundle is a SQLite file with the `DATA_TABLES` of one data set.
 
 `info["distributed_by"]` names the column by which a simulation assigns rows to hospitals.
 """
@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     Double,
     Index,
@@ -19,6 +20,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.types import TypeEngine
 
+from fedward_db.ledger import ledger_table
 from fedward_db.utc_datetime import UtcDateTime
 
 metadata = MetaData()
@@ -171,4 +173,43 @@ releases = Table(
     _value("released", JSON),
     _value("bytes", BigInteger),
     Index("releases_by_run", "run"),
+)
+
+
+ledger = ledger_table(metadata)
+
+alarms = Table(
+    "alarms",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", UtcDateTime, nullable=False),
+    Column("reason", Text, nullable=False),  # the tampering that was found
+)
+
+
+# Models of which a part stays at the hospital.
+models = Table(
+    "models",
+    metadata,
+    Column("run", Integer, primary_key=True, autoincrement=False),
+    Column("round", Integer, nullable=False),
+    Column("shared", LargeBinary, nullable=False),  # a model file, less the hospital's own part
+    Column("part_run", Text, nullable=False),  # where that part is in the table `memory`
+    Column("part_round", Integer, nullable=False),
+)
+
+
+# The privacy that has been spent. No row is ever deleted, not even with its data set.
+charges = Table(
+    "privacy_charges",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("round", Integer, primary_key=True, autoincrement=False),
+    Column("at", UtcDateTime, nullable=False),
+    Column("dataset", Text, nullable=False),
+    Column("simulated", Boolean, nullable=False),
+    Column("noise_multiplier", Double, nullable=False),
+    Column("sample_rate", Double, nullable=False),
+    Column("steps", Integer, nullable=False),
+    Column("tensors", LargeBinary),  # the update that was paid for, in a run's latest round only
 )

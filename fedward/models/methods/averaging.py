@@ -4,7 +4,7 @@ from fedward.models.methods import Method
 
 AVERAGING = Method(
     aggregator="fedward_aggregator.methods.averaging",
-    predictor="fedward_hospital.methods.neural.predict:probabilities",
+    predictor="fedward_hospital.methods.neural.network:probabilities",
     made_of="weights",
     # Torch's optimisers import the second on first use.
     preloads=("fedward_hospital.tasks.averaging", "torch._dynamo", "scipy.signal"),

@@ -11,7 +11,7 @@ from fedward.models.encoding import Encoding
 from fedward.protocol.job import ALL, seeded
 from fedward_data.inputs import Inputs
 from fedward_hospital.methods.resampling import knn_filled, lots, smote
-from fedward_hospital.node.model_work import ModelWork
+from fedward_hospital.node.work import ModelWork
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from fedward.errors import FedwardError
 from fedward.models.conflicts import check_conflicts
 from fedward.protocol.task import ModelRequest, Summand, Task
 from fedward.protocol.training import MASK
-from fedward.spec.conditions import Conditions
+from fedward.spec.run import Conditions
 from fedward_hospital.node.work import Work
 from fedward_hospital.release.policy import Policy
 

@@ -13,7 +13,7 @@ from fedward.dataset import SMALL_GROUPS
 from fedward.errors import FedwardError
 from fedward.protocol.task import ReleaseKind
 from fedward.spec.base import Name, Spec, validated
-from fedward.spec.privacy import DELTA, Delta
+from fedward.spec.run import DELTA, Delta
 from fedward_data.shard.reader import Shard
 
 

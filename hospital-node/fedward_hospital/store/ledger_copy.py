@@ -10,12 +10,11 @@ from sqlalchemy import Engine, delete, insert, select
 from fedward.errors import FedwardError
 from fedward.ledger.chain import BadEntryError, Chain, TamperingError
 from fedward.ledger.entries import Entry
-from fedward.ledger.heads import Head
-from fedward.ledger.messages import CopyStatus, LedgerUpdate
+from fedward.ledger.messages import CopyStatus, Head, LedgerUpdate
 from fedward.ledger.signing import Signer
 from fedward.system.service import one_line
 from fedward_db.ledger import StoredLedger, parsed
-from fedward_db.shard.ledger import alarms, ledger
+from fedward_db.shard.tables import alarms, ledger
 
 log = logging.getLogger(__name__)
 

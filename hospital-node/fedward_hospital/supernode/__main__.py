@@ -12,7 +12,7 @@ from fedward.system.files import write_whole
 from fedward.system.service import run_service
 from fedward_data.shard.inbox import has_deliveries
 from fedward_hospital.node.site import Site
-from fedward_hospital.supernode.settings import Settings
+from fedward_hospital.supernode import Settings
 
 log = logging.getLogger("fedward_hospital")
 

@@ -6,7 +6,7 @@ from fedward.link.envelope import ReplyEnvelope
 from fedward.link.programs import ADVERT
 from fedward_hospital.node.dispatch import client_app
 from fedward_hospital.node.site import Site
-from fedward_hospital.supernode.settings import Settings
+from fedward_hospital.supernode import Settings
 
 settings = Settings()
 app = client_app(Site(settings))

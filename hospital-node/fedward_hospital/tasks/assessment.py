@@ -22,8 +22,7 @@ from fedward.stats.histogram import probability_at
 from fedward.targets.classes import Predictions
 from fedward_db.shard import tables
 from fedward_hospital.inference.probabilities import probabilities
-from fedward_hospital.node.model_work import ModelWork
-from fedward_hospital.node.work import Work
+from fedward_hospital.node.work import ModelWork, Work
 from fedward_hospital.release import PatientRows, Release, combined, each_of
 from fedward_hospital.release.scores import Sums, SumsByGroup, SumsByScore
 from fedward_hospital.tasks import handles

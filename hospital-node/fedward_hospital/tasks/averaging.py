@@ -11,12 +11,11 @@ from fedward.errors import FedwardError
 from fedward.models.model import in_layers
 from fedward.protocol.task import ModelRequest
 from fedward.protocol.training import INITIAL, TRAIN, InitialNetwork, TrainRequest, Update
-from fedward.spec.privacy import Privacy
+from fedward.spec.run import Privacy
 from fedward_hospital.methods.neural.fit import Pull, fit
 from fedward_hospital.methods.neural.network import build, load, tensors_of
 from fedward_hospital.methods.training_set import TrainingSet, training_set
-from fedward_hospital.node.model_work import ModelWork
-from fedward_hospital.node.work import Work
+from fedward_hospital.node.work import ModelWork, Work
 from fedward_hospital.release import Aggregate, Impersonal, Release
 from fedward_hospital.store.memory import PART, recall, remember
 from fedward_hospital.tasks import handles

@@ -12,8 +12,7 @@ from fedward.stats.bootstrap import Group
 from fedward.stats.histogram import edge_of
 from fedward.targets.classes import Predictions
 from fedward_hospital.inference.probabilities import probabilities
-from fedward_hospital.node.model_work import ModelWork
-from fedward_hospital.node.work import Work
+from fedward_hospital.node.work import ModelWork, Work
 from fedward_hospital.release import Release, each_of
 from fedward_hospital.release.scores import CountsByGroup, GroupCounts
 from fedward_hospital.tasks import handles

@@ -2,8 +2,7 @@
 
 from fedward.protocol.preparation import COUNT, CountRequest, ExampleCounts
 from fedward_hospital.methods.training_set import training_rows, weight_groups
-from fedward_hospital.node.model_work import ModelWork
-from fedward_hospital.node.work import Work
+from fedward_hospital.node.work import ModelWork, Work
 from fedward_hospital.release import Aggregate, Release, combined
 from fedward_hospital.release.columns import Cells, CountsByCell, CrossTable
 from fedward_hospital.tasks import handles

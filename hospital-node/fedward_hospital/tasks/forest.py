@@ -15,8 +15,7 @@ from fedward.protocol.training import PUBLISH, SELECT, PublishRequest, SelectReq
 from fedward_hospital.methods.forest.growing import Grower
 from fedward_hospital.methods.forest.judging import Validation, chosen, judge
 from fedward_hospital.methods.training_set import TrainingSet, training_set
-from fedward_hospital.node.model_work import ModelWork
-from fedward_hospital.node.work import Work
+from fedward_hospital.node.work import ModelWork, Work
 from fedward_hospital.release import Dispensable, Leaves, Release
 from fedward_hospital.store.memory import PART, remember
 from fedward_hospital.tasks import handles

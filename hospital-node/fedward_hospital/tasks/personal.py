@@ -5,7 +5,7 @@ from fedward.protocol.task import Body, TensorsRequest
 from fedward.protocol.training import STORE_MODEL
 from fedward_hospital.node.work import Work
 from fedward_hospital.release import Impersonal, Release
-from fedward_hospital.store.models import store_model
+from fedward_hospital.store.memory import store_model
 from fedward_hospital.tasks import handles
 
 

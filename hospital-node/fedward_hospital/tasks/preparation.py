@@ -9,8 +9,7 @@ from fedward.protocol.preparation import RANKS, SURVEY, RanksRequest, Survey
 from fedward.protocol.task import ModelRequest, Summand
 from fedward_data.inputs.columns import categories
 from fedward_hospital.methods.training_set import admitted_rows
-from fedward_hospital.node.model_work import ModelWork
-from fedward_hospital.node.work import Work
+from fedward_hospital.node.work import ModelWork, Work
 from fedward_hospital.release import Aggregate, Impersonal, Release, combined, each_of
 from fedward_hospital.release.columns import Cells, CountsBelow, CountsByCell
 from fedward_hospital.tasks import handles

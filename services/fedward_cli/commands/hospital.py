@@ -63,7 +63,7 @@ def export(run: RunId, file: ModelFile, name: SiteName = None, home: HomeDir = N
     It is read from the hospital's database. The federation need not be running.
     """
     from fedward.system.files import write_whole
-    from fedward_hospital.store.models import stored_model
+    from fedward_hospital.store.memory import stored_model
 
     site = sites.find_site(home, name).open()
     model, round = stored_model(site.engine, run)

@@ -97,7 +97,7 @@ def _fetch(home: Path | None) -> "Export":
     from pydantic import JsonValue, RootModel
 
     from fedward.ledger.export import Export
-    from fedward.ledger.heads import Head
+    from fedward.ledger.messages import Head
 
     client = clients.Client.find(home)
     # Heads first: one that was signed after the entries were read would look like a cut.

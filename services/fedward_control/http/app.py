@@ -14,8 +14,7 @@ from fastapi.staticfiles import StaticFiles
 from fedward import __version__
 from fedward.api import ErrorBody
 from fedward.system.discovery import collect
-from fedward_control.changes import Changes
-from fedward_control.context import Control
+from fedward_control.context import Changes, Control
 from fedward_control.directory import Directory
 from fedward_control.errors import handle_errors
 from fedward_control.http.access import AccessControl

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, delete, insert, select
 from fedward.payload import Payload
 from fedward.stats import bootstrap
 from fedward.stats.bootstrap import Tallies
-from fedward_db.control.studies import assessments
+from fedward_db.control.tables import assessments
 
 
 def store_assessment(connection: Connection, run: int, data: bytes) -> None:

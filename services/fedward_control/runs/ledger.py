@@ -7,12 +7,11 @@ from sqlalchemy import Connection, delete, insert, select
 
 from fedward.dataset import hospital_order
 from fedward.ledger.entries import ENTRIES, ORIGIN
-from fedward.ledger.heads import Head
-from fedward.ledger.messages import Copy, CopyStatus, LedgerStatus
+from fedward.ledger.messages import Copy, CopyStatus, Head, LedgerStatus
 from fedward.payload import Payload
 from fedward.protocol.control import ResumePoint
 from fedward_control.errors import ConflictError, NotFoundError
-from fedward_db.control.ledger import ledger, testimonies, trees
+from fedward_db.control.tables import ledger, testimonies, trees
 from fedward_db.ledger import StoredLedger, parsed
 
 

@@ -18,8 +18,7 @@ from fedward.dataset import REFERENCE
 from fedward.errors import FedwardError
 from fedward.models.model import Model
 from fedward.spec.run import RunSpec
-from fedward_control.changes import happens
-from fedward_control.context import Control
+from fedward_control.context import Control, happens
 from fedward_control.errors import ConflictError
 from fedward_control.runs.checkpoints import origin_of
 from fedward_control.runs.store import create_run, get_run
@@ -27,8 +26,7 @@ from fedward_control.studies.analysis import analyse
 from fedward_control.studies.arms import at_decayed_rate
 from fedward_control.studies.schedule import Outcome, Schedule
 from fedward_control.studies.store import plan_of, while_running
-from fedward_db.control.studies import studies, trials
-from fedward_db.control.tables import rounds, runs
+from fedward_db.control.tables import rounds, runs, studies, trials
 
 log = logging.getLogger(__name__)
 

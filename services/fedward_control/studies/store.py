@@ -18,8 +18,7 @@ from fedward_control.runs.store import add_rounds, cancel_run
 from fedward_control.studies.arms import combinations
 from fedward_control.studies.design import design_study
 from fedward_control.studies.schedule import Schedule
-from fedward_db.control.studies import studies, trials
-from fedward_db.control.tables import runs
+from fedward_db.control.tables import runs, studies, trials
 
 MAX_RUNS = 10_000
 

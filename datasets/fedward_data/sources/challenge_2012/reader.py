@@ -11,6 +11,7 @@ from fedward.errors import FedwardError
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.sources.challenge_2012 import Challenge2012Source
 from fedward_data.shard.writer import ShardWriter
+from fedward_data.sources import LoadReport
 from fedward_data.sources.challenge_2012.files import find, find_set, record_files
 from fedward_data.sources.challenge_2012.records import (
     DESCRIPTORS,
@@ -21,7 +22,6 @@ from fedward_data.sources.challenge_2012.records import (
     parse,
     read_outcomes,
 )
-from fedward_data.sources.report import LoadReport
 from fedward_data.sources.stays import Layout, Observations, write_stays
 
 LAYOUT = Layout(

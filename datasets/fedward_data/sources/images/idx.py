@@ -23,7 +23,7 @@ from fedward.dataset import Description
 from fedward.errors import FedwardError
 from fedward.spec.sources.images import Clients, Colour, ImagesSource
 from fedward_data.shard.writer import ShardWriter
-from fedward_data.sources.report import Cell, LoadReport
+from fedward_data.sources import Cell, LoadReport
 from fedward_db.shard import tables
 
 Bytes = NDArray[np.uint8]

@@ -11,13 +11,13 @@ from fedward.errors import FedwardError
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.sources.images import ImagesSource
 from fedward_data.shard.writer import ShardWriter, given_split
+from fedward_data.sources import LoadReport
 from fedward_data.sources.images import chest
 from fedward_data.sources.images.cohort import ImageCohort, gather, nothing_left
 from fedward_data.sources.images.folder import Folder
 from fedward_data.sources.images.idx import idx_files, read_idx
 from fedward_data.sources.images.listing import Listing, read_label_table
 from fedward_data.sources.images.pixels import read_images
-from fedward_data.sources.report import LoadReport
 from fedward_data.sources.table.files import SITE
 from fedward_db.shard import tables
 

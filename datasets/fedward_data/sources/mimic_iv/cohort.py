@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from fedward.errors import FedwardError
 from fedward.spec.sources.mimic_iv import MimicOptions
+from fedward_data.sources import LoadReport
 from fedward_data.sources.mimic_iv.tables import Table
-from fedward_data.sources.report import LoadReport
 
 ADULT = 18
 

@@ -12,12 +12,12 @@ from fedward.system.discovery import collect
 from fedward_data.icu.features import ColumnKind
 from fedward_data.icu.variables import VARIABLES
 from fedward_data.shard.writer import ShardWriter
+from fedward_data.sources import LoadReport
 from fedward_data.sources.mimic_iv import concepts
 from fedward_data.sources.mimic_iv.cohort import read_cohort
 from fedward_data.sources.mimic_iv.concepts import Item, gcs
 from fedward_data.sources.mimic_iv.events import EventCounts, Windows, readings
 from fedward_data.sources.mimic_iv.tables import Table
-from fedward_data.sources.report import LoadReport
 from fedward_data.sources.stays import Layout, Observations, write_stays
 
 ITEMS: list[Item] = [item for items in collect(concepts.__name__, "ITEMS") for item in items]

@@ -15,7 +15,7 @@ from fedward.spec.dataset import DatasetSpec
 from fedward.spec.sources.table import TableSource
 from fedward_data.shard.table_rows import encoded_rows
 from fedward_data.shard.writer import ShardWriter
-from fedward_data.sources.report import Cell, LoadReport
+from fedward_data.sources import Cell, LoadReport
 from fedward_data.sources.table.cohort import TableCohort, interpret
 from fedward_data.sources.table.features import Feature
 from fedward_data.sources.table.files import SITE, markers, read_source

@@ -22,7 +22,7 @@ from fedward_data.ecg.records import (
 )
 from fedward_data.ecg.store import write_signal
 from fedward_data.shard.writer import GivenSplit, ShardWriter
-from fedward_data.sources.report import LoadReport
+from fedward_data.sources import LoadReport
 from fedward_data.sources.wfdb import mitbih
 from fedward_data.sources.wfdb.folder import read_patient_map, survey
 from fedward_db.shard import tables

@@ -34,7 +34,9 @@ class Grower:
         inputs = np.asarray(data.inputs)
         if min_patients > 1:
             inputs, self._cuts = _coarsened(inputs, self._patients, min_patients)
-        self._data = replace(data, inputs=np.asfortranarray(inputs))
+        self._data = replace(
+            data, inputs=np.array(inputs, order="F")
+        )  # scikit-learn needs it writable
 
     def grow(self, rng: np.random.Generator) -> Forest:
         data, options, rows = self._data, self._options, len(self._patients)

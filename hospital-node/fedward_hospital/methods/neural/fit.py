@@ -14,7 +14,7 @@ from fedward.models.cards.options import NeuralOptions
 from fedward.models.model import in_layers
 from fedward_hospital.methods.neural.network import logits
 from fedward_hospital.methods.training_set import TrainingSet
-from fedward_hospital.node.model_work import ModelWork
+from fedward_hospital.node.work import ModelWork
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,16 @@
-"""Between a model's plain tensors and a PyTorch module."""
+"""Building a PyTorch module from a model's plain tensors, and applying it."""
 
 import json
+from math import prod
 
 import torch
 from torch import Tensor, nn
 
-from fedward.arrays import Tensors, check_like
+from fedward.arrays import Floats, Tensors, check_like
 from fedward.errors import FedwardError
 from fedward.models.model import Model, ModelInfo
 from fedward.system.discovery import resolve
+from fedward_data.inputs import Inputs
 
 _latest: dict[str, nn.Module] = {}
 
@@ -72,3 +74,17 @@ def logits(network: nn.Module, inputs: Tensor) -> Tensor:
     """One column a class. A network with one output gives the log-odds of the second of two."""
     outputs: Tensor = network(inputs)
     return torch.cat([torch.zeros_like(outputs), outputs], 1) if outputs.shape[1] == 1 else outputs
+
+
+BATCH_VALUES = 2**18
+"""Input values in a batch: few enough that its activations stay near the processor."""
+
+
+def probabilities(model: Model, inputs: Inputs) -> Floats:
+    """By example and class. Their last bits depend on the size of a batch."""
+    network = load(model).eval()
+    size = max(16, BATCH_VALUES // prod(inputs.shape[1:]))
+    batches = (inputs[start : start + size] for start in range(0, len(inputs), size))
+    with torch.inference_mode():
+        outputs = [logits(network, torch.tensor(batch, device=model.device)) for batch in batches]
+        return torch.cat(outputs).cpu().double().softmax(1).numpy()

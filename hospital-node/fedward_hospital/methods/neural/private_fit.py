@@ -23,8 +23,8 @@ from fedward.models.encoding import Encoding
 from fedward.models.model import ModelInfo, in_layers
 from fedward_hospital.methods.neural.fit import example_losses, optimizer_for, unfreeze
 from fedward_hospital.methods.training_set import TrainingSet
-from fedward_hospital.node.model_work import ModelWork
 from fedward_hospital.node.site import safe_reason
+from fedward_hospital.node.work import ModelWork
 
 EXAMPLES_EACH = 64
 """A patient with more examples is represented in a step by this many, drawn anew."""

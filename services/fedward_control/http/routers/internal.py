@@ -14,8 +14,7 @@ from fedward.protocol.control import (
     ResumePoint,
     StatusChange,
 )
-from fedward_control.changes import happens
-from fedward_control.context import Context, Control, Id
+from fedward_control.context import Context, Control, Id, happens
 from fedward_control.runs import ledger, queue
 from fedward_control.runs.checkpoints import read_checkpoint
 

@@ -7,12 +7,11 @@ from sqlalchemy import func, select
 
 from fedward.api import Page
 from fedward.ledger.entries import Entry
-from fedward.ledger.heads import Head
-from fedward.ledger.messages import LedgerStatus
+from fedward.ledger.messages import Head, LedgerStatus
 from fedward_control.context import Context, Paging
 from fedward_control.http.routers.models import BINARY
 from fedward_control.runs import ledger
-from fedward_db.control.ledger import ledger as table
+from fedward_db.control.tables import ledger as table
 
 router = APIRouter(prefix="/v1/ledger", tags=["ledger"])
 

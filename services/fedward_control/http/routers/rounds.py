@@ -9,8 +9,7 @@ from fastapi.responses import StreamingResponse
 
 from fedward.api import Page
 from fedward.api.runs import ACTIVE, Round, Run
-from fedward_control.changes import happens
-from fedward_control.context import Context, Control, Id, Paging
+from fedward_control.context import Context, Control, Id, Paging, happens
 from fedward_control.errors import NotFoundError
 from fedward_control.runs.store import stream_records
 
