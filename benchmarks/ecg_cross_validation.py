@@ -28,7 +28,7 @@ def held_out_confusion(client: Client, dataset: str, fold: int, seed: int) -> li
 
 
 def cross_validate(seed: int) -> np.ndarray:
-    """The confusion matrix of all of DS3. The seed deals the folds and starts the training."""
+    """The confusion matrix of all of DS3. The seed draws the folds and starts the training."""
     experiment = read_with_source(EXPERIMENT)
     dataset = experiment.dataset.model_copy(update={"seed": seed})
     experiment = experiment.model_copy(update={"dataset": dataset})

@@ -38,7 +38,7 @@ def generate(folder: Path, patients: int, minutes: float) -> None:
 
 
 def main() -> None:
-    print("| Source | Hospitals | Read | Read again | Deal | Peak memory |")
+    print("| Source | Hospitals | Read | Read again | Distribute | Peak memory |")
     print("|---|---|---|---|---|---|")
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
 

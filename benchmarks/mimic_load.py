@@ -106,7 +106,7 @@ def measure(folder: Path, urls: list[str]) -> str:
 
 
 def main() -> None:
-    print("| Event rows | Readings stored | Read | Deal | Import | In all | Peak memory |")
+    print("| Event rows | Readings stored | Read | Distribute | Import | In all | Peak memory |")
     print("|---|---|---|---|---|---|---|")
     fresh = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
     with fresh, postgres_server() as server:

@@ -1,6 +1,6 @@
 # Arrhythmia detection on MIT-BIH. Get the data first: fedward data fetch mitbih
 # The 32 training records of DS3 go to five hospitals whose shares of abnormal beats run from
-# 0.7% to 21.5%, as in Favaro 2022. The 12 patients of DS4 only test, and are dealt evenly.
+# 0.7% to 21.5%, as in Favaro 2022. The 12 patients of DS4 only test, and are assigned evenly.
 hospitals: 5
 dataset:
   name: mitbih

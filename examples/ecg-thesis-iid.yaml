@@ -1,4 +1,4 @@
-# The recipe of Favaro 2022, with beats dealt at random. Get the data: fedward data fetch mitbih
+# The recipe of Favaro 2022, with beats assigned at random. Get the data: fedward data fetch mitbih
 # The thesis trains for 100 rounds and holds no patient back. See docs/ecg-results.md.
 hospitals: 5
 dataset:

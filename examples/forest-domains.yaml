@@ -1,4 +1,4 @@
-# DFedForest's first experiment: normal and botnet flows of CTU-13, dealt evenly to domains that
+# DFedForest's first experiment: normal and botnet flows of CTU-13, assigned evenly to domains that
 # grow 128 trees in all. Set `hospitals` to any number of domains from 2 to 128.
 # docs/forest.md says where the data is from, and why a random split flatters every model on it.
 hospitals: 8
