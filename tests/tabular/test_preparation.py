@@ -9,7 +9,7 @@ from fedward.dataset import hospital_names
 from fedward.errors import FedwardError
 from fedward.models.encoding import Encoding
 from fedward_data.inputs import Extracted
-from fedward_data.inputs.columns import BOUND
+from fedward_data.inputs.columns import BOUND, categories
 from fedward_data.inputs.frames import TABLE, coded
 from fedward_hospital.methods.resampling import knn_filled, smote
 from fedward_hospital.methods.training_set import training_set
@@ -66,6 +66,15 @@ def test_a_model_reads_new_rows_by_name_whatever_they_hold(prepared):
     assert np.array_equal(transform(rows.iloc[:, ::-1].assign(more=1), prepared.model), inputs)
     with pytest.raises(FedwardError, match="lacks columns that the model needs: ph"):
         transform(rows.drop(columns="ph"), prepared.model)
+
+
+def test_the_indices_of_texts_do_not_pass_for_numbers(prepared):
+    extracted = prepared.extracted()
+    ph_as_text = Extracted(extracted.values, extracted.columns, extracted.categories | {"ph": []})
+    with pytest.raises(FedwardError, match="text where the model needs numbers: ph"):
+        TABLE.transform(ph_as_text, prepared.model)
+    with pytest.raises(FedwardError, match="text where the model needs numbers: ward"):
+        categories(extracted, "ward", Encoding(cuts={"ward": [0.5]}))
 
 
 def test_only_the_commonest_categories_are_kept(federation, admissions, prepared):

@@ -66,9 +66,9 @@ def round(federation: Federation, plan: Plan, state: State, n: int) -> State:
     spent = dict(state.values["spent"])
 
     def note_spent(hospital: str, reply: Update) -> None:
-        if spec.privacy and not reply.spent:
-            raise FedwardError("it does not say what privacy it has spent")
-        if reply.spent:
+        if spec.privacy:
+            if not reply.spent:
+                raise FedwardError("it does not say what privacy it has spent")
             spent[hospital] = reply.spent.model_dump()
 
     def read(hospital: str, reply: Update) -> Tensors:

@@ -35,8 +35,11 @@ class Extracted:
         """A copy of these rows, in memory."""
         return Extracted(self.values.take(rows, axis=0), self.columns, self.categories)
 
-    def named(self, columns: list[str]) -> NDArray[Any]:
-        """A copy of the values of these columns, in this order."""
+    def numbers(self, columns: list[str]) -> NDArray[Any]:
+        """A copy of these numeric columns, in this order."""
+        texts = [name for name in columns if name in self.categories]
+        if texts:  # their values are only indices, which would pass for quantities
+            raise FedwardError(f"the data has text where the model needs numbers: {texts[0]}")
         places = {name: place for place, name in enumerate(self.columns)}
         return self.values[:, [places[name] for name in columns]]
 

@@ -25,7 +25,7 @@ class Columns(Input):
         inputs = np.zeros((len(batch.values), encoding.width), np.float32)
         start = len(encoding.numeric)
         numbers = inputs[:, :start]
-        numbers[...] = batch.named(encoding.numeric).clip(-LARGEST, LARGEST)
+        numbers[...] = batch.numbers(encoding.numeric).clip(-LARGEST, LARGEST)
         if encoding.scaling:
             flags = np.isnan(numbers[:, encoding.scaling.flagged])
             inputs[:, start : start + flags.shape[1]] = flags
@@ -54,11 +54,12 @@ def scaled(values: NDArray[np.float32], scaling: Scaling) -> Floats:
 
 def categories(batch: Extracted, column: str, encoding: Encoding) -> tuple[list[str], Integers]:
     """A column's categories or bins, and each row's. The last, with no name, is for gaps."""
-    values = batch.values[:, batch.columns.index(column)]
     cuts = encoding.cuts.get(column)
     if cuts:
         names = [f"below {cuts[0]}", *(f"from {cut}" for cut in cuts)]
+        values = batch.numbers([column])[:, 0]
+        codes = np.digitize(values, cuts)
     else:
         names = batch.categories[column]
-    codes = np.digitize(values, cuts) if cuts else values
+        values = codes = batch.values[:, batch.columns.index(column)]
     return [*names, ""], np.where(np.isnan(values), len(names), codes).astype(np.int64)

@@ -80,7 +80,7 @@ def _resampled(work: ModelWork, rows: Integers) -> NDArray[Any]:
     real = np.unique(rows)
     inputs = work.inputs("train")[real]
     if spec.prepare.missing == "knn":
-        gaps = np.isnan(work.extracted().take(work.rows("train")[real]).named(numeric))
+        gaps = np.isnan(work.extracted().take(work.rows("train")[real]).numbers(numeric))
         values = np.where(gaps, np.float32("nan"), inputs[:, : len(numeric)])
         filled = knn_filled(values, spec.prepare.neighbours, rng, work.check_cancelled)
         np.copyto(inputs[:, : len(numeric)], filled, where=~np.isnan(filled))
