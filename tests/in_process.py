@@ -15,7 +15,7 @@ from fedward.link.identity import AGGREGATOR, Identity
 from fedward.link.programs import host_and_port
 from fedward_aggregator.service.control_client import ControlClient
 from fedward_aggregator.service.server_app import Aggregator
-from fedward_aggregator.transport.in_process_grid import InProcessGrid
+from fedward_aggregator.transport.grid import InProcessGrid
 from fedward_cli.launch.embedded import embedded
 from fedward_control.http.app import create_app
 from fedward_control.settings import Settings

@@ -1,26 +1,16 @@
 """`python -m fedward_aggregator` runs the ServerApp on the warm Grid."""
 
-from pathlib import Path
-
 from flwr.app import Context, RecordDict
 
 from fedward.link.identity import Identity
-from fedward.system.service import ServiceSettings, end_after, run_service
+from fedward.system.service import end_after, run_service
+from fedward_aggregator.service import AggregatorSettings
 from fedward_aggregator.service.control_client import ControlClient
 from fedward_aggregator.service.server_app import Aggregator
 from fedward_aggregator.transport.warm_grid import WarmGrid
 
 
-class Settings(ServiceSettings):
-    """Where control is, where hospitals dial, and the aggregator's certificates."""
-
-    control_url: str
-    internal_token: str
-    listen: str
-    identity: Path
-
-
-def serve(settings: Settings) -> None:
+def serve(settings: AggregatorSettings) -> None:
     """Work on control's runs, for ever."""
     if settings.lifeline:
         end_after()
@@ -30,4 +20,4 @@ def serve(settings: Settings) -> None:
     aggregator.app(grid, Context(0, 0, {}, RecordDict(), {}))
 
 
-run_service(Settings, serve)
+run_service(AggregatorSettings, serve)

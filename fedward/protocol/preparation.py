@@ -43,6 +43,6 @@ class RanksRequest(ModelRequest, frozen=True):
     digits: NDArray[np.uint32]
 
 
-COUNT = Task("examples.count", CountRequest, ExampleCounts, ("counts",))
+COUNT = Task("preparation.count", CountRequest, ExampleCounts, ("counts",))
 SURVEY = Task("preparation.survey", ModelRequest, Survey, ("counts", "statistics"))
 RANKS = Task("preparation.ranks", RanksRequest, Summand, ("statistics",))

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from fedward.models.cards.thesis_cnn import ThesisCnnOptions
 from fedward_data.inputs.beats import scaled_windows
-from fedward_hospital.methods.neural.networks.thesis_cnn import build, dropped
+from fedward_hospital.methods.neural.networks.thesis_cnn import ThesisCnn, dropped
 
 
 def textbook(network, windows):
@@ -28,7 +28,7 @@ def textbook(network, windows):
 @pytest.mark.parametrize("channels", [(8, 16), (3, 5)])
 def test_outputs_and_gradients_equal_the_textbook_networks(channels, training):
     torch.manual_seed(0)
-    network = build(ThesisCnnOptions(channels=channels, dropout=0), (721,), 2).train(training)
+    network = ThesisCnn(ThesisCnnOptions(channels=channels, dropout=0), (721,), 2).train(training)
     windows = torch.rand(6, 721)
     ours, theirs = network(windows), textbook(network, windows)
     torch.testing.assert_close(ours, theirs)
@@ -41,7 +41,10 @@ def test_outputs_and_gradients_equal_the_textbook_networks(channels, training):
 def test_bfloat16_changes_training_a_little_and_prediction_not_at_all():
     def outputs(bfloat16):
         torch.manual_seed(0)
-        network, windows = build(ThesisCnnOptions(bfloat16=bfloat16), (721,), 2), torch.rand(6, 721)
+        network, windows = (
+            ThesisCnn(ThesisCnnOptions(bfloat16=bfloat16), (721,), 2),
+            torch.rand(6, 721),
+        )
         return network.eval()(windows), network.train()(windows)
 
     (predicted, trained), (mixed_predicted, mixed_trained) = outputs(False), outputs(True)

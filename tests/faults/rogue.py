@@ -27,7 +27,7 @@ def misbehave(self, work, policy, request):
     reply = honest(self, work, policy, request)
     if self.site.name != "hospital-2":
         return reply
-    if fault == "absurd count" and task == "examples.count":
+    if fault == "absurd count" and task == "preparation.count":
         return replace(reply, body=Payload({"examples": 10**8}).to_bytes())
     if task != "averaging.train":
         return reply

@@ -5,7 +5,7 @@ from sklearn import metrics as sklearn
 from fedward.dataset import REFERENCE
 from fedward.models.model import Model
 from fedward_data.inputs.beats import FEATURES
-from fedward_hospital.inference.probabilities import probabilities
+from fedward_hospital.inference import probabilities
 from tests.fixtures import SMALL_ECG, running_federation
 from tests.forgetful import forgetting
 

@@ -9,7 +9,7 @@ from fedward.models.forest import Forest
 from fedward.models.model import Model
 from fedward.stats.histogram import edge_of
 from fedward.targets.classes import Classes
-from fedward_hospital.inference.probabilities import probabilities
+from fedward_hospital.inference import probabilities
 from fedward_hospital.methods.forest.judging import Validation, chosen, judge
 from tests.forest.grown import grow, info, rows
 

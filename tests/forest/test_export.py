@@ -7,8 +7,7 @@ from typer.testing import CliRunner
 
 from fedward.errors import FedwardError
 from fedward_cli.main import app
-from fedward_hospital.inference import read_model
-from fedward_hospital.inference.probabilities import probabilities
+from fedward_hospital.inference import probabilities, read_model
 from tests.tabular import tables
 
 

@@ -12,7 +12,7 @@ from fedward.ledger.export import Export, verify
 from fedward.ledger.messages import LedgerStatus
 from fedward.models.forest import Forest, Schema
 from fedward.payload import Payload
-from fedward_hospital.inference.probabilities import probabilities
+from fedward_hospital.inference import probabilities
 from fedward_hospital.store.memory import stored_model
 from tests.fixtures import eventually, running_federation
 from tests.forgetful import forgetting

@@ -74,7 +74,7 @@ def play(hospital):
         plan = SimpleNamespace(train_at=[NAME])
         federation = SimpleNamespace(job=hospital.job, plan=plan, ask=ask)
         state = State(Model(hospital.model, {}), {NAME: 1}, ledger=Writer.begun(quota=2).chain)
-        return method.round(federation, plan, state, 1)
+        return method.round(federation, state)
 
     return play
 

@@ -11,7 +11,7 @@ from fedward.models import forest as arrays
 from fedward.models.forest import Forest, Schema
 from fedward.models.model import Model
 from fedward.models.trees import BEYOND
-from fedward_hospital.inference.probabilities import probabilities
+from fedward_hospital.inference import probabilities
 from fedward_hospital.methods.forest import growing
 from tests.forest.grown import grow, info, leaves, rows
 

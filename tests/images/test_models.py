@@ -15,12 +15,12 @@ from fedward_cli.main import app
 from fedward_data.drafting import write_experiment
 from fedward_data.splitting.staging import stage
 from fedward_hospital import inference
-from fedward_hospital.methods.neural.networks import lenet, xray_cnn
+from fedward_hospital.methods.neural.networks.images import Lenet, xray_cnn
 from tests.images import files
 
 
 def test_lenet_is_the_textbook_network():
-    ours = lenet.build(LenetOptions(), (28, 28, 3), 10)
+    ours = Lenet(LenetOptions(), (28, 28, 3), 10)
     textbook = nn.Sequential(
         *(nn.Conv2d(3, 6, 5), nn.ReLU(), nn.MaxPool2d(2)),
         *(nn.Conv2d(6, 16, 5), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten()),
@@ -35,7 +35,7 @@ def test_lenet_is_the_textbook_network():
 @pytest.mark.parametrize("shape", [(16, 16, 1), (50, 37, 3)])
 def test_exposure_does_not_change_what_the_x_ray_network_sees(shape):
     torch.manual_seed(0)
-    network = xray_cnn.build(XrayCnnOptions(), shape, 2).eval()
+    network = xray_cnn(XrayCnnOptions(), shape, 2).eval()
     images = torch.randint(0, 100, (3, *shape), dtype=torch.uint8)
     torch.testing.assert_close(network(images), network(2 * images + 50), atol=0.01, rtol=0)
 

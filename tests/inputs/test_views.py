@@ -7,8 +7,8 @@ from fedward_data import inputs
 from fedward_data.icu import features
 from fedward_data.inputs import Extracted, mapped
 from fedward_data.shard import table_rows
-from fedward_hospital.inference.probabilities import probabilities
-from fedward_hospital.methods.neural.fit import Pull, fit
+from fedward_hospital.inference import probabilities
+from fedward_hospital.methods.neural.fit import fit
 from fedward_hospital.methods.neural.network import load_network
 from fedward_hospital.methods.training_set import training_set
 from fedward_hospital.node.cache import size_of
@@ -50,6 +50,6 @@ def test_a_network_trains_and_predicts_a_batch_at_a_time(federation, monkeypatch
         return take(self, rows)
 
     monkeypatch.setattr(Extracted, "take", counted)
-    fit(load_network(model), training_set(work, {}), Pull(), work)
+    fit(load_network(model), training_set(work, {}), 0, {}, work)
     assert np.array_equal(probabilities(model, work.inputs("test")), expected)
     assert max(gathered) <= 512 < len(rows) < sum(gathered)

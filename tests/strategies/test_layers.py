@@ -12,7 +12,7 @@ from fedward.models.model import Model, in_layers
 from fedward.payload import Payload
 from fedward_data.inputs.beats import FEATURES
 from fedward_db.shard.tables import memory
-from fedward_hospital.inference.probabilities import probabilities
+from fedward_hospital.inference import probabilities
 from fedward_hospital.store.memory import PART
 from fedward_hospital.tasks.averaging import VARIATES
 from tests.fixtures import SMALL_ECG

@@ -8,7 +8,7 @@ from fedward.stats.histogram import BINS_PER_LOGIT
 from fedward.stats.summary import Summary
 from fedward.targets.classes import Classes
 from fedward.targets.thresholds import equal_recall
-from fedward_aggregator.training.examples import example_weights
+from fedward_aggregator.training.preparation import example_weights
 from tests.studies.cohorts import QUICK, dataset, patients, run_study
 
 BINARY = Classes(("no", "yes"), (1,))

@@ -11,8 +11,7 @@ from fedward.models.encoding import Encoding
 from fedward_data.inputs import Extracted
 from fedward_data.inputs.columns import BOUND, categories
 from fedward_data.inputs.frames import TABLE, coded
-from fedward_hospital.methods.resampling import knn_filled, smote
-from fedward_hospital.methods.training_set import training_set
+from fedward_hospital.methods.training_set import knn_filled, smote, training_set
 from tests.tabular import tables
 from tests.tabular.tables import POOLED, model_of, work_of
 

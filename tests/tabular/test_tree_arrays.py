@@ -13,8 +13,8 @@ from fedward.models.trees import UNIT, Bins, Layout, Trees
 from fedward.targets.classes import Classes
 from fedward_aggregator.methods.boosting import bin_edges, checked_histograms
 from fedward_aggregator.methods.tree_builder import Rules, grow
-from fedward_hospital.inference.probabilities import probabilities
-from fedward_hospital.methods.boosting.histograms import BinnedRows
+from fedward_hospital.inference import probabilities
+from fedward_hospital.methods.boosting import BinnedRows
 from fedward_hospital.methods.training_set import TrainingSet
 
 

@@ -146,7 +146,7 @@ def test_a_hospital_grows_and_applies_trees_without_torch():
         "tasks.preparation",
         "tasks.boosting",
         "tasks.evaluation",
-        "methods.boosting.predict",
+        "methods.boosting",
     )
     imports = ", ".join(f"fedward_hospital.{name}" for name in modules)
     code = f"import sys, {imports}; sys.exit('torch' in sys.modules)"

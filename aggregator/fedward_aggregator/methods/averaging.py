@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from fedward.api.runs import Plan
 from fedward.arrays import Tensors, check_like, nest, unnest, weighted_mean
 from fedward.errors import FedwardError, unknown
 from fedward.models.model import Model, in_layers
@@ -19,14 +18,14 @@ from fedward_aggregator.training.state import State
 from fedward_aggregator.transport.federation import Federation
 
 
-def start(federation: Federation, plan: Plan, state: State) -> State:
+def start(federation: Federation, state: State) -> State:
     """One hospital builds the untrained network, whose tensors a starting model replaces."""
 
     def read(hospital: str, reply: InitialNetwork) -> InitialNetwork:
         check_like(reply.tensors, reply.tensors)
         return reply
 
-    first = federation.present(plan.train_at)[:1]
+    first = federation.present(federation.plan.train_at)[:1]
     (layout,) = federation.ask(INITIAL, ModelRequest(info=state.model.info), first, read).values()
     tensors = layout.tensors
     if state.model.tensors:
@@ -35,7 +34,7 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
         except FedwardError as error:
             raise FedwardError(f"the starting model does not fit this run's: {error}") from None
         tensors = state.model.tensors
-    spec = plan.spec
+    spec = federation.plan.spec
     _check_layers([*spec.personal, *spec.frozen], list(tensors))
     if all(in_layers(name, spec.frozen) for name in layout.parameters):
         raise FedwardError("every layer is frozen, so there is nothing to train")
@@ -50,9 +49,9 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
     )
 
 
-def round(federation: Federation, plan: Plan, state: State, n: int) -> State:
+def round(federation: Federation, state: State) -> State:
     """Those whom the strategy samples train, and it combines their updates."""
-    spec, tensors = plan.spec, state.model.tensors
+    spec, tensors = federation.plan.spec, state.model.tensors
     shared = {k: v for k, v in tensors.items() if not in_layers(k, [*spec.personal, *spec.frozen])}
     variates = unnest("variates", state.arrays)
     able = federation.present([name for name, count in state.examples.items() if count])
@@ -109,7 +108,7 @@ def round(federation: Federation, plan: Plan, state: State, n: int) -> State:
     filed = trained if spec.personal or variates else []
     return replace(
         state.with_tensors(tensors | combined),
-        pointers=state.pointers | dict.fromkeys(filed, (federation.job.key, n)),
+        pointers=state.pointers | dict.fromkeys(filed, (federation.job.key, federation.job.round)),
         values=state.values | {"strategy": saved.values, "spent": spent},
         arrays=nest("strategy", saved.arrays) | nest("variates", variates),
         details=(

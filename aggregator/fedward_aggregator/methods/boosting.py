@@ -9,7 +9,6 @@ from math import ceil, prod
 import numpy as np
 from numpy.typing import NDArray
 
-from fedward.api.runs import Plan
 from fedward.arrays import Floats, Integers
 from fedward.errors import FedwardError
 from fedward.models.cards.trees import BoostingOptions, GrowthOptions
@@ -36,7 +35,7 @@ MAX_SUM = 2**52
 MAX_HISTOGRAM_BYTES = 2**26
 
 
-def start(federation: Federation, plan: Plan, state: State) -> State:
+def start(federation: Federation, state: State) -> State:
     """The prior, unless the run starts from trees, and bins from the summed quantiles."""
     info = state.model.info
     options, encoding = _options(info), Encoding.of(info)
@@ -62,7 +61,7 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
     )
 
 
-def round(federation: Federation, plan: Plan, state: State, n: int) -> State:
+def round(federation: Federation, state: State) -> State:
     """Grow the round's boosted trees or, in round 1, the one decision tree."""
     options, trees = _options(state.model.info), _trees(state)
     able = [name for name, count in state.examples.items() if count]
@@ -78,7 +77,7 @@ def round(federation: Federation, plan: Plan, state: State, n: int) -> State:
             grower.add(
                 min(left, step), replace(rules, learning_rate=rate), share, options.row_share
             )
-    elif n == 1:
+    elif federation.job.round == 1:
         grower.add(1, rules, 1, 1)
     trees = Trees.joined(grower.parts)
     return replace(

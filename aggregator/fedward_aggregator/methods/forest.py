@@ -6,7 +6,6 @@ their place at its hospital, as personal layers do in a network.
 
 from dataclasses import dataclass, replace
 
-from fedward.api.runs import Plan
 from fedward.errors import FedwardError, unknown
 from fedward.ledger.book import Book
 from fedward.ledger.chain import Chain
@@ -19,7 +18,7 @@ from fedward_aggregator.training.state import State
 from fedward_aggregator.transport.federation import Federation
 
 
-def start(federation: Federation, plan: Plan, state: State) -> State:
+def start(federation: Federation, state: State) -> State:
     """Fix each hospital's number of trees, and whether it keeps a forest of its own."""
     options = state.model.info.settings
     assert isinstance(options, ForestOptions)
@@ -32,13 +31,14 @@ def start(federation: Federation, plan: Plan, state: State) -> State:
     for name in options.by_hospital.keys() - set(members):
         raise FedwardError(f"by_hospital: {unknown('hospital', name, members)}")
     model = state.model.changed(
-        options=state.model.info.options | {"trees": options.trees_at(len(plan.train_at))},
+        options=state.model.info.options
+        | {"trees": options.trees_at(len(federation.plan.train_at))},
         personal=[LAYER] if options.keep == "private" else [],
     )
     return replace(state, model=model)
 
 
-def round(federation: Federation, plan: Plan, state: State, n: int) -> State:
+def round(federation: Federation, state: State) -> State:
     """Hospitals publish trees, then choose among all: once more if that revoked a publisher."""
     assert state.ledger
     schema = Schema.of(state.model.info)
@@ -57,7 +57,7 @@ def round(federation: Federation, plan: Plan, state: State, n: int) -> State:
     filed, verdicts = choosers if state.model.info.personal else [], this.book.verdicts
     return replace(
         state.with_tensors(union.tensors()),
-        pointers=state.pointers | dict.fromkeys(filed, (federation.job.key, n)),
+        pointers=state.pointers | dict.fromkeys(filed, (federation.job.key, federation.job.round)),
         published={sha256: tree.tensors() for sha256, tree in new.items()},
         details={
             "trees": len(union),

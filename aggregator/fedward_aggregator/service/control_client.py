@@ -40,6 +40,7 @@ class ControlClient:
         )
 
     def heartbeat(self, heartbeat: Heartbeat) -> HeartbeatReply:
+        """Say who is online, and learn whether to stop the current run."""
         response = self._call("PUT", "/roster", json=heartbeat.model_dump(mode="json"))
         return HeartbeatReply.model_validate_json(response.content)
 
@@ -50,12 +51,12 @@ class ControlClient:
 
     def checkpoint(self, run: int, round: int) -> State:
         """Round 0 is the model that the run starts from."""
-        arrays = Payload.from_bytes(
-            self._call("GET", f"/runs/{run}/checkpoints/{round}").content
-        ).arrays
+        response = self._call("GET", f"/runs/{run}/checkpoints/{round}")
+        arrays = Payload.from_bytes(response.content).arrays
         return State.from_checkpoint(arrays["model"].tobytes(), arrays["state"].tobytes())
 
     def commit(self, run: int, round: Round, state: State, assessment: bytes) -> Progress:
+        """Store a round with its checkpoint and ledger entries, all or nothing."""
         assert state.ledger
         model, rest = state.to_checkpoint()
         trees = {name: Payload(arrays=tree).to_bytes() for name, tree in state.published.items()}
@@ -71,9 +72,9 @@ class ControlClient:
         return Progress.model_validate_json(response.content)
 
     def resume_point(self, run: int) -> ResumePoint:
-        return ResumePoint.model_validate_json(
-            self._call("GET", f"/runs/{run}/resume_point").content
-        )
+        """What of the ledger is needed to sign a run's next entries."""
+        response = self._call("GET", f"/runs/{run}/resume_point")
+        return ResumePoint.model_validate_json(response.content)
 
     def entries(self, start: int) -> list[Entry]:
         """The ledger's next entries, up to the end of a round."""

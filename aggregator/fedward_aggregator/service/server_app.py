@@ -14,7 +14,7 @@ from fedward.errors import FedwardError
 from fedward.ledger.signing import Signer
 from fedward.link.identity import Identity
 from fedward.protocol.control import Assignment, Heartbeat, StatusChange
-from fedward_aggregator.ledger.replication import Replicator
+from fedward_aggregator.ledger import Replicator
 from fedward_aggregator.service.control_client import ControlClient
 from fedward_aggregator.training.loop import RoundLoop
 from fedward_aggregator.transport.federation import Federation, StoppedError

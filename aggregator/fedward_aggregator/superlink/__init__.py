@@ -3,12 +3,9 @@
 from pathlib import Path
 
 from fedward.link.programs import FlowerSettings
+from fedward_aggregator.service import AggregatorSettings
 
 
-class Settings(FlowerSettings):
-    control_url: str
-    internal_token: str
-    listen: str
-    identity: Path
+class Settings(FlowerSettings, AggregatorSettings):
     tls: Path
     """An identity whose certificate names loopback and each host in `listen`."""

@@ -18,36 +18,30 @@ AT_ONCE = 4
 """Each registration is a process of its own."""
 
 
-class Register:
-    """Keeps the SuperLink's nodes in step with the federation's members."""
-
-    def __init__(self, link: SuperLink, identity: Path) -> None:
-        self._link = link
-        self._identity = identity
-        self._nodes: dict[bytes, int] = {}
-
-    def update(self) -> None:
-        members = members_by_key(self._identity)
-        for key in self._nodes.keys() - members.keys():
-            self._link.unregister(self._nodes.pop(key))
-        new = [key for key in members if key not in self._nodes]
-        with ThreadPoolExecutor(AT_ONCE) as pool:
-            nodes = pool.map(lambda key: self._link.register(members[key], key), new)
-            self._nodes |= zip(new, nodes, strict=True)
+def _register_members(link: SuperLink, identity: Path, nodes: dict[bytes, int]) -> None:
+    """Bring the SuperLink's `nodes`, which are by public key, in step with the members."""
+    members = members_by_key(identity)
+    for key in nodes.keys() - members.keys():
+        link.unregister(nodes.pop(key))
+    new = [key for key in members if key not in nodes]
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        registered = pool.map(lambda key: link.register(members[key], key), new)
+        nodes.update(zip(new, registered, strict=True))
 
 
 def serve(settings: Settings) -> None:
+    """Run the SuperLink, the ServerApp and the gateway, until one of Flower's programs ends."""
     end_with_children(settings)
     with (
         superlink(Programs(settings.flower_home), settings.tls) as link,
         link.run(SERVER_APP, CLIENT_APP) as run,
     ):
-        register = Register(link, settings.identity)
-        register.update()
+        nodes: dict[bytes, int] = {}
+        _register_members(link, settings.identity, nodes)
         # Only now, since a SuperNode that is not yet registered gives up.
         open_gateway(settings.listen.split(","), link.address, settings.tls)
         while all(process.poll() is None for process in (*link.processes, run)):
-            register.update()
+            _register_members(link, settings.identity, nodes)
             time.sleep(WATCH_SECONDS)
     raise FedwardError("Flower's SuperLink or its ServerApp has ended")
 

@@ -26,6 +26,7 @@ CALLS = (
 
 
 def gateway(superlink: str, ca: Path) -> FastAPI:
+    """An app that forwards `CALLS` to the SuperLink at that address."""
     app = FastAPI(openapi_url=None)
     trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     trust.load_verify_locations(ca)

@@ -7,7 +7,6 @@ again whenever its holdings change, and is asked for its advert once each time t
 import logging
 import time
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
@@ -22,7 +21,7 @@ from fedward.link.envelope import TTL, ReplyEnvelope
 from fedward.link.programs import ADVERT
 from fedward.system.cores import Turns
 from fedward.system.service import one_line
-from fedward_aggregator.transport.grid import HospitalGrid, unavailable
+from fedward_aggregator.transport.grid import HospitalGrid, member_certificates, unavailable
 
 log = logging.getLogger(__name__)
 
@@ -135,8 +134,7 @@ class SuperLinkGrid(HospitalGrid):
 def members_by_key(identity: Path) -> dict[bytes, str]:
     """The members' names, by their public keys in the PEM form that Flower reports."""
     members = {}
-    for file in sorted((identity / "members").glob("*.pem")):
-        with suppress(FileNotFoundError):
-            key = x509.load_pem_x509_certificate(file.read_bytes()).public_key()
-            members[key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)] = file.stem
+    for name, certificate in member_certificates(identity).items():
+        key = x509.load_pem_x509_certificate(certificate).public_key()
+        members[key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)] = name
     return members

@@ -19,13 +19,6 @@ TEST: Slice = ("test", "", "")
 
 
 @dataclass(frozen=True)
-class _Reply:
-    summaries: dict[Slice, Summary]
-    affected: Counter[str]
-    part: str
-
-
-@dataclass(frozen=True)
 class Evaluation:
     """A model's summaries: summed for each slice, and of each hospital's test patients."""
 
@@ -100,28 +93,27 @@ def evaluate(federation: Federation, state: State) -> Evaluation:
 def _count(federation: Federation, state: State, info: ModelInfo) -> Evaluation:
     target = info.data.target
 
-    def read(hospital: str, reply: SliceCounts) -> _Reply:
-        counts = target.unpack(reply.counts, len(reply.slices))
-        by_slice = dict(zip(reply.slices, counts, strict=True))
-        return _Reply(by_slice, Counter(reply.affected), reply.part)
+    def read(hospital: str, reply: SliceCounts) -> tuple[dict[Slice, Summary], SliceCounts]:
+        summaries = target.unpack(reply.counts, len(reply.slices))
+        return dict(zip(reply.slices, summaries, strict=True)), reply
 
     replies = federation.ask(EVALUATE, state.request(info), list(federation.plan.shards), read)
+    by_hospital = {name: summaries for name, (summaries, _) in replies.items()}
     parts: dict[Slice, list[Summary]] = {VALIDATION: [], TEST: []}
-    for reply in replies.values():
-        for key, summary in reply.summaries.items():
+    for summaries in by_hospital.values():
+        for key, summary in summaries.items():
             parts.setdefault(key, []).append(summary)
     for (split, attribute, group), found in parts.items():
         # A site that does not name a group may hold it among its small ones.
         found += [
             target.withheld
-            for reply in replies.values()
-            if (split, attribute, SMALL_GROUPS) in reply.summaries
-            and (split, attribute, group) not in reply.summaries
+            for named in by_hospital.values()
+            if (split, attribute, SMALL_GROUPS) in named and (split, attribute, group) not in named
         ]
     return Evaluation(
         info,
         {key: Summary.sum(parts[key] or [target.empty]) for key in sorted(parts)},
-        {name: reply.summaries[TEST] for name, reply in replies.items() if TEST in reply.summaries},
-        {name: reply.part for name, reply in replies.items()},
-        sum((reply.affected for reply in replies.values()), Counter()),
+        {name: summaries[TEST] for name, summaries in by_hospital.items() if TEST in summaries},
+        {name: reply.part for name, (_, reply) in replies.items()},
+        sum((Counter(reply.affected) for _, reply in replies.values()), Counter()),
     )

@@ -18,14 +18,12 @@ from fedward.models.model import Model, ModelInfo
 from fedward.protocol.control import Assignment, Progress
 from fedward.protocol.job import Job
 from fedward.protocol.training import STORE_MODEL
-from fedward_aggregator.ledger.replication import Replicator
-from fedward_aggregator.ledger.writer import LedgerWriter
+from fedward_aggregator.ledger import LedgerWriter, Replicator
 from fedward_aggregator.methods import trainer_of
 from fedward_aggregator.service.control_client import ControlClient
 from fedward_aggregator.training.assessment import assess
 from fedward_aggregator.training.evaluation import evaluate
-from fedward_aggregator.training.examples import count_examples, count_latecomers
-from fedward_aggregator.training.preparation import prepare
+from fedward_aggregator.training.preparation import count_examples, count_latecomers, prepare
 from fedward_aggregator.training.state import State
 from fedward_aggregator.transport.federation import Federation, LostHospitalError, as_sent
 
@@ -115,7 +113,7 @@ class RoundLoop:
         federation = self._federation
         if self._card.input.named_columns:
             state = prepare(federation, state)
-        return self._trainer.start(federation, self._plan, count_examples(federation, state))
+        return self._trainer.start(federation, count_examples(federation, state))
 
     def _round(self, n: int, state: State) -> tuple[State, Round, bytes]:
         federation, started = self._federation, time.perf_counter()
@@ -123,9 +121,7 @@ class RoundLoop:
         if not self._plan.spec.evaluate_only:
             if self._card.method.quota:
                 self._replicator.deliver(federation, self._ledger.chain, self._plan.train_at)
-            state = self._trainer.round(
-                federation, self._plan, count_latecomers(federation, state), n
-            )
+            state = self._trainer.round(federation, count_latecomers(federation, state))
         meter = federation.meter
         training = meter.working
         evaluation = evaluate(federation, state)

@@ -7,7 +7,6 @@ import logging
 import threading
 import time
 from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,7 +19,7 @@ from fedward.errors import FedwardError
 from fedward.link import flower, stream
 from fedward.link.identity import Identity, name_in
 from fedward.system.cores import Turns
-from fedward_aggregator.transport.grid import HospitalGrid, unavailable
+from fedward_aggregator.transport.grid import HospitalGrid, member_certificates, unavailable
 
 log = logging.getLogger(__name__)
 
@@ -154,16 +153,9 @@ class WarmGrid(HospitalGrid):
         self._watcher = asyncio.create_task(self._watch_members())
         return server
 
-    def _members(self) -> dict[str, bytes]:
-        members = {}
-        for file in (self._folder / "members").glob("*.pem"):
-            with suppress(FileNotFoundError):
-                members[file.stem] = file.read_bytes()
-        return members
-
     async def _watch_members(self) -> None:
         while True:
-            members = self._members()
+            members = member_certificates(self._folder)
             self.roster.admit(list(members))
             for link in self._links.values():
                 if members.get(link.name) != link.cert:
@@ -173,7 +165,7 @@ class WarmGrid(HospitalGrid):
     async def _join(self, frames: AsyncIterator[bytes], context: Context) -> None:
         (cert,) = context.auth_context()["x509_pem_cert"]
         link = _Link(name_in(cert), cert)
-        if self._members().get(link.name) != cert:
+        if member_certificates(self._folder).get(link.name) != cert:
             await context.abort(
                 grpc.StatusCode.PERMISSION_DENIED, "this certificate is not a member's"
             )

@@ -35,7 +35,7 @@ CARDS = [
         summary="A small convolutional network for X-rays, which trains on a processor",
         options=XrayCnnOptions,
         input=PIXELS,
-        builder="fedward_hospital.methods.neural.networks.xray_cnn:build",
+        builder="fedward_hospital.methods.neural.networks.images:xray_cnn",
         default_for=("images",),
         heavy=True,
     ),
@@ -44,7 +44,7 @@ CARDS = [
         summary="LeNet-5, for small images such as MNIST's",
         options=LenetOptions,
         input=PIXELS,
-        builder="fedward_hospital.methods.neural.networks.lenet:build",
+        builder="fedward_hospital.methods.neural.networks.images:Lenet",
         heavy=True,
     ),
 ]

@@ -4,7 +4,7 @@ from fedward.models.methods import Method
 
 BOOSTING = Method(
     aggregator="fedward_aggregator.methods.boosting",
-    predictor="fedward_hospital.methods.boosting.predict:probabilities",
+    predictor="fedward_hospital.methods.boosting:probabilities",
     made_of="trees",
     many_exchanges=True,
 )

@@ -17,9 +17,9 @@ from fedward.arrays import Floats, Integers
 from fedward.errors import FedwardError
 from fedward.models.model import Model
 from fedward.stats.histogram import edge_of
+from fedward.system.discovery import resolve
 from fedward.system.files import write_whole
-from fedward_data.inputs import Extracted, input_of
-from fedward_hospital.inference.probabilities import probabilities
+from fedward_data.inputs import Extracted, Inputs, input_of
 
 MAX_MODEL_BYTES = 2**30
 
@@ -119,3 +119,13 @@ def save(result: Result, folder: Path, source: Path) -> list[Path]:
     for path, data in zip(paths, result.files.values(), strict=True):
         write_whole(path, data)
     return paths
+
+
+def probabilities(model: Model, inputs: Inputs) -> Floats:
+    """By example and class, from the predictor that the model's method names."""
+    if not len(inputs):
+        return np.empty((0, model.info.data.target.width))
+    result: Floats = resolve(model.info.card.method.predictor)(model, inputs)
+    if not np.isfinite(result).all():
+        raise FedwardError("the model's outputs are not finite: its training has diverged")
+    return result

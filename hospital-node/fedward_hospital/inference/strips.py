@@ -51,13 +51,12 @@ def strip_starts(beats: pd.DataFrame, duration: float) -> list[float]:
 
 
 def _draw_overview(axes: Axes, flagged: pd.DataFrame, duration: float, starts: list[float]) -> None:
-    unit, size = (
-        ("hours", 3600)
-        if duration > 7200
-        else ("minutes", 60)
-        if duration > 120
-        else ("seconds", 1)
-    )
+    if duration > 7200:
+        unit, size = "hours", 3600
+    elif duration > 120:
+        unit, size = "minutes", 60
+    else:
+        unit, size = "seconds", 1
     by_class = dict(list(flagged.groupby("class")["seconds"]))
     for row, (name, seconds) in enumerate(by_class.items()):
         colour = COLOURS.get(str(name), OTHER)

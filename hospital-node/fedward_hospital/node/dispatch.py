@@ -19,9 +19,9 @@ from fedward_hospital.node.site import Site, safe_reason
 from fedward_hospital.node.work import AbandonedError, Grouping, Work
 from fedward_hospital.release.admission import check_request, check_task
 from fedward_hospital.release.log import log_release
-from fedward_hospital.release.masked import hold_for_masking
 from fedward_hospital.release.policy import Policy, policy_for
 from fedward_hospital.tasks import handler_named
+from fedward_hospital.tasks.secure import hold_for_masking
 
 log = logging.getLogger(__name__)
 

@@ -28,14 +28,14 @@ class Settings(ServiceSettings):
 
 
 def host(settings: Settings) -> None:
+    """Start the workers, and each again if it ends, until standard input closes."""
     for module in settings.preload:
         import_module(module)
     gc.freeze()  # or each worker's collector would write to, and so copy, the shared pages
     count = min(len(settings.sites), max(MIN_WORKERS, os.cpu_count() or 1))
     workers = [_start(settings, index, count) for index in range(count)]
-    while sys.stdin.fileno() not in wait(
-        [sys.stdin.fileno(), *(each.sentinel for each in workers)]
-    ):
+    launcher = sys.stdin.fileno()
+    while launcher not in wait([launcher, *(each.sentinel for each in workers)]):
         time.sleep(0.2)
         workers = [w if w.is_alive() else _start(settings, k, count) for k, w in enumerate(workers)]
 

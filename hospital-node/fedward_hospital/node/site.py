@@ -46,14 +46,12 @@ class Site:
         self.name = self.identity.name
         self.engine = open_database(settings.database_url, "shard")
         self._problems: dict[str, str] = {}
-        self.cache = Cache()
-        self.shards: dict[str, Shard] = {}
-        self._reopen()
+        self.forget()
 
     def forget(self) -> None:
         """Memory is only a cache: this changes no result."""
         self.cache = Cache()
-        self.shards = {}
+        self.shards: dict[str, Shard] = {}
         self._reopen()
 
     def _reopen(self) -> None:

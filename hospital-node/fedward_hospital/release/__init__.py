@@ -5,9 +5,9 @@ dispatcher holds the site's policy, and so only it can turn a release into a rep
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar, overload
+from typing import Generic, Protocol, TypeVar
 
 from fedward.arrays import Integers
 from fedward.errors import FedwardError
@@ -15,9 +15,6 @@ from fedward_hospital.release.policy import OPEN, Policy
 
 Value = TypeVar("Value")
 Built = TypeVar("Built")
-A = TypeVar("A")
-B = TypeVar("B")
-C = TypeVar("C")
 
 
 class Release(ABC, Generic[Value]):
@@ -29,31 +26,24 @@ class Release(ABC, Generic[Value]):
 
     def then(self, build: Callable[[Value], Built]) -> "Release[Built]":
         """What `build` makes of the value that may leave."""
-        return _Derived(lambda policy: build(self.under(policy)))
+        return Combined(lambda allowed: build(allowed(self)))
 
 
-@overload
-def combined(build: Callable[[A, B], Built], a: Release[A], b: Release[B], /) -> Release[Built]: ...
-@overload
-def combined(
-    build: Callable[[A, B, C], Built], a: Release[A], b: Release[B], c: Release[C], /
-) -> Release[Built]: ...
-def combined(build: Callable[..., Built], *parts: Release[Any]) -> Release[Built]:
-    """What `build` makes of the values that may leave of some releases."""
-    return _Derived(lambda policy: build(*(part.under(policy) for part in parts)))
+class Allowed(Protocol):
+    """Gives what may leave of a release, without showing the policy."""
 
-
-def each_of(releases: Mapping[A, Release[Value]]) -> Release[dict[A, Value]]:
-    """The value that may leave of each release, by its key."""
-    return _Derived(lambda policy: {key: each.under(policy) for key, each in releases.items()})
+    def __call__(self, release: Release[Value], /) -> Value: ...
 
 
 @dataclass(frozen=True)
-class _Derived(Release[Value]):
-    derive: Callable[[Policy], Value]
+class Combined(Release[Value]):
+    """A value that is made from other releases, and from nothing else about patients."""
+
+    build: Callable[[Allowed], Value]
 
     def under(self, policy: Policy) -> Value:
-        return self.derive(policy)
+        """What `build` makes of the parts that may leave."""
+        return self.build(lambda release: release.under(policy))
 
 
 @dataclass(frozen=True)

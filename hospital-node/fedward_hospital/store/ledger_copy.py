@@ -48,6 +48,7 @@ class LedgerCopy:
             ) from None
 
     def status(self) -> CopyStatus:
+        """The copy's signed head, and its alarm if it has raised one."""
         with self._engine.connect() as connection:
             last = parsed(StoredLedger(connection, ledger).last())
             alarm = connection.scalar(select(alarms.c.reason))
@@ -58,6 +59,7 @@ class LedgerCopy:
             return parsed(StoredLedger(connection, ledger).records())
 
     def reset(self) -> None:
+        """Drop the copy and its alarm, so that it follows the ledger from the start."""
         with self._engine.begin() as connection:
             connection.execute(delete(ledger))
             connection.execute(delete(alarms))

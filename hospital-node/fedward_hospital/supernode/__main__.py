@@ -43,7 +43,8 @@ def _await_aggregator(site: Site, address: str) -> None:
     tries = 0
     while not listening(address):
         site.take_deliveries()
-        if (tries := tries + 1) == QUIET_TRIES:
+        tries += 1
+        if tries == QUIET_TRIES:
             line = "%s: no link to the aggregator at %s (FEDWARD_AGGREGATOR), retrying"
             log.warning(line, site.name, address)
         time.sleep(WATCH_SECONDS)

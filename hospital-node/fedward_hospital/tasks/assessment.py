@@ -21,9 +21,9 @@ from fedward.stats.bootstrap import EVERY_GROUP, REPLICATES, Group, poisson_weig
 from fedward.stats.histogram import probability_at
 from fedward.targets.classes import Predictions
 from fedward_db.shard import tables
-from fedward_hospital.inference.probabilities import probabilities
+from fedward_hospital.inference import probabilities
 from fedward_hospital.node.work import ModelWork, Work
-from fedward_hospital.release import PatientRows, Release, combined, each_of
+from fedward_hospital.release import Allowed, Combined, PatientRows, Release
 from fedward_hospital.release.scores import Sums, SumsByGroup, SumsByScore
 from fedward_hospital.tasks import handles
 from fedward_hospital.tasks.evaluation import judge
@@ -53,16 +53,17 @@ def resample(work: Work, request: ResampleRequest) -> Release[ResampledSums]:
         cells = sides * coarse + np.searchsorted(request.edges, bins, "right")
         return _weighted_sums(viewed, "", cells, np.ones_like(cells), 2 * coarse)
 
-    def reply(by_group: dict[Group, Sums | None], histograms: dict[str, Sums]) -> ResampledSums:
+    def reply(allowed: Allowed) -> ResampledSums:
+        by_group = allowed(SumsByGroup(sums, patients, groupings))
+        withheld = [each is None for each in by_group.values()]
         nothing = np.zeros_like(sums[EVERY_GROUP])
         stacked = np.stack([nothing if each is None else each for each in by_group.values()])
-        withheld = [each is None for each in by_group.values()]
-        arrays = {"sums": stacked, **histograms}
+        arrays = {"sums": stacked}
+        if target.has_positive:
+            arrays["histogram"] = allowed(SumsByScore(by_score, predictions.bins, patients))
         return ResampledSums(groups=list(by_group), withheld=withheld, arrays=arrays)
 
-    histogram = SumsByScore(by_score, predictions.bins, patients)
-    histograms = each_of({"histogram": histogram} if target.has_positive else {})
-    return combined(reply, SumsByGroup(sums, patients, groupings), histograms)
+    return Combined(reply)
 
 
 @handles(PREDICTIONS)

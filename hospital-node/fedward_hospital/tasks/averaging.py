@@ -12,7 +12,7 @@ from fedward.models.model import in_layers
 from fedward.protocol.task import ModelRequest
 from fedward.protocol.training import INITIAL, TRAIN, InitialNetwork, TrainRequest, Update
 from fedward.spec.run import Privacy
-from fedward_hospital.methods.neural.fit import Pull, fit
+from fedward_hospital.methods.neural.fit import fit
 from fedward_hospital.methods.neural.network import build, load, tensors_of
 from fedward_hospital.methods.training_set import TrainingSet, training_set
 from fedward_hospital.node.work import ModelWork, Work
@@ -53,9 +53,9 @@ def _plain_update(work: ModelWork, request: TrainRequest, data: TrainingSet) -> 
     own = {name: np.zeros_like(tensor) for name, tensor in variates.items()}
     if variates and pointer and pointer[0] == work.job.key:
         own = recall(engine, VARIATES, pointer)
-    pull = Pull(request.proximal_mu, {name: variates[name] - own[name] for name in variates})
+    correction = {name: variates[name] - own[name] for name in variates}
     network = _trainable(work, request.tensors | work.part(request))
-    fitted = fit(network, data, pull, work)
+    fitted = fit(network, data, request.proximal_mu, correction, work)
     if not np.isfinite(fitted.loss):
         raise FedwardError("its training diverged. Lower the model's `learning_rate`.")
 

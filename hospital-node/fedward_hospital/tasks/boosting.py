@@ -18,9 +18,8 @@ from fedward.protocol.training import (
     HistogramsRequest,
     RestartRequest,
 )
-from fedward_hospital.methods.boosting.histograms import BinnedRows
-from fedward_hospital.methods.resampling import lots
-from fedward_hospital.methods.training_set import example_ids, training_rows, training_set
+from fedward_hospital.methods.boosting import BinnedRows
+from fedward_hospital.methods.training_set import example_ids, lots, training_rows, training_set
 from fedward_hospital.node.work import ModelWork, Work
 from fedward_hospital.release import Aggregate, Impersonal, Release
 from fedward_hospital.tasks import handles

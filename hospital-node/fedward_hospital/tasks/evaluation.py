@@ -8,16 +8,13 @@ from fedward.arrays import Floats, Integers, tensor_hash
 from fedward.dataset import SplitName
 from fedward.protocol.evaluation import EVALUATE, SliceCounts
 from fedward.protocol.task import TensorsRequest
-from fedward.stats.bootstrap import Group
 from fedward.stats.histogram import edge_of
 from fedward.targets.classes import Predictions
-from fedward_hospital.inference.probabilities import probabilities
+from fedward_hospital.inference import probabilities
 from fedward_hospital.node.work import ModelWork, Work
-from fedward_hospital.release import Release, each_of
-from fedward_hospital.release.scores import CountsByGroup, GroupCounts
+from fedward_hospital.release import Allowed, Combined, Release
+from fedward_hospital.release.scores import CountsByGroup
 from fedward_hospital.tasks import handles
-
-Judged = Literal["validation", "test"]
 
 
 @handles(EVALUATE)
@@ -26,7 +23,7 @@ def evaluate(work: Work, request: TensorsRequest) -> Release[SliceCounts]:
     work = ModelWork.of(work, request)
     spec, target, part = work.job.spec, work.model.data.target, work.part(request)
     model = work.runnable(request.tensors | part)
-    asked: dict[Judged, list[str]] = {}
+    asked: dict[Literal["validation", "test"], list[str]] = {}
     if work.site.name in (spec.train_at or []):
         asked["validation"] = [spec.mitigation.thresholds] if spec.mitigation.thresholds else []
     if work.site.name in (spec.evaluate_at or []):
@@ -38,11 +35,13 @@ def evaluate(work: Work, request: TensorsRequest) -> Release[SliceCounts]:
         groupings = {each: work.groups(split, each) for each in ("", *attributes)}
         releases[split] = CountsByGroup(target, predictions, work.patients(split), groupings)
 
-    def reply(by_split: dict[Judged, dict[Group, GroupCounts]]) -> SliceCounts:
+    def reply(allowed: Allowed) -> SliceCounts:
+        by_split = {split: allowed(release) for split, release in releases.items()}
+        summaries = [each.summary for groups in by_split.values() for each in groups.values()]
         validation = by_split.get("validation", {})
         return SliceCounts(
             slices=[(split, *group) for split, groups in by_split.items() for group in groups],
-            counts=target.pack([each.summary for g in by_split.values() for each in g.values()]),
+            counts=target.pack(summaries),
             affected={
                 name: each.affected
                 for (attribute, name), each in validation.items()
@@ -51,7 +50,7 @@ def evaluate(work: Work, request: TensorsRequest) -> Release[SliceCounts]:
             part=tensor_hash(part) if part else "initial",
         )
 
-    return each_of(releases).then(reply)
+    return Combined(reply)
 
 
 def judge(work: ModelWork, split: SplitName, predicted: Floats) -> Predictions:

@@ -1,18 +1,54 @@
-"""The statistics of a hospital's training rows from which the federation prepares its inputs."""
+"""The counts and statistics of a hospital's training rows, from which a run is prepared."""
 
 import numpy as np
 
 from fedward.arrays import Integers
 from fedward.errors import FedwardError
 from fedward.models.encoding import MAX_NAMES, Encoding
-from fedward.protocol.preparation import RANKS, SURVEY, RanksRequest, Survey
+from fedward.protocol.preparation import (
+    COUNT,
+    RANKS,
+    SURVEY,
+    CountRequest,
+    ExampleCounts,
+    RanksRequest,
+    Survey,
+)
 from fedward.protocol.task import ModelRequest, Summand
 from fedward_data.inputs.columns import categories
-from fedward_hospital.methods.training_set import admitted_rows
+from fedward_hospital.methods.training_set import admitted_rows, training_rows, weight_groups
 from fedward_hospital.node.work import ModelWork, Work
-from fedward_hospital.release import Aggregate, Impersonal, Release, combined, each_of
-from fedward_hospital.release.columns import Cells, CountsBelow, CountsByCell
+from fedward_hospital.release import (
+    Aggregate,
+    Allowed,
+    Combined,
+    Impersonal,
+    Release,
+)
+from fedward_hospital.release.columns import Cells, CountsBelow, CountsByCell, CrossTable
 from fedward_hospital.tasks import handles
+
+
+@handles(COUNT)
+def count(work: Work, request: CountRequest) -> Release[ExampleCounts]:
+    """In all and, if asked, by reweighed group and class."""
+    work = ModelWork.of(work, request)
+    rows = training_rows(work)
+    patients, labels = work.patients("train")[rows], work.labels("train")[rows]
+    classes = work.model.data.target.width
+
+    def reply(allowed: Allowed) -> ExampleCounts:
+        examples = allowed(Aggregate(len(rows), patients))
+        if not request.by_class:
+            return ExampleCounts(examples=examples)
+        names, codes = weight_groups(work)
+        if work.job.spec.mitigation.reweigh:
+            table = allowed(CrossTable(patients, codes[rows], labels, (len(names), classes)))
+        else:
+            table = [allowed(CountsByCell(patients, labels, classes))]
+        return ExampleCounts(examples=examples, by_group=dict(zip(names, table, strict=True)))
+
+    return Combined(reply)
 
 
 @handles(SURVEY)
@@ -33,12 +69,14 @@ def survey(work: Work, request: ModelRequest) -> Release[Survey]:
         names, codes = categories(extracted, column, encoding)
         by_category[column] = category_counts(names, codes[admitted], patients)
 
-    def reply(total: int, cells: Cells, named: dict[str, dict[str, int]]) -> Survey:
-        negatives, positives = cells
+    def reply(allowed: Allowed) -> Survey:
+        total = allowed(Aggregate(len(rows), patients))
+        negatives, positives = allowed(outcomes)
         both = (0, 0) if negatives is None or positives is None else (negatives, positives)
+        named = {column: allowed(counts) for column, counts in by_category.items()}
         return Survey(rows=total, outcomes=both, numeric=sorted(numeric), categories=named)
 
-    return combined(reply, Aggregate(len(rows), patients), outcomes, each_of(by_category))
+    return Combined(reply)
 
 
 def category_counts(

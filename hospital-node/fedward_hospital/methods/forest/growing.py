@@ -34,32 +34,30 @@ class Grower:
         inputs = np.asarray(data.inputs)
         if min_patients > 1:
             inputs, self._cuts = _coarsened(inputs, self._patients, min_patients)
-        self._data = replace(
-            data, inputs=np.array(inputs, order="F")
-        )  # scikit-learn needs it writable
+        writable = np.array(inputs, order="F")  # as scikit-learn needs it
+        self._data = replace(data, inputs=writable)
 
     def grow(self, rng: np.random.Generator) -> Forest:
+        """One tree, on a bootstrap sample of the rows."""
         data, options, rows = self._data, self._options, len(self._patients)
         assert options.min_leaf
         assert options.column_share
         draws = np.bincount(rng.integers(rows, size=rows), minlength=rows)
-        if (
-            self._min_patients > 1
-            and len(np.unique(self._patients[draws > 0])) < self._min_patients
-        ):
+        least = self._min_patients
+        if least > 1 and len(np.unique(self._patients[draws > 0])) < least:
             draws = np.ones_like(draws)
         fitted = DecisionTreeClassifier(
             criterion="entropy",
             max_depth=options.depth,
             # Growing the best leaf first is slower, so it is for samples that can reach the limit.
             max_leaf_nodes=options.max_leaves if rows > options.max_leaves else None,
-            min_samples_leaf=max(options.min_leaf, self._min_patients),
+            min_samples_leaf=max(options.min_leaf, least),
             max_features=max(round(options.column_share * self._schema.inputs), 1),
             random_state=int(rng.integers(2**32)),
         ).fit(data.inputs, data.labels, draws * (1.0 if data.weights is None else data.weights))
         splits = fitted.tree_.children_left != LEAF
-        if self._min_patients > 1 and self._rows_repeat:
-            enough = self._patients_by_node(fitted, np.flatnonzero(draws)) >= self._min_patients
+        if least > 1 and self._rows_repeat:
+            enough = self._patients_by_node(fitted, np.flatnonzero(draws)) >= least
             splits &= enough[fitted.tree_.children_left] & enough[fitted.tree_.children_right]
         return self._as_arrays(fitted, splits)
 

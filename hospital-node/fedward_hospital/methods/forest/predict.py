@@ -12,6 +12,7 @@ ROWS_AT_ONCE = 2**15
 
 
 def probabilities(model: Model, inputs: Inputs) -> Floats:
+    """By example and class."""
     options, target = model.info.settings, model.info.data.target
     assert isinstance(options, ForestOptions)
     forest = Forest.checked(model.tensors, Schema.of(model.info))

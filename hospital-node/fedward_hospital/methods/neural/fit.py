@@ -1,7 +1,7 @@
 """One round of local training."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -18,16 +18,6 @@ from fedward_hospital.node.work import ModelWork
 
 
 @dataclass(frozen=True)
-class Pull:
-    """What a strategy adds to the gradients of the shared parameters."""
-
-    proximal_mu: float = 0.0
-    """FedProx: mu * (w - w_global)."""
-    correction: Tensors = field(default_factory=dict)
-    """SCAFFOLD: c - c_i."""
-
-
-@dataclass(frozen=True)
 class Fitted:
     """What a round of training gives beside the weights. `loss` is the mean over its steps."""
 
@@ -37,16 +27,21 @@ class Fitted:
     option II of SCAFFOLD's control variate, and it holds for any other optimiser too."""
 
 
-def fit(network: nn.Module, data: TrainingSet, pull: Pull, work: ModelWork) -> Fitted:
-    """Train the network in place for one round, on batches that follow from the run's seed."""
+def fit(
+    network: nn.Module, data: TrainingSet, proximal_mu: float, correction: Tensors, work: ModelWork
+) -> Fitted:
+    """Train the network in place for one round, on batches that follow from the run's seed.
+
+    The shared parameters' gradients gain FedProx's mu * (w - w_global), and SCAFFOLD's c - c_i.
+    """
     options = work.model.settings
     assert isinstance(options, NeuralOptions)
     parameters = unfreeze(network, work.job.spec.frozen)
     optimizer = optimizer_for(list(parameters.values()), options, work.job.round)
     shared = {k: p for k, p in parameters.items() if not in_layers(k, work.model.personal)}
-    anchors = [(p, p.detach().clone()) for p in shared.values()] if pull.proximal_mu else []
+    anchors = [(p, p.detach().clone()) for p in shared.values()] if proximal_mu else []
     device = work.job.spec.device
-    corrections = {name: torch.from_numpy(c).to(device) for name, c in pull.correction.items()}
+    corrections = {name: torch.from_numpy(c).to(device) for name, c in correction.items()}
     sums = {name: torch.zeros_like(shared[name]) for name in corrections}
     penalised = [p for p in parameters.values() if p.ndim > 1 and options.l1]
 
@@ -73,7 +68,7 @@ def fit(network: nn.Module, data: TrainingSet, pull: Pull, work: ModelWork) -> F
                 total += _gradient(shared[name])
                 _gradient(shared[name]).add_(corrections[name])
             for parameter, anchor in anchors:
-                _gradient(parameter).add_(parameter - anchor, alpha=pull.proximal_mu)
+                _gradient(parameter).add_(parameter - anchor, alpha=proximal_mu)
             for parameter in penalised:
                 _gradient(parameter).add_(parameter.sign(), alpha=options.l1)
         optimizer.step()

@@ -46,14 +46,15 @@ class PooledConvolution(nn.Conv1d):
 
 
 class ThesisCnn(nn.Module):
-    """Two pooled convolutions and two linear layers, on one window of one lead."""
+    """Two pooled convolutions and two linear layers, on one window of one lead. It is binary."""
 
-    def __init__(self, options: ThesisCnnOptions, length: int) -> None:
+    def __init__(self, options: ThesisCnnOptions, shape: tuple[int, ...], classes: int) -> None:
         super().__init__()
         first, second = options.channels
         self.options = options
         self.conv1, self.norm1 = PooledConvolution(1, first, fold=10), nn.BatchNorm2d(first)
         self.conv2, self.norm2 = PooledConvolution(first, second, fold=2), nn.BatchNorm2d(second)
+        length = shape[0]
         for _ in range(2):
             length = (length - KERNEL + 1) // 2
         self.hidden = nn.Linear(length * second, options.hidden)
@@ -82,8 +83,3 @@ def dropped(features: Tensor, rate: float) -> Tensor:
     words = features.new_empty(-(-count // 8), dtype=torch.int64).random_(-(2**63), None)
     kept = words.view(torch.uint8)[:count].view_as(features) >= cut
     return features * kept.to(features.dtype).mul_(256 / (256 - cut))
-
-
-def build(options: ThesisCnnOptions, shape: tuple[int, ...], classes: int) -> nn.Module:
-    """The thesis's network for windows of `shape[0]` samples. It is always binary."""
-    return ThesisCnn(options, shape[0])

@@ -1,4 +1,6 @@
-"""A hospital's training rows while trees grow on them: their bins, margins and gradients."""
+"""A hospital's side of boosted trees: histograms of its rows' gradients, and predictions."""
+
+import hashlib
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,7 +8,9 @@ from scipy.sparse import csc_array
 
 from fedward.arrays import Floats, Integers
 from fedward.errors import FedwardError
-from fedward.models.trees import UNIT, Bins, Inputs, Layout, Trees
+from fedward.models.cards.trees import GrowthOptions
+from fedward.models.model import Model
+from fedward.models.trees import UNIT, Bins, Inputs, Layout, Trees, class_shares
 from fedward.targets import Target
 from fedward_hospital.methods.training_set import TrainingSet
 
@@ -100,3 +104,33 @@ def _codes(inputs: Inputs, bins: Bins) -> NDArray[np.uint8]:
         values = inputs[:, column].copy()
         codes[column] = np.where(np.isnan(values), 0, uppers[:-1].searchsorted(values))
     return codes
+
+
+REMEMBERED = 64
+
+_earlier: dict[tuple[bytes, tuple[int, ...]], tuple[int, str, Floats]] = {}
+"""By inputs: the number and digest of the trees last applied to them, and their margins."""
+
+
+def probabilities(model: Model, inputs: Inputs) -> Floats:
+    """By example and class."""
+    options = model.info.settings
+    assert isinstance(options, GrowthOptions)
+    target = model.info.data.target
+    trees = Trees.checked(model.tensors, inputs.shape[1], target.margins)
+    margins = _margins(trees, np.ascontiguousarray(inputs))
+    return target.link(margins) if options.boosted else class_shares(margins)
+
+
+def _margins(trees: Trees, inputs: Inputs) -> Floats:
+    """Each round adds to the trees of the last, so only the new ones need to be applied."""
+    key = (hashlib.sha256(inputs.data).digest(), inputs.shape)
+    count, digest, before = _earlier.pop(key, (0, "", np.empty(0)))
+    if trees[:count].digest() == digest:
+        margins = before + trees[count:].margins(inputs)
+    else:
+        margins = trees.margins(inputs)
+    _earlier[key] = (len(trees), trees.digest(), margins)
+    if len(_earlier) > REMEMBERED:
+        del _earlier[next(iter(_earlier))]
+    return margins

@@ -1,1 +1,0 @@
-"""The aggregator's entries in the ledger, and its copies at the hospitals."""

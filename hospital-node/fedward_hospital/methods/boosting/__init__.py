@@ -1,1 +1,0 @@
-"""A hospital's side of boosted trees: histograms of gradients, and predictions."""
