@@ -1,12 +1,12 @@
 """What the routers work with."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
-from fastapi import Depends, Path, Query, Request
+from fastapi import Depends, Path, Query, Request, Response
 from sqlalchemy import Connection, Engine
 
 from fedward.api import Page
@@ -73,6 +73,12 @@ class Window:
     def of(self, everything: list[Item]) -> Page[Item]:
         """The page that this window cuts from a whole list."""
         return self.page(everything[self.offset : self.offset + self.limit], len(everything))
+
+    def of_stored(self, records: Iterable[str], total: int) -> Response:
+        """As `page`, for items that are stored as the JSON to serve, and so are not parsed."""
+        empty = self.page([], total).model_dump_json()
+        body = empty.replace("[]", f"[{','.join(records)}]")
+        return Response(body, media_type="application/json")
 
 
 async def _control(request: Request) -> Control:

@@ -6,7 +6,7 @@ import pytest
 
 from fedward.spec import sources
 from fedward.spec.dataset import DatasetSpec
-from fedward_cli.launch.own_data import own_dataset
+from fedward_cli.launch.sites import own_dataset
 from fedward_data.splitting.staging import stage
 
 SPEC = """

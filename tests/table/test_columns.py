@@ -10,8 +10,7 @@ from sklearn.metrics import roc_auc_score
 from fedward_data.inputs.frames import TABLE
 from fedward_data.shard.inbox import import_bundle
 from fedward_data.shard.reader import Shard
-from fedward_data.sources.table.features import Feature
-from fedward_data.sources.table.leaks import gives_away, strength
+from fedward_data.sources.table.features import Feature, gives_away, strength
 from fedward_data.splitting.distribution import split_own
 from fedward_data.splitting.staging import stage
 from tests.table.tables import ward

@@ -9,7 +9,6 @@ from typer.testing import CliRunner
 
 from fedward.errors import FedwardError
 from fedward.models.model import Model
-from fedward_cli.launch import own_data
 from fedward_cli.launch.sites import find_site
 from fedward_cli.main import app
 from tests.fixtures import eventually
@@ -144,7 +143,7 @@ def test_a_site_that_cannot_be_found_or_reached(tmp_path, monkeypatch):
         hospital_load(file, "--home", tmp_path)
     for name in ("hospital-1", "hospital-2"):
         (tmp_path / "inbox" / name).mkdir(parents=True)
-    monkeypatch.setattr(own_data, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("fedward_cli.launch.sites.PATIENCE_SECONDS", 0)
     for options, cause in (
         ([], "say which hospital with --name"),
         (["--name", "../x"], "unknown hospital"),

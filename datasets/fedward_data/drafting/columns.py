@@ -7,23 +7,12 @@ import numpy as np
 from fedward.arrays import Integers
 from fedward.errors import FedwardError
 from fedward_data.drafting.draft import Setting
-from fedward_data.sources.table import features
+from fedward_data.sources.table import features, identifiers
 from fedward_data.sources.table.cells import Categories, among, categories, numbers, with_gaps
-from fedward_data.sources.table.features import Feature, MixedColumnError
+from fedward_data.sources.table.features import Feature, MixedColumnError, gives_away
 from fedward_data.sources.table.files import FILE_COLUMN
 from fedward_data.sources.table.groups import MAX_NUMBERED_GROUPS, usual_groups
-from fedward_data.sources.table.identifiers import (
-    FEWEST,
-    SUFFIXES,
-    THINGS,
-    is_id,
-    names_id,
-    names_people,
-    patient_keys,
-    repeats,
-)
 from fedward_data.sources.table.labels import obvious_positive
-from fedward_data.sources.table.leaks import gives_away
 from fedward_data.sources.table.sheet import Column, Sheet, matches, quoted, words
 
 LABELS = {"label", "target", "outcome", "class", "y"}
@@ -134,24 +123,33 @@ def _feature(sheet: Sheet, column: Column) -> tuple[Feature | str, bool, list[st
 
 def _patient(columns: list[Column]) -> Column | None:
     """To keep too many rows together costs little, and too few flatters the model."""
-    ids = [column for column in columns if is_id(column)]
-    named = [column for column in ids if names_people(column.name)]
-    shared = [column for column in ids if repeats(column) and not _is_code(column)]
+    ids = [column for column in columns if identifiers.is_id(column)]
+    named = [column for column in ids if identifiers.names_people(column.name)]
+    shared = [column for column in ids if identifiers.repeats(column) and not _is_code(column)]
     return min(named, key=_distinct, default=None) or max(shared, key=_distinct, default=None)
 
 
 def _is_code(column: Column) -> bool:
     """An id of a few kinds of something, such as admission_type_id."""
-    kind = set(words(column.name)) - SUFFIXES - THINGS
-    few = _distinct(column) <= min(MOST_CODES, len(column.codes) / FEWEST)
-    return few and bool(kind) and names_id(column.name) and not names_people(column.name)
+    kind = set(words(column.name)) - identifiers.SUFFIXES - identifiers.THINGS
+    few = _distinct(column) <= min(MOST_CODES, len(column.codes) / identifiers.FEWEST)
+    return (
+        few
+        and bool(kind)
+        and identifiers.names_id(column.name)
+        and not identifiers.names_people(column.name)
+    )
 
 
 def _of_patient(column: Column | None) -> Setting:
     if column is None:
         why = "Each row counts as a patient. If a patient can have several, name their id:"
         return Setting("patient", "COLUMN", why, in_force=False)
-    guess = "" if names_people(column.name) else "A guess: it is an id whose values repeat. "
+    guess = (
+        ""
+        if identifiers.names_people(column.name)
+        else "A guess: it is an id whose values repeat. "
+    )
     return Setting("patient", column.name, f"{guess}No patient is both trained and tested on.")
 
 
@@ -179,7 +177,7 @@ def _marks_tests(column: Column) -> bool:
 
 def _straddles(split: Column, patient: Column) -> bool:
     tests = among(split.values, ["test"])[split.codes]
-    _, patient_of_row = patient_keys(patient)
+    _, patient_of_row = identifiers.patient_keys(patient)
     return bool((np.intersect1d(patient_of_row[tests], patient_of_row[~tests]) >= 0).any())
 
 

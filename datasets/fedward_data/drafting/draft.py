@@ -11,6 +11,8 @@ from typing import Any
 
 import yaml
 
+from fedward.spec.base import validated
+from fedward.spec.dataset import DatasetSpec
 from fedward.system.service import one_line
 
 USUAL_HOSPITALS = 5
@@ -127,8 +129,13 @@ def hospitals_for(patients: int, each: int) -> Setting:
     return Setting("hospitals", count, "Patients are dealt at random to simulated hospitals.")
 
 
-def values_in_force(settings: Iterable[Setting]) -> dict[str, Any]:
-    """The settings as they would be read from the file."""
+def as_dataset(source: Iterable[Setting], dataset: Iterable[Setting] = ()) -> DatasetSpec:
+    """The data set as it would be read from a file. Of two settings of one key, the last holds."""
+    given = {"name": "draft", "source": _in_force(source), **_in_force(dataset)}
+    return validated(DatasetSpec, given)
+
+
+def _in_force(settings: Iterable[Setting]) -> dict[str, Any]:
     return {each.key: each.value for each in settings if each.in_force}
 
 

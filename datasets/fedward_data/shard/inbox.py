@@ -3,9 +3,8 @@
 import csv
 import io
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Connection, Engine, LargeBinary, Table, delete, insert, select
@@ -15,9 +14,6 @@ from fedward.errors import FedwardError
 from fedward.system.files import write_whole
 from fedward_data.shard.writer import BUNDLE_FORMAT
 from fedward_db.shard import tables
-
-Copy = Callable[[Table, int], None]
-"""Copies a table of the bundle, under the id of a data set."""
 
 
 def has_deliveries(inbox: Path) -> bool:
@@ -46,12 +42,10 @@ def import_bundle(engine: Engine, path: Path) -> Placement:
         (text,) = bundle.execute("SELECT placement FROM datasets").fetchone()
         placement = Placement.model_validate_json(text)
         with engine.connect() as connection:
-            copy: Copy = partial(_copy_to_postgres, connection, bundle)
             if connection.dialect.name == "sqlite":
                 connection.detach()  # from the pool, so that the bundle is closed with it
                 connection.exec_driver_sql("ATTACH ? AS bundle", (str(path),))
-                copy = partial(_copy_to_sqlite, connection)
-            _replace(connection, placement, copy)
+            _replace(connection, placement, bundle)
             connection.commit()
     return placement
 
@@ -65,7 +59,7 @@ def remove_dataset(connection: Connection, name: str) -> None:
         connection.execute(delete(datasets).where(datasets.c.id == dataset))
 
 
-def _replace(connection: Connection, placement: Placement, copy: Copy) -> None:
+def _replace(connection: Connection, placement: Placement, bundle: sqlite3.Connection) -> None:
     datasets, values = tables.datasets, placement.model_dump(mode="json")
     named = datasets.c.name == placement.name
     stored = connection.scalar(select(datasets.c.placement).where(named))
@@ -81,7 +75,10 @@ def _replace(connection: Connection, placement: Placement, copy: Copy) -> None:
     added = insert(datasets).values(name=placement.name, placement=values).returning(datasets.c.id)
     dataset = connection.execute(added).scalar_one()
     for table in tables.DATA_TABLES:
-        copy(table, dataset)
+        if connection.dialect.name == "sqlite":
+            _copy_to_sqlite(connection, table, dataset)
+        else:
+            _copy_to_postgres(connection, bundle, table, dataset)
 
 
 def _copy_to_sqlite(to: Connection, table: Table, dataset: int) -> None:

@@ -6,7 +6,9 @@ split and partition: a named, column or date split is the reader's to apply, by 
 a split, and a column to partition by is the reader's to keep as an attribute.
 """
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -36,3 +38,16 @@ class LoadReport(BaseModel):
         cells = [list(row) for row in rows]
         if cells:
             self.tables.append(ReportTable(title=title, header=list(header), rows=cells))
+
+
+def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder with the names of its files, in order, and once however many links lead to it."""
+    seen = set()
+    for folder, folders, names in os.walk(root, followlinks=True):
+        place = Path(folder).resolve()
+        if place in seen:
+            folders.clear()
+        else:
+            seen.add(place)
+            folders.sort()
+            yield Path(folder), sorted(names)

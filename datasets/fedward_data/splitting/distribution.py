@@ -14,14 +14,7 @@ from fedward.spec.dataset import ColumnPartition, DatasetSpec, PatientSplit
 from fedward_data.shard.bundle import StagedIndex, cut, read_index
 from fedward_data.sources import Cell
 from fedward_data.splitting.partitions import PARTITIONS, Allocation, Population
-from fedward_data.splitting.splits import (
-    TEST,
-    TRAIN,
-    VALIDATION,
-    Assignment,
-    hashed,
-    stratified,
-)
+from fedward_data.splitting.splits import TRAIN, VALIDATION, Assignment, hashed, stratified
 from fedward_data.splitting.staging import Staged, column_values, partition_of, writing_to
 
 
@@ -139,15 +132,9 @@ def _report(
         splits = assignment.splits[np.unique(index.patients[part.examples])]
         prevalence = target.is_positive(index.labels[part.examples]).mean()
         site = f"{name} ({part.label})" if part.label else name
-        patients = np.bincount(splits, minlength=TEST + 1).tolist()
-        rows.append(
-            [
-                site,
-                *patients,
-                len(part.examples),
-                f"{prevalence:.1%}" if target.has_positive else None,
-            ]
-        )
+        patients = np.bincount(splits, minlength=len(SPLITS)).tolist()
+        shown = f"{prevalence:.1%}" if target.has_positive else None
+        rows.append([site, *patients, len(part.examples), shown])
     header = ["site", *(f"{split} patients" for split in SPLITS), "examples", "prevalence"]
     staged.report.table("By site", header, rows)
 

@@ -16,22 +16,13 @@ import fedward_data
 from fedward import __version__
 from fedward.dataset import Description
 from fedward.errors import FedwardError, unknown
-from fedward.spec.dataset import (
-    ColumnPartition,
-    DatasetSpec,
-    ExplicitPartition,
-    Partition,
-    PatientPartition,
-    PatientSplit,
-    QuantityPartition,
-    SourceSplit,
-)
+from fedward.spec import dataset as spec
+from fedward.spec.dataset import DatasetSpec
 from fedward.spec.sources import Source
 from fedward.system.discovery import resolve
 from fedward_data.shard import bundle
 from fedward_data.shard.writer import ShardWriter
-from fedward_data.sources import LoadReport
-from fedward_data.sources.files import walk
+from fedward_data.sources import LoadReport, walk
 
 CACHE_FILES = 8
 CACHE_BYTES = 4 * 2**30
@@ -67,21 +58,21 @@ def stage(dataset: DatasetSpec, cache: Path) -> Staged:
     _prune(cache)
     natural = None
     match partition_of(dataset, summary.description):
-        case ExplicitPartition(patients=lists):
+        case spec.ExplicitPartition(patients=lists):
             natural = len(lists)
-        case QuantityPartition(shares=list(shares)):
+        case spec.QuantityPartition(shares=list(shares)):
             natural = len(shares)
-        case ColumnPartition(column=column):
+        case spec.ColumnPartition(column=column):
             natural = len(set(column_values(path, column)))
     return Staged(path, summary.description, summary.report, summary.sha256, natural)
 
 
-def partition_of(dataset: DatasetSpec, description: Description) -> Partition:
+def partition_of(dataset: DatasetSpec, description: Description) -> spec.Partition:
     """The data set's own partition, else the one that its reader implies, else by patient."""
     if dataset.partition:
         return dataset.partition
     column = description.details.get("partition_by")
-    return ColumnPartition(column=column) if column else PatientPartition()
+    return spec.ColumnPartition(column=column) if column else spec.PatientPartition()
 
 
 def column_values(staged: Path, column: str) -> list[str]:
@@ -105,9 +96,9 @@ def writing_to(folder: Path) -> Iterator[None]:
 
 def _as_reader_sees(dataset: DatasetSpec) -> DatasetSpec:
     """Without what is applied after reading, so that the cache cannot depend on it."""
-    split = SourceSplit() if isinstance(dataset.split, PatientSplit) else dataset.split
-    split = split.model_copy(update={"validation": SourceSplit().validation})
-    partition = dataset.partition if isinstance(dataset.partition, ColumnPartition) else None
+    split = spec.SourceSplit() if isinstance(dataset.split, spec.PatientSplit) else dataset.split
+    split = split.model_copy(update={"validation": spec.SourceSplit().validation})
+    partition = dataset.partition if isinstance(dataset.partition, spec.ColumnPartition) else None
     return dataset.model_copy(update={"split": split, "partition": partition, "seed": 0})
 
 

@@ -9,20 +9,20 @@ import typer
 from fedward.errors import FedwardError, unknown
 from fedward_cli.commands.lazy import clients, display, homes, membership, sites
 from fedward_cli.commands.ledger import save
-from fedward_cli.commands.options import (
-    AsJson,
-    File,
-    HomeDir,
-    LedgerFile,
-    ModelFile,
-    RunId,
-    SiteName,
-)
+from fedward_cli.commands.options import AsJson, File, HomeDir, LedgerFile, ModelFile, RunId
 
 app = typer.Typer()
 hospital = typer.Typer(help="Work at one hospital, on its own data.", no_args_is_help=True)
 app.add_typer(hospital, name="hospital")
 
+SiteName = Annotated[
+    str | None,
+    typer.Option(
+        "--name",
+        metavar="HOSPITAL",
+        help="A hospital of an embedded federation. Leave it out in a hospital's container.",
+    ),
+]
 IdentityDir = Annotated[
     Path,
     typer.Option(
@@ -98,10 +98,8 @@ def ledger(
 @hospital.command()
 def load(file: File, name: SiteName = None, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Load a hospital's own data into its database. None of it goes to another site."""
-    from fedward_cli.launch.own_data import load_own, own_dataset
-
     site = sites.find_site(home, name)
-    placement = load_own(own_dataset(file, site.name), site)
+    placement = sites.load_own(sites.own_dataset(file, site.name), site)
     display.say(f'Loaded "{placement.name}" at {site.name}.')
     if as_json:
         display.print_json({"hospital": site.name, "dataset": placement})

@@ -11,12 +11,11 @@ __all__ = [
     "connection",
     "delivery",
     "display",
+    "following",
     "homes",
     "membership",
     "overview",
-    "run_output",
     "sites",
-    "study_output",
 ]
 
 
@@ -32,9 +31,7 @@ if TYPE_CHECKING:
     from fedward import client as clients
     from fedward_cli.launch import connection, delivery, membership, sites
     from fedward_cli.launch import home as homes
-    from fedward_cli.output import display, overview
-    from fedward_cli.output import runs as run_output
-    from fedward_cli.output import studies as study_output
+    from fedward_cli.output import display, following, overview
 else:
     clients = _LazyModule("fedward.client")
     connection = _LazyModule("fedward_cli.launch.connection")
@@ -44,5 +41,4 @@ else:
     sites = _LazyModule("fedward_cli.launch.sites")
     display = _LazyModule("fedward_cli.output.display")
     overview = _LazyModule("fedward_cli.output.overview")
-    run_output = _LazyModule("fedward_cli.output.runs")
-    study_output = _LazyModule("fedward_cli.output.studies")
+    following = _LazyModule("fedward_cli.output.following")

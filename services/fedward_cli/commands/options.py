@@ -18,11 +18,3 @@ LedgerFile = Annotated[Path, typer.Argument(metavar="FILE", help="Such as ledger
 ModelFile = Annotated[Path, typer.Argument(metavar="FILE", help="Such as model.safetensors.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
 RunId = Annotated[int, typer.Argument(metavar="RUN", min=1, help="The number of a run.")]
-SiteName = Annotated[
-    str | None,
-    typer.Option(
-        "--name",
-        metavar="HOSPITAL",
-        help="A hospital of an embedded federation. Leave it out in a hospital's container.",
-    ),
-]

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from fedward.errors import FedwardError
-from fedward_cli.commands.lazy import clients, connection, display, overview, run_output
+from fedward_cli.commands.lazy import clients, connection, display, following, overview
 from fedward_cli.commands.options import AsJson, HomeDir, RunId
 
 app = typer.Typer()
@@ -86,7 +86,7 @@ def more(
 ) -> None:
     """Add COUNT rounds and follow them. This also resumes a failed or cancelled run."""
     client = clients.Client.find(home)
-    run_output.conclude_run(*run_output.follow_run(client.add_rounds(run, count), client), as_json)
+    following.conclude_run(*client.follow(client.add_rounds(run, count), display.err), as_json)
 
 
 @group.command()

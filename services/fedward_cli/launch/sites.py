@@ -1,15 +1,25 @@
-"""Finding the hospital that a command is to work at."""
+"""Finding the hospital that a command works at, and loading that hospital's own data there."""
 
 import os
+import time
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from fedward.client import default_home
-from fedward.dataset import REFERENCE, hospital_order
+from fedward.dataset import REFERENCE, Placement, hospital_order
 from fedward.errors import FedwardError, unknown
 from fedward.link.identity import Identity
+from fedward.spec.dataset import DatasetSpec
+from fedward.spec.experiment import located, read_experiment
+from fedward_cli.launch.delivery import show_report
 from fedward_cli.launch.home import Home
+from fedward_cli.output.display import err
+from fedward_data.splitting.distribution import split_own
+from fedward_data.splitting.staging import stage, writing_to
 from fedward_hospital.node.site import Site, SiteSettings
+
+PATIENCE_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -50,3 +60,43 @@ def _in_home(home: Home, name: str | None) -> SiteLocation:
     if name not in names:
         raise FedwardError(unknown("hospital", name, names))
     return SiteLocation(name, SiteSettings.model_validate(home.site_settings(name)))
+
+
+def own_dataset(file: Path, site: str) -> DatasetSpec:
+    """The data set of an experiment file, with this site's files found."""
+    dataset = read_experiment(file).dataset
+    own = dataset.model_copy(update={"source": dataset.source.at_site(site)})
+    return located(own, file)
+
+
+def load_own(dataset: DatasetSpec, site: SiteLocation, report: bool = True) -> Placement:
+    """Load it with no word to control or any other site, and return once it is imported."""
+    inbox = site.settings.inbox
+    bundle = inbox / f"{dataset.name}.bundle"
+    # The staged copy holds patients' data, so it stays at the site, and only for this load.
+    with writing_to(inbox), TemporaryDirectory(prefix="staging-", dir=inbox) as cache:
+        with err.status(f'Reading the source of "{dataset.name}"'):
+            staged = stage(dataset, Path(cache))
+        bundle.with_suffix(".rejected").unlink(missing_ok=True)
+        placement = split_own(staged, dataset, inbox)
+    if report:
+        show_report(staged)
+    with err.status(f"Waiting for {site.name} to import it"):
+        _await_import(bundle, site.name)
+    return placement
+
+
+def _await_import(bundle: Path, site: str) -> None:
+    """Once the hospital has begun, it may take as long as it needs."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while bundle.exists() or bundle.with_suffix(".importing").exists():
+        if time.monotonic() > deadline and bundle.exists():
+            raise FedwardError(
+                f'{site} is busy or not running. "{bundle.stem}" is in its inbox, and will be '
+                "imported as soon as it is free."
+            )
+        time.sleep(0.05)
+    if bundle.with_suffix(".rejected").exists():
+        raise FedwardError(
+            f'{site} could not import "{bundle.stem}", and keeps what it held. Its log says why.'
+        )

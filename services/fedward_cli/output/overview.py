@@ -98,16 +98,12 @@ def holdings(dataset: Dataset) -> Iterator[Table]:
     ]
     yield table(f"{_named(dataset)}: patients", ["", *SPLITS, "examples", "prevalence"], rows)
     for attribute in dataset.groups:
-        groups = sorted(
-            {name for each in held.values() for name in each.by_group.get(attribute, {})}
-        )
-        counts = {
-            name: {
-                group: count.patients for group, count in each.by_group.get(attribute, {}).items()
-            }
-            for name, each in held.items()
-        }
-        rows = [[name, *(each.get(group, 0) for group in groups)] for name, each in counts.items()]
+        by_site = {name: each.by_group.get(attribute, {}) for name, each in held.items()}
+        groups = sorted({group for counts in by_site.values() for group in counts})
+        rows = [
+            [name, *(counts[group].patients if group in counts else 0 for group in groups)]
+            for name, counts in by_site.items()
+        ]
         yield table(f"Patients by {attribute}", ["", *groups], rows)
 
 
@@ -117,14 +113,12 @@ def group_shares(found: Sequence[Dataset]) -> Table:
     for summed, dataset in zip(sums, found, strict=True):
         for holding in dataset.hospitals.values():
             for attribute, groups in holding.by_group.items():
-                summed.update(
-                    {(attribute, name): each.examples or 0 for name, each in groups.items()}
-                )
+                for name, each in groups.items():
+                    summed[attribute, name] += each.examples or 0
 
     def share(summed: Counter[tuple[str, str]], key: tuple[str, str]) -> float | None:
-        return ratio(
-            summed[key], sum(count for other, count in summed.items() if other[0] == key[0])
-        )
+        of_attribute = sum(count for other, count in summed.items() if other[0] == key[0])
+        return ratio(summed[key], of_attribute)
 
     rows = [[*key, *(share(summed, key) for summed in sums)] for key in sorted(set().union(*sums))]
     return table("Share of the examples", ["", "", *(dataset.name for dataset in found)], rows)

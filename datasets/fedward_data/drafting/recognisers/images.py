@@ -4,24 +4,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from fedward.errors import FedwardError
-from fedward.spec.base import validated
-from fedward.spec.dataset import DatasetSpec
 from fedward.spec.sources.images import ImagesSource
-from fedward_data.drafting import columns
-from fedward_data.drafting.draft import (
-    USUAL_HOSPITALS,
-    Draft,
-    DraftRequest,
-    Recogniser,
-    Setting,
-    hospitals_for,
-    values_in_force,
-)
+from fedward_data.drafting import columns, draft
+from fedward_data.drafting.draft import Draft, DraftRequest, Recogniser, Setting
 from fedward_data.sources.images import chest
 from fedward_data.sources.images.cohort import gather
-from fedward_data.sources.images.folder import Folder
+from fedward_data.sources.images.folder import Folder, file_column, read_labels
 from fedward_data.sources.images.idx import idx_files
-from fedward_data.sources.images.listing import file_column, read_labels
 from fedward_data.sources.images.reader import read_listings
 from fedward_data.sources.table.cells import categories
 from fedward_data.sources.table.sheet import quoted
@@ -42,7 +31,9 @@ def _draft(request: DraftRequest) -> Draft:
     if idx_files(folder.others):
         if request.label or request.positive:
             raise FedwardError("the label of idx files is fixed. Leave out --label and --positive.")
-        hospitals = Setting("hospitals", USUAL_HOSPITALS, "Images are dealt to them at random.")
+        hospitals = Setting(
+            "hospitals", draft.USUAL_HOSPITALS, "Images are dealt to them at random."
+        )
         return Draft("Images in idx files, such as MNIST's.", [kind, path], hospitals)
 
     folders, known = {"": folder}, chest.collections_in(folder)
@@ -53,8 +44,7 @@ def _draft(request: DraftRequest) -> Draft:
     settings = _of_collection(request) if known else _of_table(request, folder)
 
     # Read as a load would, but for the pixels, so that no file is written that would be refused.
-    given = values_in_force([kind, path, *settings])
-    dataset = validated(DatasetSpec, {"name": "draft", "source": given})
+    dataset = draft.as_dataset([kind, path, *settings])
     assert isinstance(dataset.source, ImagesSource)
     sites = read_listings(folders, dataset.source)
     rows = gather(sites, dataset, dataset.source).rows.query("left_out == ''")
@@ -69,7 +59,7 @@ def _draft(request: DraftRequest) -> Draft:
     return Draft(
         f"{len(rows):,} labelled images of {patients:,} patients, from {origin}.",
         [kind, path, *settings, size],
-        hospitals_for(patients, PATIENTS_PER_HOSPITAL) if "" in folders else None,
+        draft.hospitals_for(patients, PATIENTS_PER_HOSPITAL) if "" in folders else None,
     )
 
 

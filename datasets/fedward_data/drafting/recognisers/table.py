@@ -5,30 +5,16 @@ from pathlib import Path
 import numpy as np
 
 from fedward.errors import FedwardError
-from fedward.spec.base import MAX_HOSPITALS, validated
+from fedward.spec.base import MAX_HOSPITALS
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.sources.table import TableSource
-from fedward_data.drafting import columns
-from fedward_data.drafting.draft import (
-    Draft,
-    DraftRequest,
-    Recogniser,
-    Setting,
-    hospitals_for,
-    values_in_force,
-)
+from fedward_data.drafting import columns, draft
+from fedward_data.drafting.draft import Draft, DraftRequest, Recogniser, Setting
+from fedward_data.sources.table import files
 from fedward_data.sources.table.cells import categories
 from fedward_data.sources.table.cohort import TableCohort, interpret, labelled
-from fedward_data.sources.table.files import (
-    TABLE_SUFFIXES,
-    headless,
-    marked,
-    read_sheet,
-    read_source,
-    unpacked_name,
-)
+from fedward_data.sources.table.features import strength
 from fedward_data.sources.table.labels import classes
-from fedward_data.sources.table.leaks import strength
 from fedward_data.sources.table.sheet import quoted
 
 PATIENTS_PER_HOSPITAL = 10
@@ -42,28 +28,27 @@ def _fits(path: Path) -> bool:
 
 
 def _draft(request: DraftRequest) -> Draft:
-    files = {"": request.path} if request.path.is_file() else _tables(request.path)
-    if len(files) > MAX_HOSPITALS:
-        raise FedwardError(f"{request.path} has {len(files):,} tables. Name one of them.")
-    first = next(iter(files.values()))
-    sheet = read_sheet(first, request.label)
-    source = [Setting("kind", "table"), _path(request, files)]
-    if headless(sheet) and not sheet.find(request.label or ""):
+    tables = {"": request.path} if request.path.is_file() else _tables(request.path)
+    if len(tables) > MAX_HOSPITALS:
+        raise FedwardError(f"{request.path} has {len(tables):,} tables. Name one of them.")
+    first = next(iter(tables.values()))
+    sheet = files.read_sheet(first, request.label)
+    source = [Setting("kind", "table"), _path(request, tables)]
+    if files.headless(sheet) and not sheet.find(request.label or ""):
         names = [f"c{number}" for number in range(1, len(sheet.columns) + 1)]
-        sheet = read_sheet(first, names=names)
+        sheet = files.read_sheet(first, names=names)
         source.append(Setting("columns", names, "The file has no header. Rename them at will."))
     label = columns.label(sheet, request.label)
     source.append(label)
 
     def spec(dataset: list[Setting]) -> tuple[DatasetSpec, TableSource]:
-        located = values_in_force(source) | {"path": files if len(files) > 1 else first}
-        whole = validated(
-            DatasetSpec, {"name": "draft", "source": located, **values_in_force(dataset)}
-        )
+        located = Setting("path", tables if len(tables) > 1 else first)
+        whole = draft.as_dataset([*source, located], dataset)
         assert isinstance(whole.source, TableSource)
         return whole, whole.source
 
-    sheet = read_source(spec([])[1]) if len(files) > 1 else marked(sheet, spec([])[1])
+    _, options = spec([])
+    sheet = files.read_source(options) if len(tables) > 1 else files.marked(sheet, options)
     sheet = labelled(sheet, label.value)
     outcomes = categories(sheet.column(label.value, "--label"))
     positive = columns.positive(outcomes, request.positive)
@@ -71,13 +56,13 @@ def _draft(request: DraftRequest) -> Draft:
     wanted = positive.value if positive.in_force else []
     labels = classes(label.value, outcomes, wanted).of_value[outcomes.codes]
     of_source, of_dataset = columns.column_settings(
-        sheet, label.value, labels, by_site=len(files) > 1
+        sheet, label.value, labels, by_site=len(tables) > 1
     )
     source += of_source
 
     # Read as a load would, so that no file is written that would then be refused.
     dataset, options = spec(of_dataset)
-    cohort = interpret(marked(sheet, options), dataset, options)
+    cohort = interpret(files.marked(sheet, options), dataset, options)
     found = (
         f"A table of {len(labels):,} labelled rows of {len(cohort.keys):,} patients, with "
         f"{len(cohort.features):,} features."
@@ -95,17 +80,17 @@ def _tables(folder: Path) -> dict[str, Path]:
     """By site."""
     found = {}
     for file in sorted(folder.glob("[!.~]*")):
-        plain = unpacked_name(file)
-        if file.is_file() and plain.suffix.lower() in TABLE_SUFFIXES:
+        plain = files.unpacked_name(file)
+        if file.is_file() and plain.suffix.lower() in files.TABLE_SUFFIXES:
             if plain.stem in found:
                 raise FedwardError(f'{folder} has "{plain.stem}" in two formats. Name one file.')
             found[plain.stem] = file
     return found
 
 
-def _path(request: DraftRequest, files: dict[str, Path]) -> Setting:
-    written = {site: request.written(file) for site, file in files.items()}
-    if len(files) == 1:
+def _path(request: DraftRequest, tables: dict[str, Path]) -> Setting:
+    written = {site: request.written(file) for site, file in tables.items()}
+    if len(tables) == 1:
         return Setting("path", written.popitem()[1])
     return Setting("path", written, "Each file is a hospital.")
 
@@ -113,7 +98,7 @@ def _path(request: DraftRequest, files: dict[str, Path]) -> Setting:
 def _hospitals(cohort: TableCohort) -> Setting | None:
     training = np.ones(len(cohort.labels), np.bool_) if cohort.tests is None else ~cohort.tests
     if cohort.site is None:
-        return hospitals_for(len(np.unique(cohort.patients[training])), PATIENTS_PER_HOSPITAL)
+        return draft.hospitals_for(len(np.unique(cohort.patients[training])), PATIENTS_PER_HOSPITAL)
     pairs = np.unique([cohort.site.codes[training], cohort.patients[training]], axis=1)
     large = int((np.bincount(pairs[0]) >= PATIENTS_PER_HOSPITAL).sum())
     if large == len(np.unique(cohort.site.codes)) <= MOST_HOSPITALS:

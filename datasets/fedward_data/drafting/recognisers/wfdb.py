@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from fedward_data.drafting.draft import Draft, DraftRequest, Recogniser, Setting, hospitals_for
-from fedward_data.sources.files import walk
+from fedward_data.sources import walk
 
 
 def _fits(path: Path) -> bool:

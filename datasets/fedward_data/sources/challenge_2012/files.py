@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from fedward.errors import FedwardError
-from fedward_data.sources.files import walk
+from fedward_data.sources import walk
 
 # A published set has 4,000 records of up to 25 kB, and 30 MB in all.
 MAX_MEMBERS = 100_000

@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 from fedward.arrays import Floats, Integers
 from fedward.errors import FedwardError, unknown
 from fedward.spec.sources.images import ImagesSource
-from fedward_data.sources.images.folder import Folder
-from fedward_data.sources.images.listing import Listing, read_labels
-from fedward_data.sources.images.mimic_groups import groups_of
-from fedward_data.sources.table.cells import among, canonical, numbers
+from fedward_data.sources.images.folder import Folder, Listing, read_labels
+from fedward_data.sources.mimic_iv.cohort import first_admissions, race_by_patient, sex
+from fedward_data.sources.mimic_iv.tables import Table
+from fedward_data.sources.table.cells import among, canonical, numbers, with_gaps
 from fedward_data.sources.table.files import read_sheet
 from fedward_data.sources.table.groups import is_age, is_sex
 from fedward_data.sources.table.identifiers import patient_keys
@@ -40,6 +40,8 @@ OFFICIAL = "official split"
 """A column that is `test` for the test set of the collection's authors."""
 UNCERTAIN = "the finding is uncertain (`uncertain`)"
 LATERAL = "the view is not known to be frontal (`lateral`)"
+YEAR = r"(?:^|\D)(?P<year>2[12]\d\d)"
+"""MIMIC moves its dates to the years from 2100 on, and writes them as 21800506."""
 
 
 @dataclass(frozen=True)
@@ -152,7 +154,7 @@ def _mimic_cxr(table: Path, folder: Folder, finding: str, source: ImagesSource) 
     if source.mimic_iv:
         keys, codes = patient_keys(patient)
         subjects = pd.to_numeric(pd.Series([*keys, None]), errors="coerce").to_numpy()[codes]
-        columns += groups_of(subjects, sheet.find("StudyDate"), source.mimic_iv)
+        columns += _mimic_groups(subjects, sheet.find("StudyDate"), source.mimic_iv)
     split = _only(folder.tables("mimic-cxr-*-split"))
     if split:
         sides = read_labels(split, "dicom_id", "split")
@@ -230,3 +232,45 @@ COLLECTIONS = [
     Collection("CheXpert", CHEXPERT_FINDINGS, _chexpert_table, _chexpert),
     Collection("MIMIC-CXR", CHEXPERT_FINDINGS, _mimic_table, _mimic_cxr),
 ]
+
+
+def _mimic_groups(subjects: Floats, dates: Column | None, root: Path) -> list[Column]:
+    """For each image: sex, age in the study's year, and race and insurance at first admission.
+
+    Only MIMIC-IV records them.
+    """
+    patients = _mimic_iv_table(root, "patients").whole(
+        {"subject_id": "id", "gender": "text", "anchor_age": "number", "anchor_year": "number"}, {}
+    )
+    admissions = _mimic_iv_table(root, "admissions").whole(
+        {"hadm_id": "id", "subject_id": "id", "admittime": "time"},
+        {"race": "text", "insurance": "text"},
+    )
+    people = patients.set_index("subject_id").assign(
+        race=race_by_patient(admissions),
+        insurance=first_admissions(admissions)["insurance"],
+    )
+    if not np.isin(subjects, people.index).any():
+        raise FedwardError(
+            f"mimic_iv: {root} has none of MIMIC-CXR's patients. Name the folder of the full "
+            "MIMIC-IV, or leave `mimic_iv` out."
+        )
+    people = people.reindex(subjects).reset_index(drop=True)
+    years = np.full(len(subjects), np.nan)
+    if dates:
+        found = pc.extract_regex(dates.values, YEAR).flatten()[0]
+        years = np.asarray(found.cast(pa.float64()))[dates.codes]
+    columns: dict[str, pd.Series] = {
+        "sex": sex(people),
+        "age": people["anchor_age"] + years - people["anchor_year"],
+        "race": people["race"],
+        "insurance": people["insurance"],
+    }
+    return [with_gaps(Column.of(name, pa.array(cells))) for name, cells in columns.items()]
+
+
+def _mimic_iv_table(root: Path, name: str) -> Table:
+    table = Table.find(root, name)
+    if table:
+        return table
+    raise FedwardError(f"mimic_iv: {root} has no {name}.csv.gz. Name the folder that holds hosp/.")

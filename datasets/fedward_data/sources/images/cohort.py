@@ -12,8 +12,7 @@ from fedward.errors import FedwardError, unknown
 from fedward.spec.dataset import ColumnPartition, ColumnSplit, DatasetSpec, DateSplit, NamedSplit
 from fedward.spec.sources.images import ImagesSource
 from fedward_data.sources.images import chest
-from fedward_data.sources.images.folder import Folder
-from fedward_data.sources.images.listing import Listing
+from fedward_data.sources.images.folder import Folder, Listing
 from fedward_data.sources.table.cells import categories
 from fedward_data.sources.table.cohort import tested_rows
 from fedward_data.sources.table.files import SITE

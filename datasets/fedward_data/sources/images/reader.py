@@ -14,9 +14,8 @@ from fedward_data.shard.writer import ShardWriter, given_split
 from fedward_data.sources import LoadReport
 from fedward_data.sources.images import chest
 from fedward_data.sources.images.cohort import ImageCohort, gather, nothing_left
-from fedward_data.sources.images.folder import Folder
+from fedward_data.sources.images.folder import Folder, Listing, read_label_table
 from fedward_data.sources.images.idx import idx_files, read_idx
-from fedward_data.sources.images.listing import Listing, read_label_table
 from fedward_data.sources.images.pixels import read_images
 from fedward_data.sources.table.files import SITE
 from fedward_db.shard import tables

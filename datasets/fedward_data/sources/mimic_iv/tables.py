@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -80,7 +79,7 @@ class Table:
     def blocks(self, required: list[str], optional: list[str]) -> Iterator[pa.RecordBatch]:
         """Some columns, as text. An optional one that the file lacks is null."""
         most = FREE_BLOCKS + self.path.stat().st_size * MAX_EXPANSION // BLOCK_BYTES
-        with self._explained():
+        try:
             separator, names = self._header(required)
             with pa.input_stream(self.path, self._compression) as stream:
                 reader = pyarrow.csv.open_csv(
@@ -107,6 +106,13 @@ class Table:
                             "MIMIC-IV does. Download it again."
                         )
                     yield block
+        except (pa.ArrowInvalid, OSError, UnicodeError, csv.Error) as error:
+            # Arrow goes on to quote the row, which is a patient's.
+            cause = re.sub(r"(got \d+):.*", r"\1", str(error), flags=re.DOTALL)
+            raise FedwardError(
+                f"cannot read {self.path}: {cause[:200]}. It must be a whole CSV file in UTF-8, "
+                f"with rows of under {BLOCK_BYTES >> 20} MiB. Download it again."
+            ) from None
 
     def typed(self, block: pa.RecordBatch, name: str, kind: Kind) -> pa.Array:
         """A block's column of text, converted to its kind."""
@@ -139,15 +145,3 @@ class Table:
                 "the table's header, as in MIMIC-IV 2 or 3."
             )
         return separator, names
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (pa.ArrowInvalid, OSError, UnicodeError, csv.Error) as error:
-            # Arrow goes on to quote the row, which is a patient's.
-            cause = re.sub(r"(got \d+):.*", r"\1", str(error), flags=re.DOTALL)
-            raise FedwardError(
-                f"cannot read {self.path}: {cause[:200]}. It must be a whole CSV file in UTF-8, "
-                f"with rows of under {BLOCK_BYTES >> 20} MiB. Download it again."
-            ) from None

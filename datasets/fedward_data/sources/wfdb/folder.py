@@ -11,7 +11,7 @@ import wfdb
 
 from fedward.errors import FedwardError
 from fedward_data.ecg.records import reading
-from fedward_data.sources.files import walk
+from fedward_data.sources import walk
 
 REFERENCE_ANNOTATOR = "atr"
 NO_ANNOTATIONS = {"hea", "dat", "mat", "xws", "edf", "txt", "csv", "md", "json", "png", "pdf"}

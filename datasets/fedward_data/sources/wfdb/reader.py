@@ -12,14 +12,8 @@ from fedward.dataset import Description, age_band
 from fedward.errors import FedwardError
 from fedward.spec.dataset import DatasetSpec, NamedSplit
 from fedward.spec.sources.wfdb import WfdbSource
-from fedward_data.ecg import aami
-from fedward_data.ecg.records import (
-    Beats,
-    Recording,
-    UnusableRecordError,
-    read_beats,
-    read_recording,
-)
+from fedward_data.ecg import aami, records
+from fedward_data.ecg.records import Beats, Recording, UnusableRecordError
 from fedward_data.ecg.store import write_signal
 from fedward_data.shard.writer import GivenSplit, ShardWriter
 from fedward_data.sources import LoadReport
@@ -101,8 +95,8 @@ def whole_windows(recording: Recording, samples: Integers) -> NDArray[np.bool_]:
 def _labelled(
     source: WfdbSource, path: Path, annotator: str
 ) -> tuple[Recording, Beats, NDArray[np.bool_]]:
-    recording = read_recording(path, source.leads)
-    beats = read_beats(path, recording, annotator)
+    recording = records.read_recording(path, source.leads)
+    beats = records.read_beats(path, recording, annotator)
     whole = whole_windows(recording, beats.samples)
     if not len(beats.samples):
         reason = f"it has no beat labels (its .{annotator} file marks no beat)"
@@ -161,9 +155,9 @@ class _BeatCounts:
         self._dropped += beats.dropped
 
     def write(self, report: LoadReport, patients: int, annotator: str) -> None:
-        records = sum(map(len, self._leads.values()))
+        used = sum(map(len, self._leads.values()))
         report.say(
-            f"Read {self._symbols.total():,} beats from {records:,} records of {patients:,} "
+            f"Read {self._symbols.total():,} beats from {used:,} records of {patients:,} "
             f"patients, with labels from .{annotator} files."
         )
         if self._context:
@@ -182,8 +176,8 @@ class _BeatCounts:
         report.table("Leads used", ["leads", "records", "which"], _grouped(self._leads))
 
 
-def _grouped(records: dict[str, list[str]]) -> list[tuple[str, int, str]]:
-    return [(group, len(names), _some(names, " ")) for group, names in records.items()]
+def _grouped(groups: dict[str, list[str]]) -> list[tuple[str, int, str]]:
+    return [(group, len(names), _some(names, " ")) for group, names in groups.items()]
 
 
 def _some(names: list[str], separator: str, most: int = 8) -> str:

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from fedward.api.assessment import Assessment
 from fedward.system.spreadsheets import to_csv
-from fedward_control.context import Context, Id
+from fedward_control.context import CSV, Context, Id
 from fedward_control.errors import NotFoundError
 from fedward_control.runs.assessments import read_predictions, read_record
 from fedward_control.runs.store import get_run
@@ -23,7 +23,7 @@ def get_assessment(id: Id, control: Context) -> Response:
     raise NotFoundError(f"run {id} has no assessment yet: that is made with its last round")
 
 
-@router.get("/predictions", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+@router.get("/predictions", response_class=Response, responses=CSV)
 def get_predictions(id: Id, control: Context) -> Response:
     """A row for each test example of a simulated data set."""
     with control.engine.connect() as connection:

@@ -6,14 +6,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from fedward.ledger.messages import CopyStatus
 from fedward.payload import Payload
-from fedward.protocol.control import (
-    Assignment,
-    Heartbeat,
-    HeartbeatReply,
-    Progress,
-    ResumePoint,
-    StatusChange,
-)
+from fedward.protocol import control as protocol
 from fedward_control.context import Context, Control, Id, happens
 from fedward_control.runs import ledger, queue
 from fedward_control.runs.checkpoints import read_checkpoint
@@ -26,14 +19,14 @@ ENTRIES_AT_ONCE = 2000
 
 
 @router.put("/roster")
-def record_heartbeat(heartbeat: Heartbeat, control: Context) -> HeartbeatReply:
+def record_heartbeat(heartbeat: protocol.Heartbeat, control: Context) -> protocol.HeartbeatReply:
     """Note who is online. The reply asks for outdated adverts, and may stop the run."""
     outdated = control.directory.record_heartbeat(heartbeat)
     if heartbeat.run is None:
-        return HeartbeatReply(outdated=outdated, stop=False)
+        return protocol.HeartbeatReply(outdated=outdated, stop=False)
     with control.engine.connect() as connection:
         stop = not queue.is_worked_on(connection, heartbeat.run)
-    return HeartbeatReply(outdated=outdated, stop=stop)
+    return protocol.HeartbeatReply(outdated=outdated, stop=stop)
 
 
 @router.post("/claims")
@@ -49,7 +42,7 @@ async def claim(control: Context) -> Response:
     return Response()
 
 
-def _claim(control: Control) -> Assignment | None:
+def _claim(control: Control) -> protocol.Assignment | None:
     with control.engine.begin() as connection:
         return queue.claim(connection)
 
@@ -64,26 +57,26 @@ def checkpoint(id: Id, round: Id, control: Context) -> Response:
 
 
 @router.post("/runs/{id}/rounds")
-async def commit(id: Id, request: Request, control: Context) -> Progress:
+async def commit(id: Id, request: Request, control: Context) -> protocol.Progress:
     """Store a finished round, and return how far the run is to go."""
     return await run_in_threadpool(_commit, control, id, await request.body())
 
 
-def _commit(control: Control, id: int, body: bytes) -> Progress:
+def _commit(control: Control, id: int, body: bytes) -> protocol.Progress:
     parts = {name: array.tobytes() for name, array in Payload.from_bytes(body).arrays.items()}
     with control.writing() as connection:
         return queue.commit(connection, id, parts)
 
 
 @router.put("/runs/{id}/status")
-def change_status(id: Id, change: StatusChange, control: Context) -> None:
+def change_status(id: Id, change: protocol.StatusChange, control: Context) -> None:
     """Record that the run is waiting, running again or ended."""
     with control.writing() as connection:
         queue.change_status(connection, id, change)
 
 
 @router.get("/runs/{id}/resume_point")
-def resume_point(id: Id, control: Context) -> ResumePoint:
+def resume_point(id: Id, control: Context) -> protocol.ResumePoint:
     """What the aggregator needs of the ledger to go on with a run."""
     with control.engine.connect() as connection:
         return ledger.resume_point(connection, id)

@@ -33,9 +33,7 @@ def list_entries(
         else:
             total = ledger.stored(connection).tip()[0]
             query = query.where(table.c.entry >= window.offset, table.c.entry < total)
-        records = ",".join(connection.scalars(query))
-    page = window.page([], total).model_dump_json()
-    return Response(page.replace("[]", f"[{records}]"), media_type="application/json")
+        return window.of_stored(connection.scalars(query), total)
 
 
 @router.get("/status")

@@ -1,21 +1,45 @@
-"""Following a study, and showing and saving what it found."""
+"""Starting runs and studies, following them, and showing and saving what they found."""
 
 import io
 import itertools
 import zipfile
 from pathlib import Path
 
+from fedward.api.runs import Round, Run
 from fedward.api.studies import Results, Study
 from fedward.client import Client
 from fedward.client.progress import progress_bar
 from fedward.errors import FedwardError
-from fedward.spec.experiment import Experiment
+from fedward.spec.experiment import Experiment, locate
+from fedward.spec.run import Origin, RunSpec
 from fedward.spec.study import StudySpec
 from fedward.stats.metrics import HEADLINE
 from fedward.study_client import Studies
 from fedward.system.service import one_line
-from fedward_cli.output.display import err, out, print_json, say, table
-from fedward_cli.output.runs import conclude_run, follow_run, with_uploaded_model
+from fedward_cli.output.display import err, out, print_json, say, show_results, table
+
+
+def start_run(experiment: Experiment, file: Path, client: Client) -> Run:
+    """Start the run of an experiment file."""
+    return client.start(experiment.dataset.name, with_uploaded_model(experiment.run, file, client))
+
+
+def with_uploaded_model(spec: RunSpec, file: Path, client: Client) -> RunSpec:
+    """A run of this experiment file, with the hash of its starting model in place of the path."""
+    if not (spec.start_from and spec.start_from.model):
+        return spec
+    model = locate(Path(spec.start_from.model), file.absolute().parent).read_bytes()
+    return spec.model_copy(update={"start_from": Origin(model=client.upload(model).sha256)})
+
+
+def conclude_run(run: Run, rounds: list[Round], as_json: bool) -> None:
+    """Print a run that has ended. Unless it completed, this then fails."""
+    if as_json:
+        print_json({"run": run, "rounds": rounds})
+    elif rounds and run.status == "completed":
+        show_results(run, rounds[-1])
+    if run.status != "completed":
+        raise FedwardError(f"run {run.id} {run.status}: {run.reason}")
 
 
 def run_and_study(
@@ -27,7 +51,8 @@ def run_and_study(
     base = with_uploaded_model(experiment.run, file, client)
     studies.check(dataset, base, spec)
     reports.mkdir(parents=True, exist_ok=True)  # if this must fail, then before the work
-    run, rounds = follow_run(client.start(dataset, base, keep_predictions=spec.predictions), client)
+    started = client.start(dataset, base, keep_predictions=spec.predictions)
+    run, rounds = client.follow(started, err)
     if not as_json or run.status != "completed":
         conclude_run(run, rounds, as_json)
     study = follow_study(studies.start(dataset, base, spec, reuse=[run.id]).id, studies)
@@ -71,11 +96,11 @@ def conclude_study(study: Study, report: Path | None, as_json: bool) -> None:
     if not study.results:
         raise FedwardError(f"study {study.id} {study.status}: {study.reason}")
     if not as_json:
-        _show(study, study.results)
+        _show_study(study, study.results)
     say(f"Report: {report}", err if as_json else out)
 
 
-def _show(study: Study, results: Results) -> None:
+def _show_study(study: Study, results: Results) -> None:
     data, several = study.design.data, len(results.settings) > 1
     rates = [*HEADLINE, data.target.overall_metric]
     rows = [
