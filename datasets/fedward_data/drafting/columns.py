@@ -133,24 +133,18 @@ def _is_code(column: Column) -> bool:
     """An id of a few kinds of something, such as admission_type_id."""
     kind = set(words(column.name)) - identifiers.SUFFIXES - identifiers.THINGS
     few = _distinct(column) <= min(MOST_CODES, len(column.codes) / identifiers.FEWEST)
-    return (
-        few
-        and bool(kind)
-        and identifiers.names_id(column.name)
-        and not identifiers.names_people(column.name)
-    )
+    of_things = identifiers.names_id(column.name) and not identifiers.names_people(column.name)
+    return few and bool(kind) and of_things
 
 
 def _of_patient(column: Column | None) -> Setting:
     if column is None:
         why = "Each row counts as a patient. If a patient can have several, name their id:"
         return Setting("patient", "COLUMN", why, in_force=False)
-    guess = (
-        ""
-        if identifiers.names_people(column.name)
-        else "A guess: it is an id whose values repeat. "
-    )
-    return Setting("patient", column.name, f"{guess}No patient is both trained and tested on.")
+    why = "No patient is both trained and tested on."
+    if not identifiers.names_people(column.name):
+        why = f"A guess: it is an id whose values repeat. {why}"
+    return Setting("patient", column.name, why)
 
 
 def _of_dataset(split: Column | None, site: Column | None) -> list[Setting]:

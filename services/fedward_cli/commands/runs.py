@@ -86,7 +86,8 @@ def more(
 ) -> None:
     """Add COUNT rounds and follow them. This also resumes a failed or cancelled run."""
     client = clients.Client.find(home)
-    following.conclude_run(*client.follow(client.add_rounds(run, count), display.err), as_json)
+    extended = client.add_rounds(run, count)
+    following.conclude_run(*client.follow(extended, display.err), as_json)
 
 
 @group.command()

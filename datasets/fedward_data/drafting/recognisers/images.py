@@ -31,9 +31,8 @@ def _draft(request: DraftRequest) -> Draft:
     if idx_files(folder.others):
         if request.label or request.positive:
             raise FedwardError("the label of idx files is fixed. Leave out --label and --positive.")
-        hospitals = Setting(
-            "hospitals", draft.USUAL_HOSPITALS, "Images are dealt to them at random."
-        )
+        why = "Images are dealt to them at random."
+        hospitals = Setting("hospitals", draft.USUAL_HOSPITALS, why)
         return Draft("Images in idx files, such as MNIST's.", [kind, path], hospitals)
 
     folders, known = {"": folder}, chest.collections_in(folder)

@@ -105,7 +105,7 @@ def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Descri
     sets: list[pd.DataFrame] = []
     flow = []
     for name, (records, outcomes) in paths.items():
-        names, lines = parse(record_files(records), str(records))
+        names, lines = _parse(record_files(records), str(records))
         stays = _labelled(_descriptors(names, lines), records, outcomes, report)
         examples = np.full(len(names), -1)
         examples[stays.index] = np.arange(len(stays)) + sum(map(len, sets))
@@ -129,7 +129,7 @@ def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Descri
     return LAYOUT.describe()
 
 
-def parse(files: Iterable[tuple[str, bytes]], where: str) -> tuple[list[str], pd.DataFrame]:
+def _parse(files: Iterable[tuple[str, bytes]], where: str) -> tuple[list[str], pd.DataFrame]:
     """The files' names, and their lines as `file`, `minute`, `parameter` and `value`.
 
     `file` indexes the names, and `parameter` indexes `PARAMETERS` or is -1.
@@ -196,7 +196,7 @@ def _first_fault(batch: Sequence[tuple[str, bytes]], where: str) -> FedwardError
     return FedwardError(f"a record in {where} has a quotation mark that is never closed.")
 
 
-def read_outcomes(path: Path) -> dict[int, bool | None]:
+def _read_outcomes(path: Path) -> dict[int, bool | None]:
     """Whether each record's patient died in hospital, or `None` where that is missing.
 
     The file's other columns tell the outcome too, so none of them is read.
@@ -240,7 +240,7 @@ def _descriptors(names: list[str], lines: pd.DataFrame) -> pd.DataFrame:
 def _labelled(
     stays: pd.DataFrame, records: Path, outcomes: Path, report: LoadReport
 ) -> pd.DataFrame:
-    deaths = read_outcomes(outcomes)
+    deaths = _read_outcomes(outcomes)
     stays = stays.assign(died=stays["stay"].map(deaths))
     if stays["died"].isna().all():
         raise FedwardError(f"{outcomes} has the outcome of no record in {records.name}.")

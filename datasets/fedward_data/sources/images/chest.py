@@ -19,7 +19,7 @@ from fedward_data.sources.table.cells import among, canonical, numbers, with_gap
 from fedward_data.sources.table.files import read_sheet
 from fedward_data.sources.table.groups import is_age, is_sex
 from fedward_data.sources.table.identifiers import patient_keys
-from fedward_data.sources.table.sheet import Column, Mask, Sheet, fold, stacked
+from fedward_data.sources.table.sheet import Column, Mask, Sheet, fold
 
 IN_ALL = [
     *("Atelectasis", "Cardiomegaly", "Consolidation", "Edema", "Pleural Effusion", "Pneumonia"),
@@ -121,7 +121,7 @@ def _chexpert(table: Path, folder: Folder, finding: str, source: ImagesSource) -
     valid = _only(folder.tables("valid"))
     sheets = {path: read_labels(path, *names) for path in dict.fromkeys([table, valid or table])}
     file, sex, age, side, view = (
-        stacked([sheet.column(name, table.name) for sheet in sheets.values()])
+        Column.stacked([sheet.column(name, table.name) for sheet in sheets.values()])
         for name in names[:-1]
     )
     marks = np.concatenate([_marks(sheet, finding, path) for path, sheet in sheets.items()])

@@ -52,7 +52,7 @@ class Roles:
         }
 
 
-def assign_roles(sheet: Sheet, dataset: DatasetSpec, source: TableSource) -> Roles:
+def _assign_roles(sheet: Sheet, dataset: DatasetSpec, source: TableSource) -> Roles:
     """Find each column that the experiment file names, and the patient's if it names none."""
     by_site = isinstance(source.path, dict)
 
@@ -86,7 +86,7 @@ def assign_roles(sheet: Sheet, dataset: DatasetSpec, source: TableSource) -> Rol
     return roles if roles.patient else replace(roles, patient=_unasked_patient(sheet, roles))
 
 
-def patients(sheet: Sheet, roles: Roles) -> tuple[list[str], Codes]:
+def _patients(sheet: Sheet, roles: Roles) -> tuple[list[str], Codes]:
     """Each patient's key, and each row's patient. A row with no id is a patient of its own."""
     keys: list[str] = []
     codes = np.full(len(sheet.rows), -1, np.int32)
@@ -97,7 +97,7 @@ def patients(sheet: Sheet, roles: Roles) -> tuple[list[str], Codes]:
     return [*keys, *(f"row {row + 1}" for row in alone.tolist())], codes
 
 
-def choose_features(sheet: Sheet, roles: Roles) -> tuple[list[Feature], dict[str, str]]:
+def _choose_features(sheet: Sheet, roles: Roles) -> tuple[list[Feature], dict[str, str]]:
     """The features, and why each other column is none."""
     chosen, unused, faults = [], {}, []
     reserved = dict.fromkeys(roles.ignore, "it is ignored") | roles.reserved()
@@ -185,11 +185,11 @@ def interpret(sheet: Sheet, dataset: DatasetSpec, source: TableSource) -> TableC
     total = len(sheet.rows)
     sheet = labelled(sheet, source.label)
     left_out = {"no label": total - len(sheet.rows)}
-    roles = assign_roles(sheet, dataset, source)
+    roles = _assign_roles(sheet, dataset, source)
     tests = None
     if roles.split and isinstance(dataset.split, ColumnSplit | DateSplit):
         column = sheet.column(roles.split, "split")
-        tests, reasons = tested_rows(sheet, column, dataset.split, patients(sheet, roles)[1])
+        tests, reasons = tested_rows(sheet, column, dataset.split, _patients(sheet, roles)[1])
         included = ~np.logical_or.reduce(list(reasons.values()))
         left_out |= {why: int(rows.sum()) for why, rows in reasons.items()}
         sheet, tests = sheet.take(included), tests[included]
@@ -202,7 +202,7 @@ def interpret(sheet: Sheet, dataset: DatasetSpec, source: TableSource) -> TableC
     outcomes = categories(sheet.column(roles.label, "label"))
     found = classes(roles.label, outcomes, source.positive)
     labels = found.of_value[outcomes.codes]
-    features, unused = choose_features(sheet, roles)
+    features, unused = _choose_features(sheet, roles)
     leaks = [f.name for f in features if roles.features is None and gives_away(f, labels)]
     if leaks:
         raise FedwardError(
@@ -214,7 +214,7 @@ def interpret(sheet: Sheet, dataset: DatasetSpec, source: TableSource) -> TableC
     if roles.partition:
         named = dataset.partition.column if isinstance(dataset.partition, ColumnPartition) else SITE
         site = attribute(sheet.column(roles.partition, "partition"), named)
-    keys, patient_of_row = patients(sheet, roles)
+    keys, patient_of_row = _patients(sheet, roles)
     return TableCohort(
         sheet=sheet,
         roles=roles,

@@ -24,18 +24,8 @@ from fedward.errors import FedwardError
 from fedward.spec.sources.table import TableSource
 from fedward_data.sources.table.cells import with_gaps
 from fedward_data.sources.table.delimited import read_delimited
-from fedward_data.sources.table.sheet import (
-    Column,
-    Mask,
-    Sheet,
-    check_shape,
-    check_size,
-    flags,
-    fold,
-    matches,
-    quoted,
-    stacked,
-)
+from fedward_data.sources.table.limits import check_shape, check_size
+from fedward_data.sources.table.sheet import Column, Mask, Sheet, flags, fold, matches, quoted
 from fedward_data.sources.table.workbook import read_workbook
 
 SITE = "site"
@@ -109,11 +99,12 @@ def _joined(sheets: dict[str, Sheet], source: TableSource) -> Sheet:
     def filled(name: str, text: str, sheet: Sheet) -> Column:
         return Column(name, pa.array([text]), np.zeros(len(sheet.rows), np.int32))
 
-    columns = [
-        replace(stacked([s.find(name) or filled(name, "", s) for s in sheets.values()]), name=name)
-        for name in names
-    ]
-    columns.append(stacked([filled(FILE_COLUMN, site, sheet) for site, sheet in sheets.items()]))
+    columns = []
+    for name in names:
+        parts = [sheet.find(name) or filled(name, "", sheet) for sheet in sheets.values()]
+        columns.append(replace(Column.stacked(parts), name=name))
+    sites = [filled(FILE_COLUMN, site, sheet) for site, sheet in sheets.items()]
+    columns.append(Column.stacked(sites))
     notes = tuple(f"{site}: {note}" for site, sheet in sheets.items() for note in sheet.notes)
     return Sheet(columns, np.concatenate([sheet.rows for sheet in sheets.values()]), notes)
 

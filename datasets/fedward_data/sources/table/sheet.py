@@ -1,7 +1,6 @@
-"""A table as text, before any column has a meaning: its columns, its header and its size limits.
+"""A table as text, before any column has a meaning: its columns and its header.
 
-A column holds each distinct text once, so the work of parsing grows with those, not with rows. A
-file is checked against the limits before it is unpacked into memory.
+A column holds each distinct text once, so the work of parsing grows with those, not with rows.
 """
 
 import re
@@ -18,20 +17,11 @@ from numpy.typing import NDArray
 
 from fedward.arrays import Integers
 from fedward.errors import FedwardError, unknown
-from fedward.spec.sources.table import MAX_COLUMNS
 
 Mask = NDArray[np.bool_]
 Codes = NDArray[np.int32]
 
 HEAD_ROWS = 100
-
-MAX_BYTES = 2**31 - 1
-MAX_ROWS = 20_000_000
-MAX_CELLS = 250_000_000
-MAX_WORKBOOK_CELLS = 30_000_000
-MAX_RATIO = 250
-"""Of unpacked to packed size. Real tables reach about 30."""
-RATIO_FROM_BYTES = 2**26
 
 
 def fold(name: str) -> str:
@@ -74,6 +64,14 @@ class Column:
             encoded = encoded.combine_chunks()
         values = pc.utf8_trim_whitespace(encoded.dictionary.cast(pa.string()).fill_null(""))
         return cls(name, values, np.asarray(encoded.indices))
+
+    @classmethod
+    def stacked(cls, columns: Sequence[Self]) -> Self:
+        """The columns one under the other, with the name of the first."""
+        starts = np.cumsum([0, *(len(column.values) for column in columns)], dtype=np.int32)
+        codes = [column.codes + start for column, start in zip(columns, starts, strict=False)]
+        values = pa.concat_arrays([column.values for column in columns])
+        return cls(columns[0].name, values, np.concatenate(codes))
 
     @cached_property
     def counts(self) -> Integers:
@@ -139,14 +137,6 @@ class Sheet:
         return f'"{column.values[column.codes[row]].as_py()[:60]}" (data row {self.rows[row]:,})'
 
 
-def stacked(columns: Sequence[Column]) -> Column:
-    """The columns one under the other, with the name of the first."""
-    starts = np.cumsum([0, *(len(column.values) for column in columns)], dtype=np.int32)
-    codes = [column.codes + start for column, start in zip(columns, starts, strict=False)]
-    values = pa.concat_arrays([column.values for column in columns])
-    return Column(columns[0].name, values, np.concatenate(codes))
-
-
 def quoted(names: Iterable[str], most: int = 8) -> str:
     """Up to `most` names in quotes, and how many more there are, for a message."""
     listed = [f'"{name}"' for name in names]
@@ -177,27 +167,3 @@ def holds(row: Sequence[str], name: str | None) -> bool:
 
 def _reach(row: Sequence[str]) -> int:
     return max(at + 1 for at, cell in enumerate(row) if cell.strip())
-
-
-def check_shape(rows: int, columns: int, max_cells: int = MAX_CELLS) -> None:
-    """Refuse a table with too many columns, rows or cells."""
-    for count, limit, what in (
-        (columns, MAX_COLUMNS, "columns"),
-        (rows, MAX_ROWS, "rows"),
-        (rows * columns, max_cells, "cells"),
-    ):
-        if count > limit:
-            raise FedwardError(
-                f"it has more than the limit of {limit:,} {what}. Export a part of it."
-            )
-
-
-def check_size(unpacked: int, packed: int) -> None:
-    """Refuse a file that unpacks to too many bytes, in all or for its packed size."""
-    if unpacked > MAX_BYTES:
-        raise FedwardError("it holds more than the limit of 2 GiB. Export a part of it.")
-    if unpacked > max(RATIO_FROM_BYTES, MAX_RATIO * packed):
-        raise FedwardError(
-            f"it unpacks to more than the limit of {MAX_RATIO} times its size. If it is a real "
-            "table, save it as plain CSV."
-        )
