@@ -27,7 +27,6 @@ MAX_LEAVES = 2**16
 MAX_BYTES = 128 * 2**20
 """Of all the trees of a run."""
 
-Indices = NDArray[np.int32]
 Shares = NDArray[np.float32]
 
 
@@ -51,14 +50,14 @@ class Schema:
 class Forest:
     """One tree after another. A tree's first node is its root, and children follow parents."""
 
-    sizes: Indices
+    sizes: NDArray[np.int32]
     """How many nodes each tree has. The next four are by node."""
-    columns: Indices
+    columns: NDArray[np.int32]
     """`LEAF` where a node does not split."""
     thresholds: NDArray[np.float32]
     """A greater value goes right."""
     missing_right: NDArray[np.bool_]
-    children: Indices
+    children: NDArray[np.int32]
     """Left and right, counted within the tree. A leaf has `LEAF` for both."""
     shares: Shares
     """By leaf and class."""

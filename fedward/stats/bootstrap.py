@@ -71,6 +71,13 @@ def effective_patients(totals: Floats) -> float:
     return float(totals[0] / (examples_each if examples_each > 1.3 else 1))
 
 
+def named_sums(table: Floats) -> Tensors:
+    """A classifier's resampled sums by name, from the columns in which a hospital sends them."""
+    hits, actual, predicted = np.split(table[..., :-1], 3, axis=-1)
+    by_side = {"hits": hits, "actual": actual, "predicted": predicted}
+    return by_side | {"examples": actual.sum(-1), "squared_error": table[..., -1]}
+
+
 def pooled(parts: Sequence[Tallies]) -> Tallies:
     """Each group's sum over parts that hold different patients."""
     groups = sorted({group for part in parts for group in part})
@@ -114,8 +121,12 @@ def unpack(data: bytes) -> dict[str, Tallies]:
     payload = Payload.from_bytes(zlib.decompress(data))
     arrays = {name: array.astype(np.float64) for name, array in payload.arrays.items()}
     sums, from_scores = unnest("sums", arrays), unnest("from_scores", arrays)
-    if not sums:
-        sums, from_scores = _named_columns(arrays)
+    # Version 0.1 stored the sums in one table, and the metrics of scores in another.
+    if "sums" in arrays:
+        sums = named_sums(arrays["sums"])
+    if "ranking" in arrays:
+        names = "auroc", "auprc", "sensitivity_at_specificity", "calibration_error"
+        from_scores = dict(zip(names, np.moveaxis(arrays["ranking"], -1, 0), strict=True))
     by_hospital: dict[str, Tallies] = {}
     for k, (hospital, attribute, group) in enumerate(payload.values["places"]):
         by_hospital.setdefault(hospital, {})[attribute, group] = Summary(
@@ -125,14 +136,3 @@ def unpack(data: bytes) -> dict[str, Tallies]:
             resampled=True,
         )
     return by_hospital
-
-
-def _named_columns(arrays: Tensors) -> tuple[Tensors, Tensors]:
-    """The sums and the metrics of scores, from the two tables in which version 0.1 stored them."""
-    hits, actual, predicted = np.split(arrays["sums"][..., :-1], 3, axis=-1)
-    sums = {"hits": hits, "actual": actual, "predicted": predicted}
-    sums |= {"examples": actual.sum(-1), "squared_error": arrays["sums"][..., -1]}
-    if "ranking" not in arrays:
-        return sums, {}
-    names = "auroc", "auprc", "sensitivity_at_specificity", "calibration_error"
-    return sums, dict(zip(names, np.moveaxis(arrays["ranking"], -1, 0), strict=True))

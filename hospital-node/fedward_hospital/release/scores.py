@@ -11,7 +11,7 @@ from fedward.arrays import Integers
 from fedward.stats.bootstrap import Group
 from fedward.stats.summary import Summary
 from fedward.targets import Target
-from fedward.targets.classes import Predictions
+from fedward.targets.class_labels import Predictions
 from fedward_hospital.node.work import Grouping
 from fedward_hospital.release import Release
 from fedward_hospital.release.policy import Policy

@@ -19,7 +19,7 @@ from fedward.protocol.evaluation import (
 from fedward.protocol.task import TensorsRequest
 from fedward.stats.bootstrap import EVERY_GROUP, REPLICATES, Group, poisson_weights
 from fedward.stats.histogram import probability_at
-from fedward.targets.classes import Predictions
+from fedward.targets.class_labels import Predictions
 from fedward_db.shard import tables
 from fedward_hospital.inference import probabilities
 from fedward_hospital.node.work import ModelWork, Work

@@ -9,7 +9,7 @@ from fedward.dataset import SplitName
 from fedward.protocol.evaluation import EVALUATE, SliceCounts
 from fedward.protocol.task import TensorsRequest
 from fedward.stats.histogram import edge_of
-from fedward.targets.classes import Predictions
+from fedward.targets.class_labels import Predictions
 from fedward_hospital.inference import probabilities
 from fedward_hospital.node.work import ModelWork, Work
 from fedward_hospital.release import Allowed, Combined, Release
