@@ -51,11 +51,11 @@ class Parties:
         with self.control.begin() as connection:
             id = connection.scalar(insert(runs).values(run).returning(runs.c.id))
         self.of_run = {"run": id, "run_key": uuid4().hex}
-        charter = entries.Charter(
+        start = entries.RunStart(
             **self.of_run, dataset="d", shards={}, spec={}, publishers=["publisher"], quota=quota
         )
-        self.chain.books.clear()
-        self.chain.append(self.aggregator.sign(charter))
+        self.chain.run_states.clear()
+        self.chain.append(self.aggregator.sign(start))
 
     def publish(self, forest: Forest) -> bytes:
         hashes = [tree.sha256() for tree in forest]
@@ -71,20 +71,21 @@ class Parties:
         return Payload(arrays=files).to_bytes()
 
     def seal(self, trees: bytes = b"") -> None:
-        book, five = self.chain.books[self.of_run["run"]], [f"hospital-{k}" for k in range(5)]
-        seal = entries.Seal(
+        run_state = self.chain.run_states[self.of_run["run"]]
+        five = [f"hospital-{k}" for k in range(5)]
+        end = entries.RoundEnd(
             **self.of_run,
-            round=book.rounds + 1,
+            round=run_state.rounds + 1,
             follows=self.chain.head,
             at="",
-            spec_sha256=book.spec_sha256,
+            spec_sha256=run_state.spec_sha256,
             trained_at=five,
             evaluated_at=five,
             model_sha256=entries.ORIGIN,
             parts={},
             revoked=[],
         )
-        self.chain.append(self.aggregator.sign(seal))
+        self.chain.append(self.aggregator.sign(end))
         added = entries.ENTRIES.dump_json(self.chain.added)
         with self.control.begin() as connection:
             ledger.append_round(connection, self.of_run["run"], added, trees)

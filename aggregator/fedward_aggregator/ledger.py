@@ -12,7 +12,7 @@ from typing import Any
 from fedward.api.runs import Round
 from fedward.errors import FedwardError
 from fedward.ledger.chain import Chain
-from fedward.ledger.entries import Charter, Seal
+from fedward.ledger.entries import RoundEnd, RunStart
 from fedward.ledger.messages import CopyStatus, Head, LedgerUpdate
 from fedward.ledger.signing import Signer
 from fedward.models.cards import card_named
@@ -38,8 +38,8 @@ class LedgerWriter:
             signer.identity.ca, resume_point.keys_and_last, lambda _: resume_point.of_run
         )
         """As control has stored it."""
-        book = self.chain.book(run.id)
-        recorded = book.rounds if book else 0
+        run_state = self.chain.run_state(run.id)
+        recorded = run_state.rounds if run_state else 0
         if recorded > run.completed_rounds:
             raise StoppedError  # an earlier aggregator's last commit came in after the claim
         if recorded < run.completed_rounds:
@@ -53,34 +53,34 @@ class LedgerWriter:
         chain, signer = self.chain.branch(), self._signer
         if chain.keys.get(signer.name) != signer.public_key:
             chain.append(signer.introduction)
-        if not chain.book(self._run.id):
-            chain.append(signer.sign(self._charter()))
+        if not chain.run_state(self._run.id):
+            chain.append(signer.sign(self._run_start()))
         return chain
 
     def seal(self, draft: Chain, record: Round) -> None:
         """End a round's draft with the entry that names its model and its hospitals."""
-        book = draft.books[self._run.id]
-        seal = Seal(
+        run_state = draft.run_states[self._run.id]
+        end = RoundEnd(
             run=self._run.id,
             run_key=self._run.key,
             round=record.round,
             follows=draft.head,
             at=datetime.now(UTC).isoformat(timespec="seconds"),
-            spec_sha256=book.spec_sha256,
+            spec_sha256=run_state.spec_sha256,
             trained_at=record.trained_at,
             evaluated_at=record.evaluated_at,
             model_sha256=record.model_sha256,
             parts=record.parts,
-            revoked=list(book.revoked),
+            revoked=list(run_state.revoked),
         )
-        draft.append(self._signer.sign(seal))
+        draft.append(self._signer.sign(end))
 
-    def _charter(self) -> Charter:
+    def _run_start(self) -> RunStart:
         run, plan = self._run, self._run.plan
         card, quota = card_named(str(plan.spec.model.name)), 0
         if card.method.quota and plan.train_at:
             quota = card.method.quota(card.options(**plan.spec.model.options), len(plan.train_at))
-        return Charter(
+        return RunStart(
             run=run.id,
             run_key=run.key,
             dataset=plan.dataset,

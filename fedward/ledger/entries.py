@@ -94,7 +94,7 @@ class OfRun(Body):
     """Unlike the number, it is unique across federations."""
 
 
-class Charter(OfRun):
+class RunStart(OfRun):
     """A run's first entry."""
 
     kind = "run"
@@ -128,7 +128,7 @@ class Verdict(OfRun):
     distrusts: Names
 
 
-class Seal(OfRun):
+class RoundEnd(OfRun):
     """The entry of a round. With it the aggregator signs all that comes before, in that order."""
 
     kind = "round"
@@ -144,7 +144,7 @@ class Seal(OfRun):
     revoked: Names
 
 
-class Sighting(Body):
+class LastEntry(Body):
     """The last entry in a hospital's copy. This is passed around, and is no entry itself."""
 
     kind = "head"

@@ -50,7 +50,11 @@ class Verified:
     @property
     def revocations(self) -> dict[int, list[str]]:
         """By run, the publishers who were revoked in it."""
-        return {run: book.revoked for run, book in self.chain.books.items() if book.revoked}
+        return {
+            run: run_state.revoked
+            for run, run_state in self.chain.run_states.items()
+            if run_state.revoked
+        }
 
     def check_same_history(self, other: "Verified") -> None:
         """Refuse a ledger that differs in any entry that both have."""

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from fedward.errors import FedwardError
 from fedward.ledger.chain import TamperingError
-from fedward.ledger.entries import Entry, Hash, Number, Record, Sighting, Statement
+from fedward.ledger.entries import Entry, Hash, LastEntry, Number, Record, Statement
 from fedward.ledger.signing import Signer, check_signature, introduced_key
 from fedward.link.identity import AGGREGATOR
 
@@ -22,7 +22,7 @@ class Head(Record):
     @classmethod
     def signed(cls, entry: Entry, signer: Signer) -> Self:
         """The signer's statement that this entry is the last of its copy."""
-        sighting = signer.sign(Sighting(index=entry.index, hash=entry.hash))
+        sighting = signer.sign(LastEntry(index=entry.index, hash=entry.hash))
         return cls(entry=entry, sighting=sighting, introduction=signer.introduction)
 
     @property

@@ -173,5 +173,8 @@ def test_kills_and_forgetting_change_neither_the_forests_nor_the_ledger(
         ]
         assert hashes[0] == hashes[1]
         chain = verify(Export(items=client.list_of(Entry, "/v1/ledger"))).chain
-        assert (chain.book(run.id).rounds, len(chain.book(run.id).trees)) == (6, 8 * (5 + 5 * 4))
+        assert (chain.run_state(run.id).rounds, len(chain.run_state(run.id).trees)) == (
+            6,
+            8 * (5 + 5 * 4),
+        )
         assert client.fetch(LedgerStatus, "GET", "/v1/ledger/status").ok

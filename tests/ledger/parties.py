@@ -6,10 +6,10 @@ from fedward.dataset import hospital_names
 from fedward.ledger.chain import Chain
 from fedward.ledger.entries import (
     ORIGIN,
-    Charter,
     Entry,
     Publication,
-    Seal,
+    RoundEnd,
+    RunStart,
     Statement,
     Verdict,
     sha256,
@@ -36,15 +36,15 @@ class Writer:
         writer = cls(chain or Chain(AUTHORITY.ca), run)
         if not writer.chain.keys:
             writer.chain.append(*(signer.introduction for signer in SIGNERS.values()))
-        charter = Charter(
+        start = RunStart(
             **writer.of_run, dataset="d", shards={}, spec={}, publishers=HOSPITALS, quota=quota
         )
-        writer.chain.append(SIGNERS[AGGREGATOR].sign(charter))
+        writer.chain.append(SIGNERS[AGGREGATOR].sign(start))
         return writer
 
     @property
-    def book(self):
-        return self.chain.books[self.run]
+    def run_state(self):
+        return self.chain.run_states[self.run]
 
     @property
     def of_run(self):
@@ -52,11 +52,15 @@ class Writer:
 
     @property
     def of_round(self):
-        return self.of_run | {"round": self.book.rounds + 1}
+        return self.of_run | {"round": self.run_state.rounds + 1}
 
     def publication(self, name, **changes):
         tree = changes.pop("sha256", sha256([name, self.chain.length]))
-        fields = {"id": self.book.published[name], "sha256": tree, "location": tree_location(tree)}
+        fields = {
+            "id": self.run_state.published[name],
+            "sha256": tree,
+            "location": tree_location(tree),
+        }
         return SIGNERS[name].sign(Publication(**self.of_round | fields | changes))
 
     def publish(self, name, **changes):
@@ -66,7 +70,7 @@ class Writer:
         self.chain.append(SIGNERS[name].sign(Verdict(**self.of_round, distrusts=[*distrusts])))
 
     def seal(self, model="a", author=AGGREGATOR):
-        seal = Seal(
+        end = RoundEnd(
             **self.of_round,
             follows=self.chain.head,
             at="2026-01-01T00:00:00+00:00",
@@ -75,9 +79,9 @@ class Writer:
             evaluated_at=HOSPITALS,
             model_sha256=sha256(model),
             parts={},
-            revoked=[*self.book.revoked],
+            revoked=[*self.run_state.revoked],
         )
-        self.chain.append(SIGNERS[author].sign(seal))
+        self.chain.append(SIGNERS[author].sign(end))
 
     def round(self, model="a"):
         for name in HOSPITALS:

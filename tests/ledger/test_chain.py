@@ -126,9 +126,9 @@ def test_the_quota_stops_a_flood_and_takes_none_of_it():
     before = writer.chain.length
     with pytest.raises(FedwardError, match="over its quota of 2"):
         writer.chain.append(*(writer.publication("hospital-1", id=id) for id in range(3)))
-    assert (writer.chain.length, writer.book.trees) == (before, [])
+    assert (writer.chain.length, writer.run_state.trees) == (before, [])
     writer.round().round().round()
-    assert writer.book.published["hospital-1"] == 3
+    assert writer.run_state.published["hospital-1"] == 3
 
 
 def test_a_statement_counts_once_and_only_where_it_was_made():
@@ -149,10 +149,10 @@ def test_a_majority_revokes_a_publisher_in_that_run_alone():
     writer.vote("hospital-2", "hospital-5")
     with pytest.raises(FedwardError, match="already given its verdict"):
         writer.vote("hospital-2", "hospital-5")
-    assert writer.book.revoked == []
+    assert writer.run_state.revoked == []
     writer.vote("hospital-3", "hospital-5")
-    assert writer.book.revoked == ["hospital-5"]
-    assert "hospital-5" not in dict(writer.book.standing)
+    assert writer.run_state.revoked == ["hospital-5"]
+    assert "hospital-5" not in dict(writer.run_state.standing)
     for act in (writer.publish, writer.vote):
         with pytest.raises(FedwardError, match="hospital-5 has been revoked in run 1"):
             act("hospital-5")
@@ -169,4 +169,4 @@ def test_a_later_verdict_replaces_an_earlier_one():
     writer.seal()
     writer.vote("hospital-1")
     writer.vote("hospital-3", "hospital-5")
-    assert writer.book.revoked == []
+    assert writer.run_state.revoked == []

@@ -32,15 +32,15 @@ def status(federation):
 
 def test_every_round_is_recorded_without_an_exchange_of_its_own(federation):
     run, rounds = federation.train(rounds=3, name="<b>é", **TINY)
-    charter, *seals = federation.client.list_of(Entry, "/v1/ledger", run=run.id)
-    assert charter.body["spec"] == run.spec.model_dump(mode="json")
-    for seal, each in zip(seals, rounds, strict=True):
-        said = [seal.body[key] for key in ("round", "model_sha256", "trained_at", "spec_sha256")]
+    start, *ends = federation.client.list_of(Entry, "/v1/ledger", run=run.id)
+    assert start.body["spec"] == run.spec.model_dump(mode="json")
+    for end, each in zip(ends, rounds, strict=True):
+        said = [end.body[key] for key in ("round", "model_sha256", "trained_at", "spec_sha256")]
         assert said == [
             each.round,
             each.model_sha256,
             each.trained_at,
-            sha256(charter.body["spec"]),
+            sha256(start.body["spec"]),
         ]
     assert rounds[1].exchanges == rounds[0].exchanges <= 3
 

@@ -29,7 +29,7 @@ def test_the_rules_hold_across_batches(copy):
     writer.seal()
     copy.follow(news(writer.chain.added))
     known = writer.chain.length
-    writer.book.revoked.clear()
+    writer.run_state.revoked.clear()
     assert copy.follow(news(writer.round().chain.added, known)).alarm.endswith("revoked in run 1")
 
 
@@ -81,7 +81,7 @@ def test_a_head_that_a_hospital_made_up_alarms_nobody(copy):
 def test_a_rounds_pending_entries_are_checked_and_not_kept(copy):
     copy.follow(news(ENTRIES[:14]))
     with copy.trying(ENTRIES[14:19]) as chain:
-        assert len(chain.book(1).trees) == 10
+        assert len(chain.run_state(1).trees) == 10
     assert copy.follow(LedgerUpdate(length=14, head=ENTRIES[13].hash)).length == 14
     forged = ENTRIES[14].model_copy(update={"signature": ENTRIES[15].signature})
     pending = rechained([*ENTRIES[:14], forged])[14:]

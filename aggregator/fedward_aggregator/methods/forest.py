@@ -7,8 +7,7 @@ their place at its hospital, as personal layers do in a network.
 from dataclasses import dataclass, replace
 
 from fedward.errors import FedwardError, unknown
-from fedward.ledger.book import Book
-from fedward.ledger.chain import Chain
+from fedward.ledger.chain import Chain, RunState
 from fedward.ledger.entries import Kind, tree_location
 from fedward.ledger.messages import Signed
 from fedward.models.cards.forest import ForestOptions
@@ -44,17 +43,17 @@ def round(federation: Federation, state: State) -> State:
     schema = Schema.of(state.model.info)
     this = _Round(federation, state, state.ledger, schema)
     earlier = list(Forest.checked(state.model.tensors, schema)) if state.model.tensors else []
-    trees = dict(zip((tree.sha256 for _, tree in this.book.standing), earlier, strict=True))
+    trees = dict(zip((tree.sha256 for _, tree in this.run_state.standing), earlier, strict=True))
 
-    revoked = list(this.book.revoked)
+    revoked = list(this.run_state.revoked)
     able = [name for name, count in state.examples.items() if count and name not in revoked]
     published = this.publish(able)
     new = {sha256: tree for each in published.values() for sha256, tree in each.items()}
     union, choosers = this.select(trees | new)
-    if this.book.revoked != revoked:
+    if this.run_state.revoked != revoked:
         union, choosers = this.select(trees | new)
 
-    filed, verdicts = choosers if state.model.info.personal else [], this.book.verdicts
+    filed, verdicts = choosers if state.model.info.personal else [], this.run_state.verdicts
     return replace(
         state.with_tensors(union.tensors()),
         pointers=state.pointers | dict.fromkeys(filed, (federation.job.key, federation.job.round)),
@@ -62,7 +61,7 @@ def round(federation: Federation, state: State) -> State:
         details={
             "trees": len(union),
             "distrusts": {k: each.distrusts for k, each in verdicts.items() if each.distrusts},
-            "revoked": list(this.book.revoked),
+            "revoked": list(this.run_state.revoked),
         },
         trained_at=list(published),
     )
@@ -78,8 +77,8 @@ class _Round:
     schema: Schema
 
     @property
-    def book(self) -> Book:
-        return self.ledger.books[self.federation.job.run]
+    def run_state(self) -> RunState:
+        return self.ledger.run_states[self.federation.job.run]
 
     def publish(self, at: list[str]) -> dict[str, dict[str, Forest]]:
         """Each hospital's new trees, by their hashes."""
@@ -89,7 +88,7 @@ class _Round:
 
     def select(self, trees: dict[str, Forest]) -> tuple[Forest, list[str]]:
         """The standing trees, and the hospitals that have chosen from them."""
-        union = _union([trees[tree.sha256] for _, tree in self.book.standing])
+        union = _union([trees[tree.sha256] for _, tree in self.run_state.standing])
         request = SelectRequest(
             info=self.state.model.info,
             tensors=union.tensors(),
@@ -111,8 +110,9 @@ class _Round:
         return dict(zip(hashes, forest, strict=True))
 
     def _read_verdict(self, name: str, reply: Signed) -> None:
-        given = self.book.verdicts.get(name)
-        if name not in self.book.revoked and not (given and given.round == self.book.rounds + 1):
+        given = self.run_state.verdicts.get(name)
+        has_judged = given and given.round == self.run_state.rounds + 1
+        if name not in self.run_state.revoked and not has_judged:
             self._enter(name, reply, "verdict")
 
     def _enter(self, name: str, signed: Signed, kind: Kind) -> None:

@@ -5,8 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from fedward.errors import FedwardError
-from fedward.ledger.book import Book
-from fedward.ledger.chain import Chain, TamperingError
+from fedward.ledger.chain import Chain, RunState, TamperingError
 from fedward.ledger.entries import Publication, Verdict, tree_location
 from fedward.ledger.messages import Signed
 from fedward.models.cards.forest import ForestOptions
@@ -28,9 +27,9 @@ def publish(work: Work, request: PublishRequest) -> Release[SignedTrees]:
     viewed = ModelWork.of(work, request)
     data = training_set(viewed, request.example_weights)
     with copy_at(work).trying(request.entries) as chain:
-        book = _book(chain, work)
-    grown = Leaves(lambda fewest: _grow(viewed, data, book.charter.quota, fewest), data.patients)
-    return grown.then(lambda trees: _signed_trees(work, trees, book.published[work.site.name]))
+        run_state = _run_state(chain, work)
+    grown = Leaves(lambda fewest: _grow(viewed, data, run_state.start.quota, fewest), data.patients)
+    return grown.then(lambda trees: _signed_trees(work, trees, run_state.published[work.site.name]))
 
 
 def _grow(work: ModelWork, data: TrainingSet, count: int, min_patients: int) -> list[Forest]:
@@ -64,7 +63,7 @@ def select(work: Work, request: SelectRequest) -> Release[Signed]:
     work = ModelWork.of(work, request)
     job, name, copy, options = work.job, work.site.name, copy_at(work), _options(work)
     with copy.trying(request.entries) as chain:
-        standing = _book(chain, work).standing
+        standing = _run_state(chain, work).standing
         forest = Forest.checked(request.tensors, Schema.of(work.model))
         trees = list(forest)
         if len(trees) != len(standing):
@@ -91,11 +90,11 @@ def select(work: Work, request: SelectRequest) -> Release[Signed]:
     return Dispensable(others, validation.patients).then(sign)
 
 
-def _book(chain: Chain, work: Work) -> Book:
-    book = chain.book(work.job.run)
-    if book is None or (book.charter.run_key, book.rounds + 1) != (work.job.key, work.job.round):
+def _run_state(chain: Chain, work: Work) -> RunState:
+    state = chain.run_state(work.job.run)
+    if state is None or (state.start.run_key, state.rounds + 1) != (work.job.key, work.job.round):
         raise FedwardError("its copy of the ledger has not come to this round")
-    return book
+    return state
 
 
 def _options(work: ModelWork) -> ForestOptions:
