@@ -44,12 +44,8 @@ def disk_is_full(error: BaseException) -> bool:
 
 def _tune_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     # With a write-ahead log, readers never wait, and a power cut loses at most the last commits.
-    for pragma in (
-        "busy_timeout=60000",
-        "journal_mode=WAL",
-        "synchronous=NORMAL",
-        "foreign_keys=ON",
-    ):
+    pragmas = "busy_timeout=60000", "journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON"
+    for pragma in pragmas:
         connection.execute(f"PRAGMA {pragma}")
 
 

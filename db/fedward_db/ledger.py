@@ -3,34 +3,22 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import (
-    Column,
-    ColumnElement,
-    Connection,
-    Index,
-    Integer,
-    MetaData,
-    Table,
-    Text,
-    func,
-    insert,
-    select,
-)
+import sqlalchemy as sa
 
 from fedward.ledger.entries import Entry
 
 
-def ledger_table(metadata: MetaData) -> Table:
+def ledger_table(metadata: sa.MetaData) -> sa.Table:
     """Add the table `ledger` to a schema, and return it."""
-    return Table(
+    return sa.Table(
         "ledger",
         metadata,
-        Column("entry", Integer, primary_key=True, autoincrement=False),
-        Column("hash", Text, nullable=False),
-        Column("kind", Text, nullable=False),
-        Column("run", Integer),  # no foreign key: entries outlive their run
-        Column("record", Text, nullable=False),  # a fedward.ledger.entries.Entry, as JSON
-        Index("ledger_by_run", "run", "kind", "entry"),
+        sa.Column("entry", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("hash", sa.Text, nullable=False),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("run", sa.Integer),  # no foreign key: entries outlive their run
+        sa.Column("record", sa.Text, nullable=False),  # a fedward.ledger.entries.Entry, as JSON
+        sa.Index("ledger_by_run", "run", "kind", "entry"),
     )
 
 
@@ -38,19 +26,19 @@ def ledger_table(metadata: MetaData) -> Table:
 class StoredLedger:
     """Queries on a ledger table. A record is an entry as JSON, and lists are in ledger order."""
 
-    connection: Connection
-    table: Table
+    connection: sa.Connection
+    table: sa.Table
 
     def tip(self) -> tuple[int, str | None]:
         """Its length, and the hash of its last entry."""
         column = self.table.c
-        query = select(column.entry, column.hash).order_by(column.entry.desc()).limit(1)
+        query = sa.select(column.entry, column.hash).order_by(column.entry.desc()).limit(1)
         last = self.connection.execute(query).first()
         return (last.entry + 1, last.hash) if last else (0, None)
 
     def holds(self, entry: Entry) -> bool:
         """Whether the entry at this one's index has the same hash."""
-        query = select(self.table.c.hash).filter_by(entry=entry.index)
+        query = sa.select(self.table.c.hash).filter_by(entry=entry.index)
         return bool(self.connection.scalar(query) == entry.hash)
 
     def append(self, entries: Sequence[Entry]) -> None:
@@ -65,17 +53,17 @@ class StoredLedger:
             }
             for entry in entries
         ]
-        self.connection.execute(insert(self.table), rows)
+        self.connection.execute(sa.insert(self.table), rows)
 
-    def records(self, *wanted: ColumnElement[bool]) -> list[str]:
+    def records(self, *wanted: sa.ColumnElement[bool]) -> list[str]:
         """The records that meet all the conditions."""
-        query = select(self.table.c.record).where(*wanted).order_by(self.table.c.entry)
+        query = sa.select(self.table.c.record).where(*wanted).order_by(self.table.c.entry)
         return list(self.connection.scalars(query))
 
     def last(self) -> list[str]:
         """The last entry, if there is any."""
         column = self.table.c
-        last_index = select(func.max(column.entry)).scalar_subquery()
+        last_index = sa.select(sa.func.max(column.entry)).scalar_subquery()
         return self.records(column.entry == last_index)
 
     def keys_and_last(self) -> list[str]:
@@ -85,14 +73,18 @@ class StoredLedger:
     def of_run(self, run: int) -> list[str]:
         """A run's entries, without the rounds before its last."""
         column = self.table.c
-        latest = select(func.max(column.entry)).filter_by(run=run, kind="round").scalar_subquery()
+        latest = (
+            sa.select(sa.func.max(column.entry)).filter_by(run=run, kind="round").scalar_subquery()
+        )
         others = self.records(column.run == run, column.kind.in_(("run", "tree", "verdict")))
         return others + self.records(column.entry == latest)
 
     def entries_from(self, start: int, about: int) -> list[str]:
         """About so many entries from `start` on, up to the end of a round."""
         column = self.table.c
-        rounds = select(column.entry).where(column.entry >= start + about, column.kind == "round")
+        rounds = sa.select(column.entry).where(
+            column.entry >= start + about, column.kind == "round"
+        )
         end = self.connection.scalar(rounds.order_by(column.entry).limit(1))
         if end is None:
             return self.records(column.entry >= start)

@@ -61,9 +61,8 @@ hospitals = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("digest", Text, nullable=False),
-    Column("advert", JSON, nullable=False),  # the last fedward.protocol.control.Advert
+    Column("advert", JSON, nullable=False),  # the last fedward.api.hospitals.Advert
 )
-
 
 ledger = ledger_table(metadata)
 
@@ -79,10 +78,9 @@ testimonies = Table(
     "testimonies",
     metadata,
     Column("hospital", Text, primary_key=True),
-    Column("record", Text, nullable=False),  # a fedward.ledger.messages.Testimony, as JSON
+    Column("record", Text, nullable=False),  # a fedward.ledger.messages.CopyStatus, as JSON
     Column("heard_at", UtcDateTime, nullable=False),
 )
-
 
 assessments = Table(
     "assessments",

@@ -34,6 +34,10 @@ def _value(name: str, kind: type[TypeEngine[Any]]) -> Column[Any]:
     return Column(name, kind, nullable=False)
 
 
+def _data_table(name: str, *columns: Column[Any], distributed_by: str) -> Table:
+    return Table(name, metadata, _key("dataset"), *columns, info={"distributed_by": distributed_by})
+
+
 datasets = Table(
     "datasets",
     metadata,
@@ -42,83 +46,69 @@ datasets = Table(
     _value("placement", JSON),  # a fedward.dataset.Placement
 )
 
-patients = Table(
+patients = _data_table(
     "patients",
-    metadata,
-    _key("dataset"),
     _key("patient"),
     _value("key", Text),  # the source's own identifier
     _value("attributes", JSON),  # text by name: groups, and columns to partition by
-    info={"distributed_by": "patient"},
+    distributed_by="patient",
 )
 
-assignments = Table(
+assignments = _data_table(
     "assignments",
-    metadata,
-    _key("dataset"),
     _key("patient"),
     _value("split", Text),  # train, validation or test
     # A place in a shuffled order of all patients that is stratified by outcome, test patients
     # last. It is dealt round to make any number of folds.
     _value("position", Integer),
-    info={"distributed_by": "patient"},
+    distributed_by="patient",
 )
 
-examples = Table(
+examples = _data_table(
     "examples",
-    metadata,
-    _key("dataset"),
     _key("example"),
     _value("patient", Integer),
     _value("label", Integer),  # an index into the description's classes
     Column("attributes", JSON(none_as_null=True)),  # those that vary within a patient
-    info={"distributed_by": "example"},
+    distributed_by="example",
 )
 
-recordings = Table(
+recordings = _data_table(
     "recordings",
-    metadata,
-    _key("dataset"),
     _key("recording"),
     _value("patient", Integer),
     _value("name", Text),
     _value("rate", Double),
     _value("leads", JSON),  # each lead's name, and the physical size of one step of its samples
-    info={"distributed_by": "patient"},
+    distributed_by="patient",
 )
 
-signals = Table(
+signals = _data_table(
     "signals",
-    metadata,
-    _key("dataset"),
     _key("recording"),
     _key("chunk"),
     _value("patient", Integer),
     _value("samples", LargeBinary),
-    info={"distributed_by": "patient"},
+    distributed_by="patient",
 )
 
-beats = Table(
+beats = _data_table(
     "beats",
-    metadata,
-    _key("dataset"),
     _key("recording"),
     _key("beat"),
     _value("patient", Integer),
     _value("sample", BigInteger),
     # A beat whose example is absent from this shard has no label here. It is context only.
     Column("example", Integer),
-    info={"distributed_by": "patient"},
+    distributed_by="patient",
 )
 
-stays = Table(
+stays = _data_table(
     "stays",
-    metadata,
-    _key("dataset"),
     _key("example"),
     _value("key", Text),
     _value("facts", JSON),  # what is known at admission
-    info={"distributed_by": "example"},
+    distributed_by="example",
 )
 
 observations = Table(
@@ -132,22 +122,15 @@ observations = Table(
     info={"distributed_by": "example"},
 )
 
-table_rows = Table(
+table_rows = _data_table(
     "table_rows",
-    metadata,
-    _key("dataset"),
     _key("example"),
     _value("cells", JSON),  # a list, in the order of the description's columns
-    info={"distributed_by": "example"},
+    distributed_by="example",
 )
 
-images = Table(
-    "images",
-    metadata,
-    _key("dataset"),
-    _key("example"),
-    _value("pixels", LargeBinary),
-    info={"distributed_by": "example"},
+images = _data_table(
+    "images", _key("example"), _value("pixels", LargeBinary), distributed_by="example"
 )
 
 DATA_TABLES = [table for table in metadata.tables.values() if "distributed_by" in table.info]
@@ -165,7 +148,7 @@ releases = Table(
     "releases",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("at", UtcDateTime, nullable=False),
+    _value("at", UtcDateTime),
     _value("dataset", Text),
     _value("run", Text),
     _value("round", Integer),
@@ -175,41 +158,38 @@ releases = Table(
     Index("releases_by_run", "run"),
 )
 
-
 ledger = ledger_table(metadata)
 
 alarms = Table(
     "alarms",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("at", UtcDateTime, nullable=False),
-    Column("reason", Text, nullable=False),  # the tampering that was found
+    _value("at", UtcDateTime),
+    _value("reason", Text),  # the tampering that was found
 )
-
 
 # Models of which a part stays at the hospital.
 models = Table(
     "models",
     metadata,
-    Column("run", Integer, primary_key=True, autoincrement=False),
-    Column("round", Integer, nullable=False),
-    Column("shared", LargeBinary, nullable=False),  # a model file, less the hospital's own part
-    Column("part_run", Text, nullable=False),  # where that part is in the table `memory`
-    Column("part_round", Integer, nullable=False),
+    _key("run"),
+    _value("round", Integer),
+    _value("shared", LargeBinary),  # a model file, less the hospital's own part
+    _value("part_run", Text),  # where that part is in the table `memory`
+    _value("part_round", Integer),
 )
-
 
 # The privacy that has been spent. No row is ever deleted, not even with its data set.
 charges = Table(
     "privacy_charges",
     metadata,
-    Column("run", Text, primary_key=True),
-    Column("round", Integer, primary_key=True, autoincrement=False),
-    Column("at", UtcDateTime, nullable=False),
-    Column("dataset", Text, nullable=False),
-    Column("simulated", Boolean, nullable=False),
-    Column("noise_multiplier", Double, nullable=False),
-    Column("sample_rate", Double, nullable=False),
-    Column("steps", Integer, nullable=False),
+    _key("run", Text),
+    _key("round"),
+    _value("at", UtcDateTime),
+    _value("dataset", Text),
+    _value("simulated", Boolean),
+    _value("noise_multiplier", Double),
+    _value("sample_rate", Double),
+    _value("steps", Integer),
     Column("tensors", LargeBinary),  # the update that was paid for, in a run's latest round only
 )
