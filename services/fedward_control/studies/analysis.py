@@ -1,24 +1,102 @@
 """From a study's ended runs to its results. Every arm is judged at its last round."""
 
 import json
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 
 from sqlalchemy import Connection, select
 
-from fedward.api.studies import ArmResult, Failure, Results, SettingResult, Trained
+from fedward.api.assessment import Scores
+from fedward.api.studies import ArmResult, Compared, Failure, Results, SettingResult, Trained, Views
 from fedward.errors import FedwardError
 from fedward.spec.study import Arm
-from fedward.stats.bootstrap import EVERY_GROUP, pooled
-from fedward.stats.intervals import estimate
+from fedward.stats.bootstrap import EVERY_GROUP, EVERYWHERE, Tallies, pooled
+from fedward.stats.intervals import difference, estimate
 from fedward.stats.metrics import METRICS
+from fedward.targets import Target
 from fedward_control.runs.assessments import read_tallies
 from fedward_control.runs.store import get_run
 from fedward_control.studies.arms import LOCAL
-from fedward_control.studies.comparison import Judged, Models, views
 from fedward_control.studies.findings import findings
 from fedward_control.studies.schedule import Schedule, Slot, label
 from fedward_db.control.tables import rounds
+
+Judged = Mapping[str, Tallies]
+"""A model's tallies, by the hospital whose patients they are of."""
+
+
+@dataclass(frozen=True)
+class Models:
+    """An arm's models, by the hospital that would use each, then by seed."""
+
+    target: Target
+    by_hospital: Mapping[str, Mapping[int, Judged]]
+    shared: bool
+    """All hospitals use the same model."""
+    everywhere: bool
+    """Each was judged on all hospitals' patients."""
+
+    def seeds(self, hospitals: Sequence[str]) -> list[int]:
+        """Those with which each of the hospitals has a model."""
+        first, *others = (self.by_hospital[name] for name in hospitals)
+        return [seed for seed in first if all(seed in other for other in others)]
+
+    def own_tallies(self, hospitals: Sequence[str], seed: int) -> Tallies:
+        """Each hospital's model on its own patients, summed over the hospitals."""
+        return pooled([self.by_hospital[name][seed][name] for name in hospitals])
+
+    def own(self, hospitals: Sequence[str]) -> Scores | None:
+        """On own patients, as a mean over the seeds."""
+        models = [self.own_tallies(hospitals, seed) for seed in self.seeds(hospitals)]
+        return Scores.of(self.target, models) if models else None
+
+    def everyone(self, hospitals: Sequence[str]) -> Scores | None:
+        """On all hospitals' patients, as a mean over the models and seeds."""
+        if not self.everywhere:
+            return None
+        users = hospitals[:1] if self.shared else hospitals
+        models = [model for user in users for model in self.by_hospital[user].values()]
+        return Scores.of(self.target, [model[EVERYWHERE] for model in models])
+
+
+def _views(
+    models: Models, baseline: Models | None, hospitals: Sequence[str], brief: bool
+) -> Views | None:
+    """Differences cover only the hospitals that have a model in both arms."""
+    common = [name for name in hospitals if baseline and name in baseline.by_hospital]
+
+    def compared(scores_of: Callable[[Models, Sequence[str]], Scores | None]) -> Compared | None:
+        scores = scores_of(models, hospitals)
+        if not scores:
+            return None
+        view = Compared(**dict(scores.view(brief)))
+        if baseline and common:
+            ours = scores if len(common) == len(hospitals) else scores_of(models, common)
+            theirs = scores_of(baseline, common)
+            if ours and theirs:
+                _subtract(view, ours, theirs)
+        return view
+
+    own = compared(Models.own)
+    return Views(own=own, everyone=compared(Models.everyone)) if own else None
+
+
+def _subtract(view: Compared, ours: Scores, theirs: Scores) -> None:
+    view.differences = {
+        name: difference(found, theirs.metrics[name])
+        for name, found in ours.metrics.items()
+        if found.metric.direction and found.metric.reads != "risks"
+    }
+    view.gap_changes = {
+        attribute: {
+            rate: difference(found.gap, theirs.gaps[attribute][rate].gap)
+            for rate, found in by_rate.items()
+            if rate in theirs.gaps.get(attribute, {})
+        }
+        for attribute, by_rate in ours.gaps.items()
+    }
+
 
 CURVE_POINTS = 100
 
@@ -37,10 +115,13 @@ def analyse(connection: Connection, schedule: Schedule) -> Results:
         raise FedwardError(f"no arm has a result: {reason}")
 
     merit = METRICS[design.metric].merit
-    leading = max(
-        (each for each in settings if each.arms),
-        key=lambda each: ("federated" in each.arms, merit(each.arms[each.main_arm].validation)),
-    )
+    merits = {
+        index: ("federated" in each.arms, merit(each.arms[each.main_arm].validation))
+        for index, each in enumerate(settings)
+        if each.arms
+    }
+    best = max(merits, key=merits.__getitem__)
+    leading = settings[best]
     versions: dict[str, set[str]] = {}
     for arm in leading.arms.values():
         for site in get_run(connection, _runs(arm.trained)[0]).versions.values():
@@ -48,7 +129,7 @@ def analyse(connection: Connection, schedule: Schedule) -> Results:
                 versions.setdefault(library, set()).add(version)
     return Results(
         findings=findings(design, leading, len(failures)),
-        leading=[each is leading for each in settings].index(True),
+        leading=best,
         spec=get_run(connection, _runs(leading.arms[leading.main_arm].trained)[0]).spec,
         settings=settings,
         failures=failures,
@@ -122,10 +203,10 @@ def _arm(
     against = _baseline(arm, every)
     baseline = every[against] if against else None
     hospitals = list(models.by_hospital)
-    overall = views(models, baseline, hospitals, brief=False)
+    overall = _views(models, baseline, hospitals, brief=False)
     if not overall:
         return None
-    at_each = {name: views(models, baseline, [name], brief=True) for name in hospitals}
+    at_each = {name: _views(models, baseline, [name], brief=True) for name in hospitals}
     by_hospital = {name: found for name, found in at_each.items() if found}
     values = {name: found.own.metrics[metric.name].value for name, found in by_hospital.items()}
     merits = {name: metric.merit(value) for name, value in values.items() if value is not None}

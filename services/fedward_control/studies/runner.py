@@ -78,7 +78,8 @@ def advance_all(control: Control) -> None:
 
 def _advance(control: Control, id: int, design: Design) -> None:
     with control.engine.connect() as connection:
-        if (outcomes := _outcomes(connection, id, design)) is None:
+        outcomes = _outcomes(connection, id, design)
+        if outcomes is None:
             return
         schedule = Schedule(design, outcomes).fill()
         changes: dict[str, Any] = {"planned_runs": len(schedule.specs) + schedule.later}
