@@ -16,6 +16,8 @@ POLL_SECONDS = 0.2
 
 @dataclass(frozen=True)
 class Studies:
+    """The studies and assessments of a client's federation."""
+
     client: Client
 
     def start(
@@ -45,7 +47,8 @@ class Studies:
         """The study whenever it changes, until it ends. This outlasts a restart of control."""
         shown, heard = None, time.monotonic()
         while shown is None or shown.status == "running":
-            time.sleep(POLL_SECONDS * (shown is not None))
+            if shown:
+                time.sleep(POLL_SECONDS)
             try:
                 study = self.client.fetch(StudySummary, "GET", f"/v1/studies/{id}/progress")
             except UnreachableError:
@@ -53,7 +56,8 @@ class Studies:
                     raise
                 continue
             heard = time.monotonic()
-            if shown != (shown := study):
+            if study != shown:
+                shown = study
                 yield study
 
     def wait(self, id: int) -> Study:

@@ -73,18 +73,15 @@ class StoredLedger:
     def of_run(self, run: int) -> list[str]:
         """A run's entries, without the rounds before its last."""
         column = self.table.c
-        latest = (
-            sa.select(sa.func.max(column.entry)).filter_by(run=run, kind="round").scalar_subquery()
-        )
+        latest = sa.select(sa.func.max(column.entry)).filter_by(run=run, kind="round")
         others = self.records(column.run == run, column.kind.in_(("run", "tree", "verdict")))
-        return others + self.records(column.entry == latest)
+        return others + self.records(column.entry == latest.scalar_subquery())
 
     def entries_from(self, start: int, about: int) -> list[str]:
         """About so many entries from `start` on, up to the end of a round."""
         column = self.table.c
-        rounds = sa.select(column.entry).where(
-            column.entry >= start + about, column.kind == "round"
-        )
+        rounds = sa.select(column.entry).filter_by(kind="round")
+        rounds = rounds.where(column.entry >= start + about)
         end = self.connection.scalar(rounds.order_by(column.entry).limit(1))
         if end is None:
             return self.records(column.entry >= start)

@@ -7,25 +7,12 @@ from types import SimpleNamespace
 from typing import Any, cast
 
 import numpy as np
+from flwr import common
 from flwr.app import ArrayRecord, ConfigRecord, Context, Message, RecordDict
 from flwr.client.mod import secaggplus_mod
-from flwr.common import (
-    Code,
-    FitIns,
-    FitRes,
-    Status,
-    bytes_to_ndarray,
-    ndarrays_to_parameters,
-    parameters_to_ndarrays,
-)
+from flwr.common import bytes_to_ndarray, serde
 from flwr.common.constant import SUPERLINK_NODE_ID, ErrorCode
 from flwr.common.secure_aggregation import secaggplus_constants as secagg
-from flwr.common.serde import (
-    config_record_from_proto,
-    config_record_to_proto,
-    message_from_proto,
-    message_to_proto,
-)
 from flwr.compat.common.recorddict_compat import fitres_to_recorddict
 from flwr.proto.message_pb2 import Message as MessageProto
 from flwr.proto.recorddict_pb2 import ConfigRecord as ConfigRecordProto
@@ -58,7 +45,7 @@ def act_as_flower_process() -> None:
 
 def encode(message: Message, message_id: str = "") -> bytes:
     """A message as protobuf, under an id."""
-    proto = message_to_proto(message)
+    proto = serde.message_to_proto(message)
     proto.metadata.message_id = message_id
     data: bytes = proto.SerializeToString()
     return data
@@ -66,18 +53,18 @@ def encode(message: Message, message_id: str = "") -> bytes:
 
 def decode(data: bytes) -> Message:
     """The message that `encode` wrote."""
-    return message_from_proto(MessageProto.FromString(data))
+    return serde.message_from_proto(MessageProto.FromString(data))
 
 
 def record_to_array(record: ConfigRecord) -> NDArray[np.uint8]:
     """A record's bytes, which can stand among a body's tensors."""
-    return np.frombuffer(config_record_to_proto(record).SerializeToString(), np.uint8)
+    return np.frombuffer(serde.config_record_to_proto(record).SerializeToString(), np.uint8)
 
 
 def record_from_array(array: NDArray[np.uint8]) -> ConfigRecord:
     """The record that `record_to_array` wrote."""
     try:
-        return config_record_from_proto(ConfigRecordProto.FromString(array.tobytes()))
+        return serde.config_record_from_proto(ConfigRecordProto.FromString(array.tobytes()))
     except DecodeError:
         raise ValueError("it is no record of Flower's") from None
 
@@ -102,11 +89,11 @@ def run_secaggplus(
             for node, record in replies.items()
         ]
 
-    def configure_fit(round: int, parameters: Any, clients: Any) -> list[tuple[Any, FitIns]]:
-        return [(SimpleNamespace(node_id=node), FitIns(parameters, {})) for node in nodes]
+    def configure_fit(round: int, parameters: Any, clients: Any) -> list[tuple[Any, common.FitIns]]:
+        return [(SimpleNamespace(node_id=node), common.FitIns(parameters, {})) for node in nodes]
 
-    def aggregate_fit(round: int, results: list[tuple[Any, FitRes]], failures: Any) -> Any:
-        means.extend(parameters_to_ndarrays(results[0][1].parameters))
+    def aggregate_fit(round: int, results: list[tuple[Any, common.FitRes]], failures: Any) -> Any:
+        means.extend(common.parameters_to_ndarrays(results[0][1].parameters))
         return None, {}
 
     state = RecordDict(
@@ -141,7 +128,8 @@ def _stage_in(message: Message) -> ConfigRecord:
 
 
 def _fitted(arrays: list[Floats], weight: int, more: dict[str, ConfigRecord]) -> RecordDict:
-    result = FitRes(Status(Code.OK, ""), ndarrays_to_parameters(arrays), weight, {})
+    status = common.Status(common.Code.OK, "")
+    result = common.FitRes(status, common.ndarrays_to_parameters(arrays), weight, {})
     content = fitres_to_recorddict(result, keep_input=False)
     content.update(more)
     return content

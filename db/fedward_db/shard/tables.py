@@ -5,81 +5,70 @@
 
 from typing import Any
 
-from sqlalchemy import (
-    JSON,
-    BigInteger,
-    Boolean,
-    Column,
-    Double,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    Table,
-    Text,
-)
+import sqlalchemy as sa
 from sqlalchemy.types import TypeEngine
 
 from fedward_db.ledger import ledger_table
 from fedward_db.utc_datetime import UtcDateTime
 
-metadata = MetaData()
+metadata = sa.MetaData()
 
 
-def _key(name: str, kind: type[TypeEngine[Any]] = Integer) -> Column[Any]:
-    return Column(name, kind, primary_key=True, autoincrement=False)
+def _key(name: str, kind: type[TypeEngine[Any]] = sa.Integer) -> sa.Column[Any]:
+    return sa.Column(name, kind, primary_key=True, autoincrement=False)
 
 
-def _value(name: str, kind: type[TypeEngine[Any]]) -> Column[Any]:
-    return Column(name, kind, nullable=False)
+def _value(name: str, kind: type[TypeEngine[Any]]) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False)
 
 
-def _data_table(name: str, *columns: Column[Any], distributed_by: str) -> Table:
-    return Table(name, metadata, _key("dataset"), *columns, info={"distributed_by": distributed_by})
+def _data_table(name: str, *columns: sa.Column[Any], distributed_by: str) -> sa.Table:
+    info = {"distributed_by": distributed_by}
+    return sa.Table(name, metadata, _key("dataset"), *columns, info=info)
 
 
-datasets = Table(
+datasets = sa.Table(
     "datasets",
     metadata,
-    Column("id", Integer, primary_key=True),
-    Column("name", Text, nullable=False, unique=True),
-    _value("placement", JSON),  # a fedward.dataset.Placement
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False, unique=True),
+    _value("placement", sa.JSON),  # a fedward.dataset.Placement
 )
 
 patients = _data_table(
     "patients",
     _key("patient"),
-    _value("key", Text),  # the source's own identifier
-    _value("attributes", JSON),  # text by name: groups, and columns to partition by
+    _value("key", sa.Text),  # the source's own identifier
+    _value("attributes", sa.JSON),  # text by name: groups, and columns to partition by
     distributed_by="patient",
 )
 
 assignments = _data_table(
     "assignments",
     _key("patient"),
-    _value("split", Text),  # train, validation or test
+    _value("split", sa.Text),  # train, validation or test
     # A place in a shuffled order of all patients that is stratified by outcome, test patients
     # last. It is dealt round to make any number of folds.
-    _value("position", Integer),
+    _value("position", sa.Integer),
     distributed_by="patient",
 )
 
 examples = _data_table(
     "examples",
     _key("example"),
-    _value("patient", Integer),
-    _value("label", Integer),  # an index into the description's classes
-    Column("attributes", JSON(none_as_null=True)),  # those that vary within a patient
+    _value("patient", sa.Integer),
+    _value("label", sa.Integer),  # an index into the description's classes
+    sa.Column("attributes", sa.JSON(none_as_null=True)),  # those that vary within a patient
     distributed_by="example",
 )
 
 recordings = _data_table(
     "recordings",
     _key("recording"),
-    _value("patient", Integer),
-    _value("name", Text),
-    _value("rate", Double),
-    _value("leads", JSON),  # each lead's name, and the physical size of one step of its samples
+    _value("patient", sa.Integer),
+    _value("name", sa.Text),
+    _value("rate", sa.Double),
+    _value("leads", sa.JSON),  # each lead's name, and the physical size of one step of its samples
     distributed_by="patient",
 )
 
@@ -87,8 +76,8 @@ signals = _data_table(
     "signals",
     _key("recording"),
     _key("chunk"),
-    _value("patient", Integer),
-    _value("samples", LargeBinary),
+    _value("patient", sa.Integer),
+    _value("samples", sa.LargeBinary),
     distributed_by="patient",
 )
 
@@ -96,100 +85,102 @@ beats = _data_table(
     "beats",
     _key("recording"),
     _key("beat"),
-    _value("patient", Integer),
-    _value("sample", BigInteger),
+    _value("patient", sa.Integer),
+    _value("sample", sa.BigInteger),
     # A beat whose example is absent from this shard has no label here. It is context only.
-    Column("example", Integer),
+    sa.Column("example", sa.Integer),
     distributed_by="patient",
 )
 
 stays = _data_table(
     "stays",
     _key("example"),
-    _value("key", Text),
-    _value("facts", JSON),  # what is known at admission
+    _value("key", sa.Text),
+    _value("facts", sa.JSON),  # what is known at admission
     distributed_by="example",
 )
 
-observations = Table(
+observations = sa.Table(
     "observations",
     metadata,
-    _value("dataset", Integer),
-    _value("example", Integer),
-    _value("variable", Text),
-    _value("minute", Integer),  # since admission
-    _value("value", Double),
+    _value("dataset", sa.Integer),
+    _value("example", sa.Integer),
+    _value("variable", sa.Text),
+    _value("minute", sa.Integer),  # since admission
+    _value("value", sa.Double),
     info={"distributed_by": "example"},
 )
 
 table_rows = _data_table(
     "table_rows",
     _key("example"),
-    _value("cells", JSON),  # a list, in the order of the description's columns
+    _value("cells", sa.JSON),  # a list, in the order of the description's columns
     distributed_by="example",
 )
 
 images = _data_table(
-    "images", _key("example"), _value("pixels", LargeBinary), distributed_by="example"
+    "images", _key("example"), _value("pixels", sa.LargeBinary), distributed_by="example"
 )
 
 DATA_TABLES = [table for table in metadata.tables.values() if "distributed_by" in table.info]
 
-memory = Table(
+memory = sa.Table(
     "memory",
     metadata,
-    _key("run", Text),
+    _key("run", sa.Text),
     _key("round"),
-    _key("name", Text),
-    _value("tensors", LargeBinary),  # safetensors: personal layers, control variates, a forest
+    _key("name", sa.Text),
+    _value("tensors", sa.LargeBinary),  # safetensors: personal layers, control variates, a forest
 )
 
-releases = Table(
+releases = sa.Table(
     "releases",
     metadata,
-    Column("id", Integer, primary_key=True),
+    sa.Column("id", sa.Integer, primary_key=True),
     _value("at", UtcDateTime),
-    _value("dataset", Text),
-    _value("run", Text),
-    _value("round", Integer),
-    _value("task", Text),
-    _value("released", JSON),
-    _value("bytes", BigInteger),
-    Index("releases_by_run", "run"),
+    _value("dataset", sa.Text),
+    _value("run", sa.Text),
+    _value("round", sa.Integer),
+    _value("task", sa.Text),
+    _value("released", sa.JSON),
+    _value("bytes", sa.BigInteger),
+    sa.Index("releases_by_run", "run"),
 )
 
 ledger = ledger_table(metadata)
 
-alarms = Table(
+alarms = sa.Table(
     "alarms",
     metadata,
-    Column("id", Integer, primary_key=True),
+    sa.Column("id", sa.Integer, primary_key=True),
     _value("at", UtcDateTime),
-    _value("reason", Text),  # the tampering that was found
+    _value("reason", sa.Text),  # the tampering that was found
 )
 
 # Models of which a part stays at the hospital.
-models = Table(
+models = sa.Table(
     "models",
     metadata,
     _key("run"),
-    _value("round", Integer),
-    _value("shared", LargeBinary),  # a model file, less the hospital's own part
-    _value("part_run", Text),  # where that part is in the table `memory`
-    _value("part_round", Integer),
+    _value("round", sa.Integer),
+    _value("shared", sa.LargeBinary),  # a model file, less the hospital's own part
+    _value("part_run", sa.Text),  # where that part is in the table `memory`
+    _value("part_round", sa.Integer),
 )
 
 # The privacy that has been spent. No row is ever deleted, not even with its data set.
-charges = Table(
+charges = sa.Table(
     "privacy_charges",
     metadata,
-    _key("run", Text),
+    _key("run", sa.Text),
     _key("round"),
     _value("at", UtcDateTime),
-    _value("dataset", Text),
-    _value("simulated", Boolean),
-    _value("noise_multiplier", Double),
-    _value("sample_rate", Double),
-    _value("steps", Integer),
-    Column("tensors", LargeBinary),  # the update that was paid for, in a run's latest round only
+    _value("dataset", sa.Text),
+    _value("simulated", sa.Boolean),
+    _value("noise_multiplier", sa.Double),
+    _value("sample_rate", sa.Double),
+    _value("steps", sa.Integer),
+    sa.Column(
+        "tensors", sa.LargeBinary
+    ),  # the update that was paid for, in a run's latest round only
 )

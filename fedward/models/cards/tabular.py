@@ -5,32 +5,20 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from fedward.models.cards import Card
-from fedward.models.cards.options import (
-    BatchSize,
-    Decay,
-    Epochs,
-    NeuralOptions,
-    Optimizer,
-    Penalty,
-    Rate,
-    Sized,
-    Steps,
-    Width,
-)
+from fedward.models.cards import Card, options
 from fedward.models.inputs import COLUMNS
 from fedward.spec.base import Share
 
 
-class TabularOptions(NeuralOptions, Sized):
+class TabularOptions(options.NeuralOptions, options.Sized):
     """A few large steps a round, with a weight decay that suits the number of rows."""
 
-    epochs: Epochs = 20
-    max_steps: Steps | None = 20
+    epochs: options.Epochs = 20
+    max_steps: options.Steps | None = 20
     """With as many `epochs`, every hospital takes the same number of steps, however small."""
-    batch_size: BatchSize = 256
-    learning_rate_decay: Decay = 0.8
-    weight_decay: Penalty | None = None  # type: ignore[assignment]
+    batch_size: options.BatchSize = 256
+    learning_rate_decay: options.Decay = 0.8
+    weight_decay: options.Penalty | None = None  # type: ignore[assignment]
     decay_biases: bool = False
 
     def for_size(self, rows: int, inputs: int) -> dict[str, Any]:
@@ -41,12 +29,12 @@ class TabularOptions(NeuralOptions, Sized):
 class LogisticOptions(TabularOptions):
     """Settings under which the mean of the hospitals' models nears the pooled fit."""
 
-    max_steps: Steps | None = 5
+    max_steps: options.Steps | None = 5
     """Few, in many rounds: hospitals that differ drift apart in a long one."""
-    learning_rate_decay: Decay = 0.94
-    optimizer: Optimizer = "sgd"
+    learning_rate_decay: options.Decay = 0.94
+    optimizer: options.Optimizer = "sgd"
     """Adam scales each hospital's steps differently, so their mean misses the pooled optimum."""
-    learning_rate: Rate | None = None  # type: ignore[assignment]
+    learning_rate: options.Rate | None = None  # type: ignore[assignment]
 
     def for_size(self, rows: int, inputs: int) -> dict[str, Any]:
         rate = min(3 / sqrt(inputs), 0.4) if self.optimizer == "sgd" else 0.02
@@ -56,21 +44,21 @@ class LogisticOptions(TabularOptions):
 class MlpOptions(TabularOptions):
     """`hidden` gives the width of each hidden layer."""
 
-    hidden: Annotated[list[Width], Field(min_length=1, max_length=8)] = [64]
+    hidden: Annotated[list[options.Width], Field(min_length=1, max_length=8)] = [64]
     dropout: Share = 0.1
-    learning_rate: Rate = 0.02
-    learning_rate_decay: Decay = 0.85
+    learning_rate: options.Rate = 0.02
+    learning_rate_decay: options.Decay = 0.85
 
 
 class SvcOptions(TabularOptions):
     """The kernel, and the random features that approximate it."""
 
     kernel: Literal["linear", "rbf"] = "rbf"
-    components: Width = 1024
+    components: options.Width = 1024
     """How many random features stand in for the RBF kernel."""
-    gamma: Rate | None = None
+    gamma: options.Rate | None = None
     """The kernel is exp(-gamma |x - y|²)."""
-    learning_rate: Rate | None = None  # type: ignore[assignment]
+    learning_rate: options.Rate | None = None  # type: ignore[assignment]
 
     def for_size(self, rows: int, inputs: int) -> dict[str, Any]:
         if self.kernel == "linear":

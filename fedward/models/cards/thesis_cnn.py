@@ -1,33 +1,24 @@
 """The recipe of Favaro 2022. docs/models.md says which of its settings the thesis leaves open."""
 
-from fedward.models.cards import Card
-from fedward.models.cards.options import (
-    BatchSize,
-    NeuralOptions,
-    Optimizer,
-    Penalty,
-    Rate,
-    Strength,
-    Width,
-)
+from fedward.models.cards import Card, options
 from fedward.models.inputs import SCALED_WINDOWS
 from fedward.spec.base import Share
 
 
-class ThesisCnnOptions(NeuralOptions):
+class ThesisCnnOptions(options.NeuralOptions):
     """The sizes of its layers, and the training settings of the thesis."""
 
-    channels: tuple[Width, Width] = (8, 16)
-    hidden: Width = 32
+    channels: tuple[options.Width, options.Width] = (8, 16)
+    hidden: options.Width = 32
     dropout: Share = 0.5
     bfloat16: bool = False
     """Train in mixed precision: faster on a processor that has bfloat16, and slower elsewhere."""
-    batch_size: BatchSize = 512
-    optimizer: Optimizer = "sgd"
-    learning_rate: Rate = 0.01
-    weight_decay: Penalty = 0.001
-    l1: Penalty = 1e-5
-    oversample: Strength = 1.0
+    batch_size: options.BatchSize = 512
+    optimizer: options.Optimizer = "sgd"
+    learning_rate: options.Rate = 0.01
+    weight_decay: options.Penalty = 0.001
+    l1: options.Penalty = 1e-5
+    oversample: options.Strength = 1.0
 
 
 CARDS = [
