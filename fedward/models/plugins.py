@@ -124,7 +124,7 @@ def _declared(name: str, path: Path, source: bytes) -> Plugin:
         input, defaults = (
             ast.literal_eval(assigned.get(key, "None")) for key in ("INPUT", "OPTIONS")
         )
-    except ValueError:
+    except (ValueError, TypeError):
         raise FedwardError(
             f"{path.name}: INPUT and OPTIONS must be plain values, not expressions"
         ) from None
@@ -139,7 +139,8 @@ def _declared(name: str, path: Path, source: bytes) -> Plugin:
     if not isinstance(defaults, dict) or not all(map(_is_option, defaults)):
         raise FedwardError(f"{path.name}: OPTIONS must be a dict of defaults, by lower-case names")
     summary = (ast.get_docstring(module) or "A plugin").splitlines()[0].rstrip(".")
-    return Plugin(name, path, hashlib.sha256(source).hexdigest(), summary, input, defaults)
+    sha256 = hashlib.sha256(source).hexdigest()
+    return Plugin(name, path, sha256, summary, input if is_model else None, defaults)
 
 
 def _is_option(key: object) -> bool:

@@ -45,6 +45,7 @@ def test_a_card_is_read_without_running_the_file(folder):
             "sets INPUT to one of window, features",
         ),
         ("mine", LINEAR.replace("1.0", "2 * 3"), "must be plain values"),
+        ("mine", LINEAR.replace('"scale"', "[]"), "must be plain values"),
         ("mine", LINEAR.replace("5}", "0}"), "OPTIONS.max_steps: Input should be greater"),
         ("mlp", LINEAR, "has the name of a built-in model"),
     ],
@@ -61,6 +62,12 @@ def test_a_model_is_no_strategy(folder):
     (folder / "mine.py").write_text(LINEAR)
     with pytest.raises(FedwardError, match='unknown strategy "mine"'):
         strategy_named("mine")
+
+
+def test_a_strategy_that_sets_input_is_no_model(folder):
+    (folder / "mine.py").write_text('INPUT = "updates"\nSTRATEGY = object')
+    assert "mine" not in cards()
+    assert strategy_named("mine").builder.endswith("mine.py:STRATEGY")
 
 
 @pytest.fixture(scope="module")
