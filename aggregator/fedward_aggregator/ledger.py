@@ -27,6 +27,11 @@ from fedward_aggregator.transport.federation import (
     as_sent,
 )
 
+log = logging.getLogger(__name__)
+
+PATIENCE_SECONDS = 60
+"""For a message outside a round, while other runs may be waiting."""
+
 
 class LedgerWriter:
     """Signs a run's entries onto a copy of the chain, which control then stores."""
@@ -95,12 +100,6 @@ def _plain(text: str) -> Any:
     """Many JSON tools rewrite 1.0 as 1, which would change an exported entry's hash."""
     number = float(text)
     return int(number) if number.is_integer() else number
-
-
-log = logging.getLogger(__name__)
-
-PATIENCE_SECONDS = 60
-"""For a message outside a round, while other runs may be waiting."""
 
 
 class Replicator:

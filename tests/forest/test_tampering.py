@@ -19,7 +19,7 @@ from fedward_aggregator.training.state import State
 from fedward_data.splitting.distribution import split_own
 from fedward_data.splitting.staging import stage
 from fedward_hospital.node.site import Site, SiteSettings
-from fedward_hospital.node.work import ModelWork, Work
+from fedward_hospital.node.work import Work
 from fedward_hospital.release.policy import Policy
 from fedward_hospital.tasks import handler_named
 from fedward_hospital.tasks.ledger import copy_at
@@ -58,7 +58,7 @@ def hospital(tmp_path_factory):
         dataset="d",
         spec=spec,
     )
-    return ModelWork(site, job, shard, shard.examples.groups, Event(), info)
+    return Work(site, job, shard, shard.examples.groups, Event(), info)
 
 
 @pytest.fixture
@@ -67,8 +67,7 @@ def play(hospital):
 
     def play(request=lambda task, body: body, reply=lambda task, body: body):
         def ask(task, body, at, read):
-            work = Work(hospital.site, hospital.job, hospital.shard, hospital.grouping, Event())
-            answer = handler_named(task.name).answer(work, request(task, body)).under(Policy())
+            answer = handler_named(task.name).answer(hospital, request(task, body)).under(Policy())
             return {NAME: read(NAME, reply(task, decode(task.reply, encode(answer))))}
 
         plan = SimpleNamespace(train_at=[NAME])

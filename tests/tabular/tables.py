@@ -9,7 +9,7 @@ from fedward.dataset import REFERENCE
 from fedward.models.model import Model
 from fedward.protocol.job import Job
 from fedward_hospital.inference import probabilities
-from fedward_hospital.node.work import ModelWork
+from fedward_hospital.node.work import Work
 
 POOLED = {"train_at": [REFERENCE], "evaluate_at": [REFERENCE]}
 
@@ -80,7 +80,7 @@ def work_of(federation, run, site=REFERENCE):
     )
     site = federation.site(site)
     shard, info = site.shards[run.dataset], model_of(federation, run).info
-    return ModelWork(site, job, shard, shard.examples.groups, Event(), info)
+    return Work(site, job, shard, shard.examples.groups, Event(), info)
 
 
 def on_training_rows(federation, run):

@@ -15,6 +15,10 @@ from fedward.targets import Target
 from fedward_hospital.methods.training_set import TrainingSet
 
 BLOCK_CELLS = 2**18
+REMEMBERED = 64
+
+_earlier: dict[tuple[bytes, tuple[int, ...]], tuple[int, str, Floats]] = {}
+"""By inputs: the number and digest of the trees last applied to them, and their margins."""
 
 
 class BinnedRows:
@@ -104,12 +108,6 @@ def _codes(inputs: Inputs, bins: Bins) -> NDArray[np.uint8]:
         values = inputs[:, column].copy()
         codes[column] = np.where(np.isnan(values), 0, uppers[:-1].searchsorted(values))
     return codes
-
-
-REMEMBERED = 64
-
-_earlier: dict[tuple[bytes, tuple[int, ...]], tuple[int, str, Floats]] = {}
-"""By inputs: the number and digest of the trees last applied to them, and their margins."""
 
 
 def probabilities(model: Model, inputs: Inputs) -> Floats:

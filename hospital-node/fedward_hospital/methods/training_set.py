@@ -11,7 +11,7 @@ from fedward.arrays import Floats, Integers
 from fedward.models.encoding import Encoding
 from fedward.protocol.job import ALL, seeded
 from fedward_data.inputs import Inputs
-from fedward_hospital.node.work import ModelWork
+from fedward_hospital.node.work import Work
 
 Rows = NDArray[np.float32]
 
@@ -31,7 +31,7 @@ class TrainingSet:
     """`None` if all weigh the same."""
 
 
-def training_set(work: ModelWork, example_weights: dict[str, list[float]]) -> TrainingSet:
+def training_set(work: Work, example_weights: dict[str, list[float]]) -> TrainingSet:
     """The rows that `prepare` leaves or makes, weighed by their reweighed group and class."""
     labels, rows = _labels(work), training_rows(work)
     weights = _weights(work, labels, example_weights) if example_weights else None
@@ -43,7 +43,7 @@ def training_set(work: ModelWork, example_weights: dict[str, list[float]]) -> Tr
     )
 
 
-def training_rows(work: ModelWork) -> Integers:
+def training_rows(work: Work) -> Integers:
     """The place in the training split of each row that `prepare` leaves or makes.
 
     The rows of SMOTE come last, each at the place of the row that it is made from.
@@ -59,7 +59,7 @@ def training_rows(work: ModelWork) -> Integers:
     return np.concatenate([kept, np.repeat(rows[positive], copies)])
 
 
-def admitted_rows(work: ModelWork) -> Integers:
+def admitted_rows(work: Work) -> Integers:
     """The places in the training split of the rows that the preparation is fitted to."""
     rows = work.rows("train")
     if work.job.spec.prepare.missing != "drop":
@@ -68,19 +68,19 @@ def admitted_rows(work: ModelWork) -> Integers:
     return np.flatnonzero(complete[rows])
 
 
-def example_ids(work: ModelWork) -> Integers:
+def example_ids(work: Work) -> Integers:
     """Of the training split. An example has the same id at whichever hospital holds it."""
     return work.shard.examples.ids[work.rows("train")]
 
 
-def _inputs(work: ModelWork, rows: Integers) -> Inputs:
+def _inputs(work: Work, rows: Integers) -> Inputs:
     prepare = work.job.spec.prepare
     if prepare.missing == "keep" and not prepare.undersample and not prepare.smote:
         return work.inputs("train")
     return work.cached(("resampled", work.job.key), lambda: _resampled(work, rows))
 
 
-def _resampled(work: ModelWork, rows: Integers) -> NDArray[Any]:
+def _resampled(work: Work, rows: Integers) -> NDArray[Any]:
     spec, numeric = work.job.spec, Encoding.of(work.model).numeric
     rng = seeded(spec.seed, 0, work.site.name, "neighbours")
     real = np.unique(rows)
@@ -98,24 +98,22 @@ def _resampled(work: ModelWork, rows: Integers) -> NDArray[Any]:
     return np.concatenate([inputs, made])
 
 
-def _is_positive(work: ModelWork) -> NDArray[np.bool_]:
+def _is_positive(work: Work) -> NDArray[np.bool_]:
     return work.model.data.target.is_positive(_labels(work))
 
 
-def weight_groups(work: ModelWork) -> tuple[list[str], Integers]:
+def weight_groups(work: Work) -> tuple[list[str], Integers]:
     """The groups that the run reweighs, and the group of each example in the training split."""
     return work.groups("train", work.job.spec.mitigation.reweigh or ALL)
 
 
-def _weights(
-    work: ModelWork, labels: Integers, by_group: dict[str, list[float]]
-) -> NDArray[np.float32]:
+def _weights(work: Work, labels: Integers, by_group: dict[str, list[float]]) -> NDArray[np.float32]:
     names, codes = weight_groups(work)
     table = [by_group.get(name, by_group[ALL]) for name in names]
     return np.array(table, np.float32)[codes, labels]
 
 
-def _labels(work: ModelWork) -> Integers:
+def _labels(work: Work) -> Integers:
     labels = work.labels("train")
     if not work.conditions.flip_labels:
         return labels

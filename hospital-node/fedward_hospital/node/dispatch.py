@@ -14,10 +14,10 @@ from fedward.link.envelope import ReplyEnvelope, RequestEnvelope
 from fedward.link.flower import ErrorCode
 from fedward.protocol.evaluation import EVALUATE
 from fedward.protocol.job import Job
-from fedward.protocol.task import decode, encode
+from fedward.protocol.task import ModelRequest, decode, encode
 from fedward_hospital.node.site import Site, safe_reason
 from fedward_hospital.node.work import AbandonedError, Grouping, Work
-from fedward_hospital.release.admission import check_request, check_task
+from fedward_hospital.release.admission import check_task
 from fedward_hospital.release.log import log_release
 from fedward_hospital.release.policy import Policy, policy_for
 from fedward_hospital.tasks import handler_named
@@ -89,9 +89,10 @@ class Dispatcher:
         started = time.perf_counter()
         handler = handler_named(request.task)
         task = handler.task
-        check_task(work, policy, task, request.masked)
         body = decode(task.request, request.body)
-        check_request(work, task, body)
+        if isinstance(body, ModelRequest):
+            work.info = body.info
+        check_task(work, policy, task, request.masked)
         work.check_cancelled()
 
         reply = handler.answer(work, body).under(policy)

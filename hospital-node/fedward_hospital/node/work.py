@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from threading import Event
-from typing import Self, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from fedward.arrays import Integers, Tensors
 from fedward.dataset import SplitName
 from fedward.models.model import Model, ModelInfo
 from fedward.protocol.job import Job
-from fedward.protocol.task import ModelRequest, TensorsRequest
+from fedward.protocol.task import TensorsRequest
 from fedward.spec.run import Conditions
 from fedward_data.inputs import Extracted, Input, Inputs, RowView, input_of
 from fedward_data.shard.reader import Shard
@@ -30,7 +30,7 @@ class AbandonedError(Exception):
 
 @dataclass
 class Work:
-    """One message's site, job and shard."""
+    """One message's site, job, shard and model."""
 
     site: Site
     job: Job
@@ -38,6 +38,14 @@ class Work:
     grouping: Callable[[str], Grouping]
     """For an attribute: the groups that the site lets be named, over the whole shard."""
     abandoned: Event
+    info: ModelInfo | None = None
+    """Of the request's model, if it names one."""
+
+    @property
+    def model(self) -> ModelInfo:
+        """For a task whose request is a `ModelRequest`."""
+        assert self.info
+        return self.info
 
     @property
     def conditions(self) -> Conditions:
@@ -56,18 +64,6 @@ class Work:
     def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """Keep something that depends only on the shard and `key`."""
         return self.site.cache.get((self.shard.placement.sha256, key), make)
-
-
-@dataclass
-class ModelWork(Work):
-    """Work on a request that names a model."""
-
-    model: ModelInfo
-
-    @classmethod
-    def of(cls, work: Work, request: ModelRequest) -> Self:
-        """The same work, with the request's model."""
-        return cls(**vars(work), model=request.info)
 
     def rows(self, split: SplitName) -> Integers:
         """Where a split's examples stand among the shard's."""

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from pydantic import BaseModel
-
 from fedward.errors import FedwardError
 from fedward.models.conflicts import check_conflicts
-from fedward.protocol.task import ModelRequest, Summand, Task
+from fedward.protocol.task import Summand, Task
 from fedward.protocol.training import MASK
 from fedward.spec.run import Conditions
 from fedward_hospital.node.work import Work
@@ -20,6 +18,8 @@ def check_task(work: Work, policy: Policy, task: Task[Any, Any], masked: bool) -
     """Refuse a task that the policy, or the run's own protections, do not allow."""
     spec, name = work.job.spec, task.name
     learns = bool(LEARNT.intersection(task.releases))
+    if work.info and work.info.name != spec.model.name:
+        raise FedwardError(f'it was sent a "{work.info.name}" in a run of another model')
     if not work.shard.placement.simulated and work.conditions != Conditions():
         raise FedwardError("simulated conditions are not for a site's own data")
     # A run that is to train is refused at its first task, before any statistic has left.
@@ -30,23 +30,13 @@ def check_task(work: Work, policy: Policy, task: Task[Any, Any], masked: bool) -
     if learns and spec.secure_aggregation and not masked and task is not MASK:
         raise FedwardError(f"under `secure_aggregation` it does not answer {name!r} in the clear")
     if spec.privacy:
-        if learns and not task.noised:
+        if learns and (not task.noised or (work.info and work.info.personal)):
             raise FedwardError(f"under `privacy` it does not answer {name!r} without noise")
         if work.shard.placement.shares_patients:
             raise FedwardError(
                 "some of its patients are at other hospitals too, so `privacy` would not hold for "
                 "them. Load the data with a partition that keeps each patient at one hospital."
             )
-
-
-def check_request(work: Work, task: Task[Any, Any], request: BaseModel) -> None:
-    """Refuse a request whose model is not the one that `check_task` admitted."""
-    if not isinstance(request, ModelRequest):
-        return
-    if request.info.name != work.job.spec.model.name:
-        raise FedwardError(f'it was sent a "{request.info.name}" in a run of another model')
-    if work.job.spec.privacy and task.noised and request.info.personal:
-        raise FedwardError(f"under `privacy` it does not answer {task.name!r} without noise")
 
 
 def _check_policy(work: Work, policy: Policy, task: Task[Any, Any], trains: bool) -> None:

@@ -22,7 +22,7 @@ from fedward.stats.histogram import probability_at
 from fedward.targets.class_labels import Predictions
 from fedward_db.shard import tables
 from fedward_hospital.inference import probabilities
-from fedward_hospital.node.work import ModelWork, Work
+from fedward_hospital.node.work import Work
 from fedward_hospital.release import Allowed, Combined, PatientRows, Release
 from fedward_hospital.release.scores import Sums, SumsByGroup, SumsByScore
 from fedward_hospital.tasks import handles
@@ -34,24 +34,23 @@ PATIENTS_AT_ONCE = 8192
 @handles(RESAMPLE)
 def resample(work: Work, request: ResampleRequest) -> Release[ResampledSums]:
     """On test patients, for the same groups as in each round's evaluation."""
-    viewed = ModelWork.of(work, request)
-    scores, predictions = _predict(viewed, request)
-    patients = viewed.patients("test")
-    target = viewed.model.data.target
+    scores, predictions = _predict(work, request)
+    patients = work.patients("test")
+    target = work.model.data.target
     columns, amounts = target.amounts(predictions, scores)
 
-    groupings = {each: viewed.groups("test", each) for each in ("", *(work.job.spec.groups or []))}
+    groupings = {each: work.groups("test", each) for each in ("", *(work.job.spec.groups or []))}
     sums: dict[Group, Sums] = {}
     for attribute, (names, codes) in groupings.items():
         cells, size = codes * target.columns + columns, len(names) * target.columns
-        summed = np.hsplit(_weighted_sums(viewed, attribute, cells, amounts, size), len(names))
+        summed = np.hsplit(_weighted_sums(work, attribute, cells, amounts, size), len(names))
         sums |= {(attribute, name): each for name, each in zip(names, summed, strict=True)}
 
     def by_score(bins: Integers) -> Sums:
         coarse = len(request.edges) + 1
         sides = target.side_of[predictions.labels]
         cells = sides * coarse + np.searchsorted(request.edges, bins, "right")
-        return _weighted_sums(viewed, "", cells, np.ones_like(cells), 2 * coarse)
+        return _weighted_sums(work, "", cells, np.ones_like(cells), 2 * coarse)
 
     def reply(allowed: Allowed) -> ResampledSums:
         by_group = allowed(SumsByGroup(sums, patients, groupings))
@@ -69,7 +68,6 @@ def resample(work: Work, request: ResampleRequest) -> Release[ResampledSums]:
 @handles(PREDICTIONS)
 def predictions(work: Work, request: TensorsRequest) -> Release[PredictionTable]:
     """A row for each test example."""
-    work = ModelWork.of(work, request)
     scores, found = _predict(work, request)
     target = work.model.data.target
     keys, classes = _patient_keys(work), np.array(target.names)
@@ -87,14 +85,14 @@ def predictions(work: Work, request: TensorsRequest) -> Release[PredictionTable]
     return PatientRows(PredictionTable(columns=columns))
 
 
-def _predict(work: ModelWork, request: TensorsRequest) -> tuple[Floats, Predictions]:
+def _predict(work: Work, request: TensorsRequest) -> tuple[Floats, Predictions]:
     model = work.runnable(request.tensors | work.part(request))
     scores = probabilities(model, work.inputs("test"))
     return scores, judge(work, "test", scores)
 
 
 def _weighted_sums(
-    work: ModelWork, attribute: str, cells: Integers, amounts: NDArray[Any], size: int
+    work: Work, attribute: str, cells: Integers, amounts: NDArray[Any], size: int
 ) -> NDArray[np.float32]:
     """By row of the bootstrap, then cell. The last axis of `cells` and `amounts` is the example."""
     patients, owners = np.unique(work.patients("test"), return_inverse=True)

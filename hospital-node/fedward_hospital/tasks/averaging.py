@@ -15,7 +15,7 @@ from fedward.spec.run import Privacy
 from fedward_hospital.methods.neural.fit import fit
 from fedward_hospital.methods.neural.network import build, load, tensors_of
 from fedward_hospital.methods.training_set import TrainingSet, training_set
-from fedward_hospital.node.work import ModelWork, Work
+from fedward_hospital.node.work import Work
 from fedward_hospital.release import Aggregate, Impersonal, Release
 from fedward_hospital.store.memory import PART, recall, remember
 from fedward_hospital.tasks import handles
@@ -26,7 +26,6 @@ VARIATES = "control variates"
 @handles(INITIAL)
 def initial(work: Work, request: ModelRequest) -> Release[InitialNetwork]:
     """The untrained model. It depends on the run's seed and the input's shape alone."""
-    work = ModelWork.of(work, request)
     shape = list(work.inputs("train").shape[1:])
     torch.manual_seed(work.job.spec.seed)
     network = build(work.model.changed(shape=shape))
@@ -37,7 +36,6 @@ def initial(work: Work, request: ModelRequest) -> Release[InitialNetwork]:
 @handles(TRAIN)
 def train(work: Work, request: TrainRequest) -> Release[Update]:
     """The shared tensors after a round of training here."""
-    work = ModelWork.of(work, request)
     data, privacy = training_set(work, request.example_weights), work.job.spec.privacy
     if privacy:
         update = _private_update(work, request, data, privacy)
@@ -47,7 +45,7 @@ def train(work: Work, request: TrainRequest) -> Release[Update]:
     return update.then(lambda found: found.model_copy(update=for_masking))
 
 
-def _plain_update(work: ModelWork, request: TrainRequest, data: TrainingSet) -> Update:
+def _plain_update(work: Work, request: TrainRequest, data: TrainingSet) -> Update:
     engine, variates = work.site.engine, request.variates
     pointer = request.pointers.get(work.site.name)
     own = {name: np.zeros_like(tensor) for name, tensor in variates.items()}
@@ -71,7 +69,7 @@ def _plain_update(work: ModelWork, request: TrainRequest, data: TrainingSet) -> 
 
 
 def _private_update(
-    work: ModelWork, request: TrainRequest, data: TrainingSet, privacy: Privacy
+    work: Work, request: TrainRequest, data: TrainingSet, privacy: Privacy
 ) -> Release[Update]:
     # Opacus is slow to import, and most runs do without it.
     from fedward_hospital.methods.neural.private_fit import fit_privately
@@ -85,19 +83,19 @@ def _private_update(
     return Noised(work, privacy, train_with)
 
 
-def _trainable(work: ModelWork, tensors: Tensors) -> torch.nn.Module:
+def _trainable(work: Work, tensors: Tensors) -> torch.nn.Module:
     network = load(work.runnable(tensors))
     torch.set_num_threads(work.job.spec.threads_at(work.site.name))
     return network
 
 
-def _shared(trained: Tensors, received: Tensors, work: ModelWork) -> Tensors:
+def _shared(trained: Tensors, received: Tensors, work: Work) -> Tensors:
     staying = [*work.model.personal, *work.job.spec.frozen]
     update = {name: tensor for name, tensor in trained.items() if not in_layers(name, staying)}
     return nest("model", _poisoned(update, received, work))
 
 
-def _poisoned(update: Tensors, received: Tensors, work: ModelWork) -> Tensors:
+def _poisoned(update: Tensors, received: Tensors, work: Work) -> Tensors:
     poison = work.conditions.poison
     if not poison:
         return update

@@ -20,7 +20,7 @@ from fedward.protocol.training import (
 )
 from fedward_hospital.methods.boosting import BinnedRows
 from fedward_hospital.methods.training_set import example_ids, lots, training_rows, training_set
-from fedward_hospital.node.work import ModelWork, Work
+from fedward_hospital.node.work import Work
 from fedward_hospital.release import Aggregate, Impersonal, Release
 from fedward_hospital.tasks import handles
 
@@ -39,7 +39,7 @@ class _Progress:
 @handles(CLASS_TOTALS)
 def totals(work: Work, request: TrainingRequest) -> Release[Summand]:
     """What its training rows weigh, by class."""
-    data = training_set(ModelWork.of(work, request), request.example_weights)
+    data = training_set(work, request.example_weights)
     weights = np.ones(len(data.labels)) if data.weights is None else data.weights
     sums = np.bincount(data.labels, np.rint(UNIT * weights), request.info.data.target.width)
     return Aggregate(Summand(arrays={"totals": sums.astype(np.int64)}), data.patients)
@@ -55,7 +55,6 @@ def histograms(work: Work, request: HistogramsRequest) -> Release[Histograms]:
 @handles(RESTART)
 def restart(work: Work, request: RestartRequest) -> Release[Histograms]:
     """Bin the training rows anew, and apply all trees to them."""
-    work = ModelWork.of(work, request)
     options = work.model.settings
     assert isinstance(options, GrowthOptions)
     data = training_set(work, request.example_weights)

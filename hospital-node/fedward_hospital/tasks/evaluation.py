@@ -11,7 +11,7 @@ from fedward.protocol.task import TensorsRequest
 from fedward.stats.histogram import edge_of
 from fedward.targets.class_labels import Predictions
 from fedward_hospital.inference import probabilities
-from fedward_hospital.node.work import ModelWork, Work
+from fedward_hospital.node.work import Work
 from fedward_hospital.release import Allowed, Combined, Release
 from fedward_hospital.release.scores import CountsByGroup
 from fedward_hospital.tasks import handles
@@ -20,7 +20,6 @@ from fedward_hospital.tasks import handles
 @handles(EVALUATE)
 def evaluate(work: Work, request: TensorsRequest) -> Release[SliceCounts]:
     """Counts for each split that this site has a part in: overall, then by group."""
-    work = ModelWork.of(work, request)
     spec, target, part = work.job.spec, work.model.data.target, work.part(request)
     model = work.runnable(request.tensors | part)
     asked: dict[Literal["validation", "test"], list[str]] = {}
@@ -53,7 +52,7 @@ def evaluate(work: Work, request: TensorsRequest) -> Release[SliceCounts]:
     return Combined(reply)
 
 
-def judge(work: ModelWork, split: SplitName, predicted: Floats) -> Predictions:
+def judge(work: Work, split: SplitName, predicted: Floats) -> Predictions:
     """Apply the model's thresholds to its probabilities for a split's examples."""
     info, fitted = work.model, work.model.group_thresholds
     edges: int | Integers = edge_of(info.threshold)

@@ -14,7 +14,7 @@ from fedward.protocol.training import PUBLISH, SELECT, PublishRequest, SelectReq
 from fedward_hospital.methods.forest.growing import Grower
 from fedward_hospital.methods.forest.judging import Validation, chosen, judge
 from fedward_hospital.methods.training_set import TrainingSet, training_set
-from fedward_hospital.node.work import ModelWork, Work
+from fedward_hospital.node.work import Work
 from fedward_hospital.release import Dispensable, Leaves, Release
 from fedward_hospital.store.memory import PART, remember
 from fedward_hospital.tasks import handles
@@ -24,15 +24,14 @@ from fedward_hospital.tasks.ledger import copy_at
 @handles(PUBLISH)
 def publish(work: Work, request: PublishRequest) -> Release[SignedTrees]:
     """This round's trees, and a signed statement of each."""
-    viewed = ModelWork.of(work, request)
-    data = training_set(viewed, request.example_weights)
+    data = training_set(work, request.example_weights)
     with copy_at(work).trying(request.entries) as chain:
         run_state = _run_state(chain, work)
-    grown = Leaves(lambda fewest: _grow(viewed, data, run_state.start.quota, fewest), data.patients)
+    grown = Leaves(lambda fewest: _grow(work, data, run_state.start.quota, fewest), data.patients)
     return grown.then(lambda trees: _signed_trees(work, trees, run_state.published[work.site.name]))
 
 
-def _grow(work: ModelWork, data: TrainingSet, count: int, min_patients: int) -> list[Forest]:
+def _grow(work: Work, data: TrainingSet, count: int, min_patients: int) -> list[Forest]:
     grower = Grower(data, Schema.of(work.model), _options(work), min_patients)
 
     def grow(rng: np.random.Generator) -> Forest:
@@ -60,7 +59,6 @@ def _signed_trees(work: Work, trees: list[Forest], first_id: int) -> SignedTrees
 @handles(SELECT)
 def select(work: Work, request: SelectRequest) -> Release[Signed]:
     """From the run's standing trees. The forest stays here, and only a signed verdict leaves."""
-    work = ModelWork.of(work, request)
     job, name, copy, options = work.job, work.site.name, copy_at(work), _options(work)
     with copy.trying(request.entries) as chain:
         standing = _run_state(chain, work).standing
@@ -72,10 +70,10 @@ def select(work: Work, request: SelectRequest) -> Release[Signed]:
             if tree.sha256() != publication.sha256:
                 raise TamperingError(f"tree {publication.id} of {publisher} has been swapped")
 
-    publishers, data = [publisher for publisher, _ in standing], work.model.data
+    publishers = [publisher for publisher, _ in standing]
     inputs = np.asarray(work.inputs("validation"))
-    rows = inputs, work.labels("validation"), work.patients("validation")
-    validation = Validation(*rows, data.target)
+    labels, patients = work.labels("validation"), work.patients("validation")
+    validation = Validation(inputs, labels, patients, work.model.data.target)
     judgement = judge(forest, publishers, validation, options, work.check_cancelled)
     if work.model.personal:
         kept = chosen(judgement.scores, np.array(publishers) == name, options)
@@ -97,6 +95,6 @@ def _run_state(chain: Chain, work: Work) -> RunState:
     return state
 
 
-def _options(work: ModelWork) -> ForestOptions:
+def _options(work: Work) -> ForestOptions:
     assert isinstance(work.model.settings, ForestOptions)
     return work.model.settings.at(work.site.name)

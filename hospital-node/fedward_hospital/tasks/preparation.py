@@ -17,7 +17,7 @@ from fedward.protocol.preparation import (
 from fedward.protocol.task import ModelRequest, Summand
 from fedward_data.inputs.columns import categories
 from fedward_hospital.methods.training_set import admitted_rows, training_rows, weight_groups
-from fedward_hospital.node.work import ModelWork, Work
+from fedward_hospital.node.work import Work
 from fedward_hospital.release import (
     Aggregate,
     Allowed,
@@ -32,7 +32,6 @@ from fedward_hospital.tasks import handles
 @handles(COUNT)
 def count(work: Work, request: CountRequest) -> Release[ExampleCounts]:
     """In all and, if asked, by reweighed group and class."""
-    work = ModelWork.of(work, request)
     rows = training_rows(work)
     patients, labels = work.patients("train")[rows], work.labels("train")[rows]
     classes = work.model.data.target.width
@@ -54,7 +53,6 @@ def count(work: Work, request: CountRequest) -> Release[ExampleCounts]:
 @handles(SURVEY)
 def survey(work: Work, request: ModelRequest) -> Release[Survey]:
     """Its columns, its rows by outcome if the run resamples, and its rows by category."""
-    work = ModelWork.of(work, request)
     rows, prepare = admitted_rows(work), work.job.spec.prepare
     patients = work.patients("train")[rows]
     outcomes: Release[Cells] = Impersonal([0, 0])
@@ -95,7 +93,6 @@ def category_counts(
 @handles(RANKS)
 def ranks(work: Work, request: RanksRequest) -> Release[Summand]:
     """How many values of each numeric column lie below each of its candidates."""
-    work = ModelWork.of(work, request)
     spec, numeric = work.job.spec, Encoding.of(work.model).numeric
     candidates = request.prefixes[..., None] + request.digits
     if candidates.dtype != np.uint32 or len(candidates) != len(numeric):

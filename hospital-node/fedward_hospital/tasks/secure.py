@@ -18,6 +18,7 @@ from fedward_hospital.release import Impersonal, Release
 from fedward_hospital.store.memory import recall, remember
 from fedward_hospital.tasks import handles
 
+Key, Stage = secagg.Key, secagg.Stage
 SUMMAND, KEYS = "update to be masked", "keys of secure aggregation"
 
 
@@ -33,44 +34,31 @@ def hold_for_masking(work: Work, reply: Summand) -> Summand:
                 "its update is too large for secure aggregation, and it will not clip it. Lower "
                 "the model's `learning_rate`."
             )
-    hold(work, SUMMAND, {"change": change, "weight": np.array(reply.weight)})
-    hold(work, KEYS, {"record": flower.record_to_array(ConfigRecord())})
+    _hold(work, SUMMAND, {"change": change, "weight": np.array(reply.weight)})
+    _hold(work, KEYS, {"record": flower.record_to_array(ConfigRecord())})
     return reply.model_copy(update={"arrays": {}, "range": fitting})
-
-
-def hold(work: Work, name: str, arrays: Tensors) -> None:
-    """Store arrays until the next message of this round."""
-    remember(work.site.engine, name, work.job, arrays, since=None)
-
-
-def held(work: Work, name: str) -> Tensors:
-    """What `hold` stored in this round."""
-    return recall(work.site.engine, name, (work.job.key, work.job.round))
-
-
-Key, Stage = secagg.Key, secagg.Stage
 
 
 @handles(MASK)
 def exchange(work: Work, request: MaskingStage) -> Release[MaskingStage]:
     """One of the four stages of SecAgg+, on the summand that the dispatcher has held back."""
     stage = flower.record_from_array(request.record)
-    state = flower.record_from_array(held(work, KEYS)["record"])
+    state = flower.record_from_array(_held(work, KEYS)["record"])
     is_last = stage[Key.STAGE] == Stage.UNMASK
     _check_terms(cast(dict[str, Any], stage))
 
     def summand() -> tuple[Floats, int]:
-        waiting, terms = held(work, SUMMAND), cast(dict[str, float], state)
+        waiting, terms = _held(work, SUMMAND), cast(dict[str, float], state)
         change, weight = waiting["change"], int(waiting["weight"])
         if np.abs(change).max() > terms["clipping_range"] or weight > terms["max_weight"]:
             raise FedwardError("the terms of secure aggregation would clip its update")
-        hold(work, SUMMAND, {})
+        _hold(work, SUMMAND, {})
         # Flower rounds by NumPy's global state. The masks do not come from it.
         np.random.seed(work.rng("rounding").integers(2**32))
         return change, weight
 
     reply, after = flower.answer_secaggplus(request.node, stage, state, summand)
-    hold(work, KEYS, {"record": flower.record_to_array(ConfigRecord() if is_last else after)})
+    _hold(work, KEYS, {"record": flower.record_to_array(ConfigRecord() if is_last else after)})
     return Impersonal(MaskingStage(record=flower.record_to_array(reply)))
 
 
@@ -85,3 +73,13 @@ def _check_terms(stage: dict[str, Any]) -> None:
         listed = [*stage[Key.ACTIVE_NODE_ID_LIST], *stage[Key.DEAD_NODE_ID_LIST]]
         if len(set(listed)) < len(listed):
             raise FedwardError("it was asked for two shares of one hospital, which would unmask it")
+
+
+def _hold(work: Work, name: str, arrays: Tensors) -> None:
+    """Store arrays until the next message of this round."""
+    remember(work.site.engine, name, work.job, arrays, since=None)
+
+
+def _held(work: Work, name: str) -> Tensors:
+    """What `_hold` stored in this round."""
+    return recall(work.site.engine, name, (work.job.key, work.job.round))

@@ -14,7 +14,7 @@ from fedward.models.cards.options import NeuralOptions
 from fedward.models.model import in_layers
 from fedward_hospital.methods.neural.network import logits
 from fedward_hospital.methods.training_set import TrainingSet
-from fedward_hospital.node.work import ModelWork
+from fedward_hospital.node.work import Work
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Fitted:
 
 
 def fit(
-    network: nn.Module, data: TrainingSet, proximal_mu: float, correction: Tensors, work: ModelWork
+    network: nn.Module, data: TrainingSet, proximal_mu: float, correction: Tensors, work: Work
 ) -> Fitted:
     """Train the network in place for one round, on batches that follow from the run's seed.
 

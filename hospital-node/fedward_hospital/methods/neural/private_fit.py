@@ -24,7 +24,7 @@ from fedward.models.model import ModelInfo, in_layers
 from fedward_hospital.methods.neural.fit import example_losses, optimizer_for, unfreeze
 from fedward_hospital.methods.training_set import TrainingSet
 from fedward_hospital.node.site import safe_reason
-from fedward_hospital.node.work import ModelWork
+from fedward_hospital.node.work import Work
 
 EXAMPLES_EACH = 64
 """A patient with more examples is represented in a step by this many, drawn anew."""
@@ -61,7 +61,7 @@ def fit_privately(
     data: TrainingSet,
     noise_multiplier: float,
     proximal_mu: float,
-    work: ModelWork,
+    work: Work,
 ) -> None:
     """Train the network in place for the run's private steps. Not even a loss comes out."""
     options, spec = work.model.settings, work.job.spec
