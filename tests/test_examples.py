@@ -17,6 +17,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.real_data]
 
 # tests/test_manual.py runs the example of plugins, which needs a folder of its own.
 EXAMPLES = sorted({*(ROOT / "examples").glob("*.yaml")} - {ROOT / "examples" / "plugins.yaml"})
+# Each of these differs from a lighter one in its split or its data alone.
+HEAVY = {"ecg-thesis-centralised", "ecg-thesis-iid", "forest-icu", "icu-study-grid-challenge-2012"}
 SHORTER = {"max_steps": 2, "trees_per_round": 2, "trees": 2}
 
 
@@ -36,7 +38,10 @@ def load(federation):
     return load
 
 
-@pytest.mark.parametrize("file", EXAMPLES, ids=lambda file: file.stem)
+@pytest.mark.parametrize(
+    "file",
+    [pytest.param(f, marks=[pytest.mark.full] * (f.stem in HEAVY), id=f.stem) for f in EXAMPLES],
+)
 def test_an_example_loads_and_trains(federation, load, file):
     experiment = delivery.read_with_source(file)
     card, name = chosen_model(experiment.run, experiment.dataset.source.holds), load(experiment)

@@ -27,7 +27,7 @@ def test_logistic_regression_is_as_good_as_scikit_learns(federation, admissions)
 
 
 @pytest.mark.real_data
-@pytest.mark.slow
+@pytest.mark.full
 def test_logistic_regression_is_as_good_as_scikit_learns_on_real_stays(federation, real_data):
     source = {"kind": "challenge-2012", "path": real_data / "challenge-2012"}
     partition = {"kind": "column", "column": "ICUType"}
