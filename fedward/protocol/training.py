@@ -9,6 +9,7 @@ from pydantic import Field
 from fedward.arrays import Integers, Tensors
 from fedward.ledger.entries import Entry
 from fedward.ledger.messages import CopyStatus, LedgerUpdate, Signed
+from fedward.models.model import ModelInfo
 from fedward.protocol.task import Body, ModelRequest, Summand, Task, TensorsRequest, TrainingRequest
 
 Epsilon = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -67,12 +68,10 @@ class HistogramsRequest(Body, frozen=True):
     columns: Integers
     """By growing tree: those that it may split on."""
     row_share: float
-
-
-class RestartRequest(HistogramsRequest, TrainingRequest, frozen=True):
-    """The same, for a hospital that holds no trees: all of them are in `added`."""
-
-    bins: Tensors
+    info: ModelInfo | None = None
+    """With the next two, and all trees in `added`, for a hospital that holds no trees."""
+    example_weights: dict[str, list[float]] = {}
+    bins: Tensors = {}
 
 
 class Histograms(Body, frozen=True):
@@ -83,7 +82,6 @@ class Histograms(Body, frozen=True):
 
 CLASS_TOTALS = Task("boosting.totals", TrainingRequest, Summand, ("histograms",))
 HISTOGRAMS = Task("boosting.histograms", HistogramsRequest, Histograms, ("histograms",))
-RESTART = Task("boosting.restart", RestartRequest, Histograms, ("histograms",))
 
 
 class PublishRequest(TrainingRequest, frozen=True):

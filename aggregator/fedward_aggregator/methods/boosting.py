@@ -17,14 +17,7 @@ from fedward.models.model import ModelInfo
 from fedward.models.trees import UNIT, Bins, Layout, Trees
 from fedward.protocol.job import seeded
 from fedward.protocol.task import Summand, TrainingRequest
-from fedward.protocol.training import (
-    CLASS_TOTALS,
-    HISTOGRAMS,
-    RESTART,
-    Histograms,
-    HistogramsRequest,
-    RestartRequest,
-)
+from fedward.protocol.training import CLASS_TOTALS, HISTOGRAMS, Histograms, HistogramsRequest
 from fedward_aggregator.methods.tree_builder import Rules, grow
 from fedward_aggregator.training.quantiles import quantiles
 from fedward_aggregator.training.state import State
@@ -163,13 +156,15 @@ class _Grower:
         added = self.federation.ask(HISTOGRAMS, request, self.hospitals, add, everyone=True)
         behind = [name for name in added if not added[name]]
         if behind:
-            restart = RestartRequest(
-                **dict(request) | {"before": "", "added": vars(Trees.joined(self.parts))},
-                info=self.state.model.info,
-                example_weights=self.state.weights,
-                bins=self.bins.tensors(),
-            )
-            self.federation.ask(RESTART, restart, behind, add_or_reject, everyone=True)
+            from_the_start = {
+                "before": "",
+                "added": vars(Trees.joined(self.parts)),
+                "info": self.state.model.info,
+                "example_weights": self.state.weights,
+                "bins": self.bins.tensors(),
+            }
+            restart = request.model_copy(update=from_the_start)
+            self.federation.ask(HISTOGRAMS, restart, behind, add_or_reject, everyone=True)
         return total
 
 

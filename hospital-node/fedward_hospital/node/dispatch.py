@@ -14,7 +14,7 @@ from fedward.link.envelope import ReplyEnvelope, RequestEnvelope
 from fedward.link.flower import ErrorCode
 from fedward.protocol.evaluation import EVALUATE
 from fedward.protocol.job import Job
-from fedward.protocol.task import ModelRequest, decode, encode
+from fedward.protocol.task import decode, encode
 from fedward_hospital.node.site import Site, safe_reason
 from fedward_hospital.node.work import AbandonedError, Grouping, Work
 from fedward_hospital.release.admission import check_task
@@ -90,8 +90,7 @@ class Dispatcher:
         handler = handler_named(request.task)
         task = handler.task
         body = decode(task.request, request.body)
-        if isinstance(body, ModelRequest):
-            work.info = body.info
+        work.info = getattr(body, "info", None)
         check_task(work, policy, task, request.masked)
         work.check_cancelled()
 

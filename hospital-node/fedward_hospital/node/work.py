@@ -43,7 +43,7 @@ class Work:
 
     @property
     def model(self) -> ModelInfo:
-        """For a task whose request is a `ModelRequest`."""
+        """For a task whose request names one."""
         assert self.info
         return self.info
 

@@ -10,14 +10,7 @@ from fedward.models.cards.trees import GrowthOptions
 from fedward.models.trees import UNIT, Bins, Trees
 from fedward.protocol.job import seeded
 from fedward.protocol.task import Summand, TrainingRequest
-from fedward.protocol.training import (
-    CLASS_TOTALS,
-    HISTOGRAMS,
-    RESTART,
-    Histograms,
-    HistogramsRequest,
-    RestartRequest,
-)
+from fedward.protocol.training import CLASS_TOTALS, HISTOGRAMS, Histograms, HistogramsRequest
 from fedward_hospital.methods.boosting import BinnedRows
 from fedward_hospital.methods.training_set import example_ids, lots, training_rows, training_set
 from fedward_hospital.node.work import Work
@@ -48,24 +41,19 @@ def totals(work: Work, request: TrainingRequest) -> Release[Summand]:
 @handles(HISTOGRAMS)
 def histograms(work: Work, request: HistogramsRequest) -> Release[Histograms]:
     """The request brings only the latest trees. Without those before them, the reply is empty."""
-    progress = _by_run(work).get(work.job.key)
+    by_run = work.cached(("trees", work.job.key), dict[str, _Progress])
+    if request.bins:
+        by_run[work.job.key] = _binned(work, request)
+    progress = by_run.get(work.job.key)
     return _histograms(work, request, progress) if progress else Impersonal(Histograms())
 
 
-@handles(RESTART)
-def restart(work: Work, request: RestartRequest) -> Release[Histograms]:
-    """Bin the training rows anew, and apply all trees to them."""
+def _binned(work: Work, request: HistogramsRequest) -> _Progress:
     options = work.model.settings
     assert isinstance(options, GrowthOptions)
     data = training_set(work, request.example_weights)
     rows = BinnedRows(data, Bins(**request.bins), work.model.data.target, options.boosted)
-    progress = _Progress(rows, example_ids(work)[training_rows(work)], data.patients)
-    _by_run(work)[work.job.key] = progress
-    return _histograms(work, request, progress)
-
-
-def _by_run(work: Work) -> dict[str, _Progress]:
-    return work.cached(("trees", work.job.key), dict)
+    return _Progress(rows, example_ids(work)[training_rows(work)], data.patients)
 
 
 def _histograms(work: Work, request: HistogramsRequest, progress: _Progress) -> Release[Histograms]:
