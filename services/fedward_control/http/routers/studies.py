@@ -1,24 +1,15 @@
-"""Starting, following and ending studies, and downloading their reports."""
+"""Starting, following and ending studies."""
 
-import io
 from http import HTTPStatus
 
-from fastapi import APIRouter, Response
-from fastapi.responses import HTMLResponse
-from sqlalchemy import Connection
+from fastapi import APIRouter
 
 from fedward.api import Page
 from fedward.api.studies import Design, Study, StudyRequest, StudySummary
 from fedward_control.context import Context, Id, Paging
-from fedward_control.errors import ConflictError
-from fedward_control.report.archive import write_archive
-from fedward_control.report.page import page
-from fedward_control.report.subject import Subject
 from fedward_control.studies import store
 
 router = APIRouter(prefix="/v1/studies", tags=["studies"])
-
-ZIP = "application/zip"
 
 
 @router.post("", status_code=HTTPStatus.CREATED)
@@ -75,27 +66,3 @@ def delete_study(id: Id, control: Context) -> None:
     """Its runs stay."""
     with control.writing() as connection:
         store.delete_study(connection, id)
-
-
-@router.get("/{id}/report", response_class=HTMLResponse)
-def get_report(id: Id, control: Context) -> str:
-    """One page that needs no other file."""
-    with control.engine.connect() as connection:
-        return page(*_completed(connection, id))
-
-
-@router.get("/{id}/report.zip", response_class=Response, responses={200: {"content": {ZIP: {}}}})
-def get_archive(id: Id, control: Context) -> Response:
-    """The page, with CSV, JSON, SVG and LaTeX and, for simulated data, every prediction."""
-    file = io.BytesIO()
-    with control.engine.connect() as connection:
-        write_archive(file, *_completed(connection, id), connection)
-    disposition = f'attachment; filename="study-{id}.zip"'
-    return Response(file.getbuffer(), media_type=ZIP, headers={"Content-Disposition": disposition})
-
-
-def _completed(connection: Connection, id: int) -> tuple[Study, Subject]:
-    study = store.get_study(connection, id)
-    if not study.results:
-        raise ConflictError(f"study {id} is {study.status}, and only a completed one has a report")
-    return study, Subject(study.design, study.results)
