@@ -1,6 +1,7 @@
 """What is known of a data set outside its shards. None of it is about one patient."""
 
 import re
+from functools import lru_cache
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -18,6 +19,10 @@ UNKNOWN = "unknown"
 """The group of patients who lack an attribute."""
 SMALL_GROUPS = "(small groups)"
 """Stands for the groups that have too few patients at a site to be named."""
+
+
+_classes = lru_cache(maxsize=64)(Classes)
+"""A target remembers what it derives, so equal ones are shared."""
 
 
 class Description(BaseModel, frozen=True):
@@ -42,7 +47,7 @@ class Description(BaseModel, frozen=True):
     @property
     def target(self) -> Target:
         """What a model of this data predicts."""
-        return Classes(tuple(self.classes), tuple(self.positive))
+        return _classes(tuple(self.classes), tuple(self.positive))
 
 
 class Headcount(BaseModel, frozen=True):

@@ -4,6 +4,7 @@ Control checks the table when a run is asked for, the aggregator when it takes t
 hospital for every message.
 """
 
+from fedward.api.hospitals import Dataset
 from fedward.errors import FedwardError
 from fedward.link import Runtime
 from fedward.models.cards import Card
@@ -15,17 +16,21 @@ MIN_SUMMED = 3
 _NO_PREPARATION = Preparation()
 
 
-def check_conflicts(spec: RunSpec, card: Card, rounds: int, runtime: Runtime = "warm") -> None:
+def check_conflicts(
+    spec: RunSpec, card: Card, rounds: int, runtime: Runtime = "warm", data: Dataset | None = None
+) -> None:
     """Raise one error, with a line for each conflict, if a run cannot go on to round `rounds`.
 
-    `spec` has been through `with_choices`.
+    `spec` has been through `with_choices`. Control also knows the `data`.
     """
-    found = [message for applies, message in _table(spec, card, rounds, runtime) if applies]
+    found = [message for applies, message in _table(spec, card, rounds, runtime, data) if applies]
     if found:
         raise FedwardError("\n".join(found))
 
 
-def _table(spec: RunSpec, card: Card, rounds: int, runtime: Runtime) -> list[tuple[object, str]]:
+def _table(
+    spec: RunSpec, card: Card, rounds: int, runtime: Runtime, data: Dataset | None
+) -> list[tuple[object, str]]:
     method, options, prepare = card.method, spec.model.options, spec.prepare
     secure, private, on_gpu = spec.secure_aggregation, spec.privacy, spec.device == "cuda"
     name = spec.strategy.name or DEFAULT_STRATEGY
@@ -115,5 +120,17 @@ def _table(spec: RunSpec, card: Card, rounds: int, runtime: Runtime) -> list[tup
             f"{model} needs an exchange for each level of each tree, hundreds for a boosted "
             "model, and on the superlink runtime each takes seconds. Use the warm runtime, or "
             "choose a model such as logistic, mlp or forest.",
+        ),
+        (
+            trainers and (spec.min_hospitals or 0) > len(trainers),
+            f"min_hospitals is {spec.min_hospitals}, but {len(trainers)} train",
+        ),
+        (
+            data and spec.keep_predictions and not data.simulated,
+            "keep_predictions: predictions never leave a site's own data",
+        ),
+        (
+            data and spec.mitigation.thresholds and not data.target.has_positive,
+            "thresholds by group need a data set with a positive class",
         ),
     ]

@@ -46,7 +46,7 @@ class ClassLabels:
     @cached_property
     def positive_mask(self) -> NDArray[np.bool_]:
         """For each class, whether it is positive."""
-        return self.is_positive(np.arange(self.width))
+        return np.isin(np.arange(self.width), self.positive)
 
     @cached_property
     def side_of(self) -> Integers:
@@ -60,7 +60,7 @@ class ClassLabels:
 
     def is_positive(self, labels: Integers) -> NDArray[np.bool_]:
         """For each label, whether its class is positive."""
-        return np.isin(labels, self.positive)
+        return self.positive_mask[labels]
 
     def contrasts(self) -> list[list[int]]:
         """The sets of classes to tell from the rest: the positive ones, or else each class."""

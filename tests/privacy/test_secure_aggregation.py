@@ -96,6 +96,15 @@ def test_what_would_expose_an_update_is_refused(tapped, settings, cause):
         tapped.client.start("own", **SECURE | settings)
 
 
+def test_conflicts_with_the_data_are_reported_with_the_others(tapped):
+    with pytest.raises(FedwardError) as refusal:
+        tapped.client.start(
+            "own", **SECURE, strategy="krum", keep_predictions=True, min_hospitals=9
+        )
+    first_words = [line.split()[0] for line in str(refusal.value).splitlines()]
+    assert first_words == ["`secure_aggregation`", "min_hospitals", "keep_predictions:"]
+
+
 def stage(ask, record, node=1):
     reply = ask(MASK, node=node, record=flower.record_to_array(ConfigRecord(record)))
     return flower.record_from_array(reply.record)

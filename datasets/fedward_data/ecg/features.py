@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fedward.arrays import Integers
+from fedward.errors import FedwardError
 from fedward_data.ecg.dominant import Intervals, denoised, find_dominant
 from fedward_data.ecg.moving import Reals, even_slices
 from fedward_data.ecg.rhythm import rhythm_features
@@ -15,6 +16,7 @@ BLOCK = 3500
 """Beats that share one dominant shape and scale. Posture changes both in a long recording."""
 OVERLAP = 150
 LIMIT = 5.0
+MAX_LEADS = 64
 
 
 def beat_features(
@@ -38,7 +40,9 @@ def beat_features(
 
 
 def named_features(signal: NDArray[np.float32], rate: float, samples: Integers) -> dict[str, Reals]:
-    """The columns by name, for one block of beats."""
+    """The columns by name, for one block of beats. The arguments are those of `beat_features`."""
+    if signal.ndim != 2 or signal.shape[1] > max(len(signal), MAX_LEADS):
+        raise FedwardError(f"the signal must have the shape (time, leads), not {signal.shape}")
     waves = cut_waves(signal, rate, samples)
     rr = Intervals.between(waves.seconds)
     waves = denoised(waves, find_dominant(waves, rr))

@@ -12,6 +12,7 @@ from flwr.clientapp import ClientApp
 from fedward.errors import FedwardError
 from fedward.link.envelope import ReplyEnvelope, RequestEnvelope
 from fedward.link.flower import ErrorCode
+from fedward.models.model import ModelInfo
 from fedward.protocol.evaluation import EVALUATE
 from fedward.protocol.job import Job
 from fedward.protocol.task import decode, encode
@@ -53,6 +54,7 @@ class Dispatcher:
         self.site = site
         self._round = ("", 0)
         self._worked = 0.0
+        self._latest: tuple[Job, ModelInfo] | None = None
 
     def __call__(self, request: RequestEnvelope, abandoned: Event) -> ReplyEnvelope:
         """Raises a `FedwardError` that is safe to send, whatever went wrong."""
@@ -90,7 +92,7 @@ class Dispatcher:
         handler = handler_named(request.task)
         task = handler.task
         body = decode(task.request, request.body)
-        work.info = getattr(body, "info", None)
+        work.info = self._known(getattr(body, "info", None), work.job)
         check_task(work, policy, task, request.masked)
         work.check_cancelled()
 
@@ -105,6 +107,14 @@ class Dispatcher:
         _simulate_delay(work, started + seconds, len(request.body) + len(encoded))
         self._log_round(work.job, task.name, seconds)
         return ReplyEnvelope(encoded, seconds)
+
+    def _known(self, info: ModelInfo | None, job: Job) -> ModelInfo | None:
+        """An equal one from earlier in the round has already found its card and its options."""
+        if info is None:
+            return None
+        if self._latest is None or self._latest[0] is not job or self._latest[1] != info:
+            self._latest = job, info
+        return self._latest[1]
 
     def _log_round(self, job: Job, task: str, seconds: float) -> None:
         """One line a round, at its first evaluation."""

@@ -24,7 +24,7 @@ def check_task(work: Work, policy: Policy, task: Task[Any, Any], masked: bool) -
         raise FedwardError("simulated conditions are not for a site's own data")
     # A run that is to train is refused at its first task, before any statistic has left.
     _check_policy(work, policy, task, trains=learns or work.site.name in (spec.train_at or []))
-    check_conflicts(spec, work.job.card, work.job.round)
+    check_conflicts(spec, (work.info or work.job).card, work.job.round)
     if masked and not issubclass(task.reply, Summand):
         raise FedwardError(f"its reply to {name!r} cannot be masked")
     if learns and spec.secure_aggregation and not masked and task is not MASK:

@@ -13,7 +13,7 @@ from fedward.errors import FedwardError
 from fedward.spec.experiment import Experiment, locate
 from fedward.spec.run import Origin, RunSpec
 from fedward.spec.study import StudySpec
-from fedward.stats.metrics import HEADLINE
+from fedward.stats.metrics import HEADLINE, METRICS
 from fedward.study_client import Studies
 from fedward.system.service import one_line
 from fedward_cli.output.display import err, out, print_json, say, show_results, table
@@ -102,7 +102,7 @@ def conclude_study(study: Study, report: Path | None, as_json: bool) -> None:
 
 def _show_study(study: Study, results: Results) -> None:
     data, several = study.design.data, len(results.settings) > 1
-    rates = [*HEADLINE, data.target.overall_metric]
+    rates = dict.fromkeys([*HEADLINE, data.target.overall_metric, METRICS[study.design.metric]])
     rows = [
         [
             *[setting.label] * several,

@@ -28,20 +28,16 @@ def plan_run(request: RunRequest, directory: Directory, origin: ModelInfo | None
     train_at = [] if spec.evaluate_only else _in_order(spec.train_at or everyone)
     evaluate_at = _in_order(spec.evaluate_at or everyone)
     spec = spec.model_copy(update={"train_at": train_at or None, "evaluate_at": evaluate_at})
-    check_conflicts(spec, card, spec.rounds or 0)
+    check_conflicts(spec, card, spec.rounds or 0, data=dataset)
     holdings = _holdings(dataset, _in_order(train_at + evaluate_at), directory)
     data = _common_description(dataset.name, holdings)
     for listed in (train_at, evaluate_at):
         if REFERENCE in listed and len(listed) > 1:
             raise FedwardError("the reference site holds copies of the others' data: list it alone")
-    if train_at and (spec.min_hospitals or 0) > len(train_at):
-        raise FedwardError(f"min_hospitals is {spec.min_hospitals}, but {len(train_at)} train")
     for name in spec.conditions.keys() - {"all", *holdings}:
         raise FedwardError(f"conditions: {unknown('hospital', name, holdings)}")
     for name in spec.threads.keys() - holdings.keys() if isinstance(spec.threads, dict) else ():
         raise FedwardError(f"threads: {unknown('hospital', name, holdings)}")
-    if spec.keep_predictions and not dataset.simulated:
-        raise FedwardError("keep_predictions: predictions never leave a site's own data")
     _check_fit(card.view(data), origin, dataset.name)
 
     sites = directory.sites()
@@ -168,8 +164,6 @@ def _check_fit(data: Description, origin: ModelInfo | None, name: str) -> None:
 def _groups(spec: RunSpec, data: Description) -> list[str]:
     both = ["sex+age_band"] if {"sex", "age_band"} <= set(data.groups) else []
     mitigated = [each for each in (spec.mitigation.reweigh, spec.mitigation.thresholds) if each]
-    if spec.mitigation.thresholds and not data.target.has_positive:
-        raise FedwardError("thresholds by group need a data set with a positive class")
     groups = [*([*data.groups, *both] if spec.groups is None else spec.groups), *mitigated]
     for attribute in (part for group in groups for part in group.split("+")):
         if attribute not in data.groups:
