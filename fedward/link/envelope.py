@@ -1,5 +1,6 @@
 """Tasks and their replies as Flower messages."""
 
+import json
 from dataclasses import dataclass
 from typing import Self
 
@@ -25,15 +26,18 @@ class RequestEnvelope:
         """A message to that node."""
         action = self.task.rpartition(".")[2]
         category = action if action in ("train", "evaluate") else "query"
-        content = RecordDict({"request": ConfigRecord(vars(self))})
+        # Flower checks and converts each key apart, so the short fields share one.
+        about = json.dumps([self.task, self.shard, self.masked])
+        record = ConfigRecord({"about": about, "job": self.job, "body": self.body})
+        content = RecordDict({"request": record})
         return Message(content, dst_node_id=node, message_type=category, ttl=TTL)
 
     @classmethod
     def of(cls, message: Message) -> Self:
         """What `to` put in a message."""
         record = message.content.config_records["request"]
-        task, job, shard = (str(record[name]) for name in ("task", "job", "shard"))
-        return cls(task, job, shard, _bytes(record["body"]), bool(record["masked"]))
+        task, shard, masked = json.loads(str(record["about"]))
+        return cls(str(task), str(record["job"]), str(shard), _bytes(record["body"]), bool(masked))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What cannot go together in a run.
 
 Control checks the table when a run is asked for, the aggregator when it takes the run on, and each
-hospital for every message.
+hospital in every round.
 """
 
 from fedward.api.hospitals import Dataset

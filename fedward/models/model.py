@@ -62,7 +62,7 @@ class ModelInfo(BaseModel, frozen=True):
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
     """What a model file holds."""
 

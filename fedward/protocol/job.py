@@ -1,16 +1,18 @@
 """The header of every message to a hospital, and the randomness that follows from it."""
 
 import zlib
-from functools import cached_property
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, field_serializer, field_validator
 
-from fedward.models.cards import Card, card_named
 from fedward.spec.run import RunSpec
 
 ALL = ""
 """The one group that there is when a run reweighs none."""
+
+_parse_spec = lru_cache(maxsize=4)(RunSpec.model_validate_json)
 
 
 class Job(BaseModel, frozen=True):
@@ -23,11 +25,16 @@ class Job(BaseModel, frozen=True):
     best_round: int | None
     dataset: str
     spec: RunSpec
+    """It travels as text, so that a hospital parses it once for all rounds."""
 
-    @cached_property
-    def card(self) -> Card:
-        """Of the run's model."""
-        return card_named(str(self.spec.model.name))
+    @field_serializer("spec", when_used="json")
+    def _spec_as_text(self, spec: RunSpec) -> str:
+        return spec.model_dump_json()
+
+    @field_validator("spec", mode="before")
+    @classmethod
+    def _spec_from_text(cls, spec: Any) -> Any:
+        return _parse_spec(spec) if isinstance(spec, str) else spec
 
     def rng(self, *purpose: str) -> np.random.Generator:
         """Randomness that depends only on the run's seed, the round, and who needs it for what."""

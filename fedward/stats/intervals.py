@@ -14,7 +14,7 @@ from typing_extensions import TypedDict  # pydantic needs this one before Python
 from fedward.arrays import Floats
 from fedward.dataset import UNKNOWN
 from fedward.stats.bootstrap import REPLICATES, Replicates
-from fedward.stats.metrics import WITH_GAPS, Metrics
+from fedward.stats.metrics import WITH_GAPS, Metric, Metrics
 
 TAIL = 0.025
 MIN_FOR_INTERVAL = 5
@@ -145,8 +145,8 @@ def spread(models: Sequence[Mapping[str, Replicates]], leave_out_small: bool) ->
     rates = np.array([[model[name].values for name in names] for model in models])
     rates = np.where(np.isnan(rates), rates[..., :1], rates)
     gap = Replicates(replace(metric, direction=-1), np.ptp(rates, axis=1).mean(0), min(patients))
-    order = np.argsort(rates[..., 0].mean(0) * (metric.direction or 1), kind="stable")
-    return Spread(gap, names[order[0]], names[order[-1]], rates, np.array(patients))
+    worst, best = _extremes(dict(zip(names, rates[..., 0].mean(0), strict=True)), metric)
+    return Spread(gap, worst, best, rates, np.array(patients))
 
 
 def round_gaps(by_group: Mapping[str, Metrics]) -> dict[str, Gap]:
@@ -154,15 +154,20 @@ def round_gaps(by_group: Mapping[str, Metrics]) -> dict[str, Gap]:
     gaps = {}
     for metric in WITH_GAPS:
         # Of groups that tie, the first by name counts as the one with the lower value.
-        rates = {
-            name: Replicates(metric, np.array([by_group[name].get(metric.name)], np.float64), 0)
-            for name in sorted(by_group, reverse=metric.direction < 0)
-        }
-        found = spread([rates], leave_out_small=False)
-        if found:
-            value = float(found.gap.values[0])
-            gaps[metric.name] = Gap(difference=value, worst=found.worst, best=found.best)
+        names = sorted(by_group, reverse=metric.direction < 0)
+        rates = {name: by_group[name].get(metric.name) for name in names}
+        defined = {name: rate for name, rate in rates.items() if rate is not None}
+        if len(defined) > 1:
+            worst, best = _extremes(defined, metric)
+            difference = abs(defined[best] - defined[worst])
+            gaps[metric.name] = Gap(difference=difference, worst=worst, best=best)
     return gaps
+
+
+def _extremes(rates: Mapping[str, float], metric: Metric) -> tuple[str, str]:
+    """The worst group and the best, between which a gap lies."""
+    order = sorted(rates, key=lambda name: rates[name] * (metric.direction or 1))
+    return order[0], order[-1]
 
 
 def _interval(values: Floats, patients: float) -> tuple[float | None, float | None, float | None]:

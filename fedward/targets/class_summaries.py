@@ -64,16 +64,16 @@ class ClassSummaries(ClassLabels):
 
     def pack(self, summaries: Sequence[Summary]) -> Tensors:
         """Any number of a round's summaries as four arrays."""
-        histograms, sizes = [], []
-        for summary in summaries:
-            rows, scores = np.empty((0, 3)), summary.histogram
-            if scores:
-                rows = np.vstack([scores.bins, scores.negatives, scores.positives]).T
-            histograms.append(rows)
-            sizes.append((len(rows), summary.withheld))
+        histograms = [each.histogram for each in summaries if each.histogram]
+        rows = np.empty((sum(len(each.bins) for each in histograms), 3), np.int32)
+        if histograms:
+            rows[:, 0] = np.concatenate([each.bins for each in histograms])
+            rows[:, 1] = np.concatenate([each.negatives[0] for each in histograms])
+            rows[:, 2] = np.concatenate([each.positives[0] for each in histograms])
+        sizes = [(len(s.histogram.bins) if s.histogram else 0, s.withheld) for s in summaries]
         return {
             "confusion": np.concatenate([each["confusion"] for each in summaries]),
-            "histogram": np.concatenate(histograms).astype(np.int32),
+            "histogram": rows,
             "sizes": np.array(sizes, np.int64),
             "loss": np.concatenate([each["loss"] for each in summaries]),
         }

@@ -7,6 +7,7 @@ from flwr.app import Error, Message
 
 from fedward.link import flower
 from fedward.link.envelope import ReplyEnvelope, RequestEnvelope
+from fedward.protocol.job import Job
 from fedward.protocol.task import decode
 from fedward.protocol.training import MASK
 
@@ -25,7 +26,10 @@ def tap(site, app):
             task = flower.record_from_array(decode(MASK.request, request.body).record)["stage"]
         copy(f"{task} header", request.job.encode())
         copy(f"{task} request", request.body)
-        if site.name == "hospital-2" and f'"name":"fail at {task}"' in request.job:
+        if (
+            site.name == "hospital-2"
+            and Job.model_validate_json(request.job).spec.name == f"fail at {task}"
+        ):
             code = flower.ErrorCode.CLIENT_APP_RAISED_EXCEPTION
             return Message(Error(code, "it was made to fail"), reply_to=message)
         reply = app(message, context)

@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Callable
-from functools import lru_cache
 from threading import Event
 
 from flwr.app import Context, Error, Message
@@ -18,15 +17,13 @@ from fedward.protocol.job import Job
 from fedward.protocol.task import decode, encode
 from fedward_hospital.node.site import Site, safe_reason
 from fedward_hospital.node.work import AbandonedError, Grouping, Work
-from fedward_hospital.release.admission import check_task
+from fedward_hospital.release.admission import admitted_job, check_task
 from fedward_hospital.release.log import log_release
 from fedward_hospital.release.policy import Policy, policy_for
 from fedward_hospital.tasks import handler_named
 from fedward_hospital.tasks.secure import hold_for_masking
 
 log = logging.getLogger(__name__)
-
-_parse_job = lru_cache(maxsize=4)(Job.model_validate_json)
 
 
 def client_app(site: Site, abandoned: Callable[[], Event] = Event) -> ClientApp:
@@ -75,7 +72,7 @@ class Dispatcher:
             raise FedwardError(reason) from None
 
     def _open(self, request: RequestEnvelope, abandoned: Event) -> tuple[Work, Policy]:
-        job = _parse_job(request.job)
+        job = admitted_job(request.job)
         shard = self.site.shards.get(job.dataset)
         if shard is None or shard.placement.sha256 != request.shard:
             raise FedwardError(f'its shard of "{job.dataset}" has changed since the run began')

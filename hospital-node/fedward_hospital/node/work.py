@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from threading import Event
 from typing import TypeVar
 
@@ -40,6 +41,7 @@ class Work:
     abandoned: Event
     info: ModelInfo | None = None
     """Of the request's model, if it names one."""
+    _rows: dict[SplitName, Integers] = field(default_factory=dict, init=False)
 
     @property
     def model(self) -> ModelInfo:
@@ -70,7 +72,9 @@ class Work:
         spec, examples = self.job.spec, self.shard.examples
         if spec.evaluate_only == "all":
             return np.arange(len(examples.ids) if split == "test" else 0)
-        return examples.rows(split, spec.fold)
+        if split not in self._rows:
+            self._rows[split] = examples.rows(split, spec.fold)
+        return self._rows[split]
 
     def patients(self, split: SplitName) -> Integers:
         """The patient of each example."""
@@ -91,7 +95,7 @@ class Work:
         names, codes = self.grouping(attribute)
         return names, codes[rows]
 
-    @property
+    @cached_property
     def input(self) -> Input:
         """What makes the model's arrays from this shard."""
         return input_of(self.model, self.shard.description.kind)

@@ -1,9 +1,12 @@
 """Whether a hospital takes a task on. It takes no word of the aggregator's on trust."""
 
+from functools import lru_cache
 from typing import Any
 
 from fedward.errors import FedwardError
+from fedward.models.cards import card_named
 from fedward.models.conflicts import check_conflicts
+from fedward.protocol.job import Job
 from fedward.protocol.task import Summand, Task
 from fedward.protocol.training import MASK
 from fedward.spec.run import Conditions
@@ -12,6 +15,14 @@ from fedward_hospital.release.policy import Policy
 
 LEARNT = {"weights", "trees", "histograms"}
 """The releases that come from training."""
+
+
+@lru_cache(maxsize=4)
+def admitted_job(header: str) -> Job:
+    """The job in a header, unless its settings conflict. A round's messages share one header."""
+    job = Job.model_validate_json(header)
+    check_conflicts(job.spec, card_named(str(job.spec.model.name)), job.round)
+    return job
 
 
 def check_task(work: Work, policy: Policy, task: Task[Any, Any], masked: bool) -> None:
@@ -24,7 +35,6 @@ def check_task(work: Work, policy: Policy, task: Task[Any, Any], masked: bool) -
         raise FedwardError("simulated conditions are not for a site's own data")
     # A run that is to train is refused at its first task, before any statistic has left.
     _check_policy(work, policy, task, trains=learns or work.site.name in (spec.train_at or []))
-    check_conflicts(spec, (work.info or work.job).card, work.job.round)
     if masked and not issubclass(task.reply, Summand):
         raise FedwardError(f"its reply to {name!r} cannot be masked")
     if learns and spec.secure_aggregation and not masked and task is not MASK:

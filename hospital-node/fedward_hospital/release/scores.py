@@ -39,6 +39,7 @@ class CountsByGroup(Release[dict[Group, GroupCounts]]):
     def under(self, policy: Policy) -> dict[Group, GroupCounts]:
         """Score bins are merged over the split, and again in each group that is not withheld."""
         split_bins = policy.pooled_scores(self.predictions.bins, self.patients)
+        merged = replace(self.predictions, bins=split_bins.copy())
         withheld = GroupCounts(self.target.withheld, None)
         is_positive = self.target.is_positive(self.predictions.labels)
         found = {}
@@ -46,11 +47,10 @@ class CountsByGroup(Release[dict[Group, GroupCounts]]):
             if rows is None:
                 found[group] = withheld
                 continue
-            bins = split_bins.copy()
-            bins[rows] = policy.pooled_scores(bins[rows], self.patients[rows])
-            affected = len(np.unique(self.patients[rows[is_positive[rows]]]))
-            summary = self.target.summarise(replace(self.predictions, bins=bins), rows)
-            found[group] = GroupCounts(summary, affected)
+            patients = self.patients[rows]
+            merged.bins[rows] = policy.pooled_scores(split_bins[rows], patients)
+            affected = len(set(patients[is_positive[rows]].tolist()))
+            found[group] = GroupCounts(self.target.summarise(merged, rows), affected)
         return found
 
 
@@ -90,6 +90,6 @@ def _shown_rows(
     shown = {}
     for attribute, (names, codes) in groupings.items():
         hidden = policy.withheld_groups(attribute, patients, codes, len(names))
-        for code in np.unique(codes) if attribute else [0]:
+        for code in np.flatnonzero(np.bincount(codes)).tolist() if attribute else [0]:
             shown[attribute, names[code]] = None if hidden[code] else np.flatnonzero(codes == code)
     return shown
