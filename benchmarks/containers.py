@@ -36,7 +36,7 @@ def train(stack: Stack) -> str:
 
 def main(stack: Stack) -> None:
     stack.make("up")
-    for after in ("erase", "down"):
+    for after in ("erase", "down", "up"):
         seconds = median(up(stack, 5, after) for _ in range(REPEATS))
         print(f"make up after make {after}: {seconds:.1f} s", flush=True)
     print(f"a hospital at rest: {memory(stack)}")

@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Mapping
+from datetime import UTC, datetime
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from fedward.api.runs import ACTIVE, Round
 from fedward.protocol.control import Assignment, Progress, StatusChange
@@ -18,6 +19,12 @@ log = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 5
 WORKED_ON = runs.c.status.in_(("running", "waiting"))
+
+# Every round waits for these, and building a statement takes as long as running it.
+_CHANGE = update(runs).where(runs.c.id == bindparam("run_id"))
+_ADVANCE = _CHANGE.where(WORKED_ON, runs.c.completed_rounds == bindparam("before")).returning(runs)
+_ADD_ROUND, _ADD_CHECKPOINT = insert(rounds), insert(checkpoints)
+_DROP_CHECKPOINT = delete(checkpoints).filter_by(run=bindparam("run"), round=bindparam("round"))
 
 
 def claim(connection: Connection) -> Assignment | None:
@@ -56,10 +63,9 @@ def change_status(connection: Connection, id: int, change: StatusChange) -> None
 def commit(connection: Connection, id: int, parts: Mapping[str, bytes]) -> Progress:
     """Store a round whole. Storing the same round again changes nothing."""
     record = Round.model_validate_json(parts["round"])
-    n, metrics = record.round, record.metrics
-    advance = changing(id).where(WORKED_ON, runs.c.completed_rounds == n - 1)
-    advance = advance.values(completed_rounds=n, attempts=0, metrics=metrics)
-    run = connection.execute(advance.returning(runs)).first()
+    n, metrics, now = record.round, record.metrics, datetime.now(UTC)
+    advanced = {"completed_rounds": n, "attempts": 0, "metrics": metrics, "updated_at": now}
+    run = connection.execute(_ADVANCE, advanced | {"run_id": id, "before": n - 1}).first()
     if run is None:
         run = connection.execute(select(runs).filter_by(id=id, completed_rounds=n)).first()
         if run is None or not has_round(connection, parts["entries"]):
@@ -76,22 +82,19 @@ def commit(connection: Connection, id: int, parts: Mapping[str, bytes]) -> Progr
     if n >= run.rounds:
         changes |= {"status": "completed"}
     if changes:
-        connection.execute(changing(id), changes)
+        connection.execute(_CHANGE, changes | {"run_id": id})
     progress = Progress.model_validate(run._asdict() | changes)
 
     headline = {metric.name: metrics.get(metric.name) for metric in HEADLINE}
     place = {"run": id, "round": n}
-    connection.execute(insert(rounds), place | headline | {"record": record.model_dump_json()})
-    connection.execute(insert(checkpoints), place | {k: parts[k] for k in ("model", "state")})
+    connection.execute(_ADD_ROUND, place | headline | {"record": parts["round"].decode()})
+    connection.execute(_ADD_CHECKPOINT, place | {k: parts[k] for k in ("model", "state")})
     append_round(connection, id, parts["entries"], parts["trees"])
     store_assessment(connection, id, parts["assessment"])
     last_expired = n - spec["keep_checkpoints"]
     unneeded = {last_expired, run.best_round or 0} - {progress.best_round}
-    expired = {each for each in unneeded if 0 < each <= last_expired}
-    if expired:
-        connection.execute(
-            delete(checkpoints).filter_by(run=id).where(checkpoints.c.round.in_(expired))
-        )
+    for expired in (each for each in unneeded if 0 < each <= last_expired):
+        connection.execute(_DROP_CHECKPOINT, {"run": id, "round": expired})
     shown = (f"{name} {'n/a' if v is None else f'{v:.3f}'}" for name, v in headline.items())
     log.info("run %d round %d/%d: %s", id, n, run.rounds, ", ".join(shown))
     return progress
