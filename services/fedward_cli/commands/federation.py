@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from fedward.link import Runtime
-from fedward_cli.commands.lazy import clients, delivery, display, following, homes
+from fedward_cli.commands.lazy import clients, delivery, display, homes, results
 from fedward_cli.commands.options import AsJson, File, HomeDir
 from fedward_cli.commands.study import REPORTS, Reports
 
@@ -41,7 +41,7 @@ def demo(home: HomeDir = None, reports: Reports = REPORTS) -> None:
 
     experiment = validated(Experiment, DEMO)
     with simulated(experiment, home or clients.default_home(), report=False) as client:
-        following.run_and_study(experiment, Path(), client, reports, as_json=False)
+        results.run_and_study(experiment, Path(), client, reports, as_json=False)
     display.say("Now on real data, the MIT-BIH Arrhythmia Database:", display.out)
     display.say(f"  {sys.argv[0]} data fetch mitbih", display.out)
     display.say(f"  {sys.argv[0]} simulate examples/ecg-mitbih.yaml", display.out)
@@ -77,11 +77,11 @@ def simulate(
     experiment = delivery.read_with_source(file)
     with simulated(experiment, home or clients.default_home(), runtime=runtime) as client:
         if experiment.study:
-            following.run_and_study(experiment, file, client, reports, as_json)
+            results.run_and_study(experiment, file, client, reports, as_json)
             return
-        started = following.start_run(experiment, file, client)
+        started = results.start_run(experiment, file, client)
         run, rounds = client.follow(started, display.err)
-    following.conclude_run(run, rounds, as_json)
+    results.conclude_run(run, rounds, as_json)
 
 
 @app.command()
@@ -154,8 +154,8 @@ def run(
 
     experiment = read_experiment(file)
     client = clients.Client.find(home)
-    started = following.start_run(experiment, file, client)
+    started = results.start_run(experiment, file, client)
     if wait:
-        following.conclude_run(*client.follow(started, display.err), as_json)
+        results.conclude_run(*client.follow(started, display.err), as_json)
     else:
         display.print_json({"run": started, "rounds": []} if as_json else started.id)

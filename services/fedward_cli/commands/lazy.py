@@ -11,10 +11,10 @@ __all__ = [
     "connection",
     "delivery",
     "display",
-    "following",
     "homes",
     "membership",
     "overview",
+    "results",
     "sites",
 ]
 
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from fedward import client as clients
     from fedward_cli.launch import connection, delivery, membership, sites
     from fedward_cli.launch import home as homes
-    from fedward_cli.output import display, following, overview
+    from fedward_cli.output import display, overview, results
 else:
     clients = _LazyModule("fedward.client")
     connection = _LazyModule("fedward_cli.launch.connection")
@@ -41,4 +41,4 @@ else:
     sites = _LazyModule("fedward_cli.launch.sites")
     display = _LazyModule("fedward_cli.output.display")
     overview = _LazyModule("fedward_cli.output.overview")
-    following = _LazyModule("fedward_cli.output.following")
+    results = _LazyModule("fedward_cli.output.results")

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from fedward_cli.commands.lazy import clients, connection, display, following
+from fedward_cli.commands.lazy import clients, connection, display, results
 from fedward_cli.commands.options import AsJson, HomeDir, ModelFile, RunId
 
 app = typer.Typer()
@@ -88,7 +88,7 @@ def evaluate(
     """Judge a run's model on another data set, without training (external validation)."""
     client = clients.Client.find(home)
     started = client.evaluate(run, dataset, round=_checkpoint(round), patients=patients)
-    following.conclude_run(*client.follow(started, display.err), as_json)
+    results.conclude_run(*client.follow(started, display.err), as_json)
 
 
 def _checkpoint(text: str) -> int | Literal["best", "last"]:

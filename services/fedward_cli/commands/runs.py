@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from fedward.errors import FedwardError
-from fedward_cli.commands.lazy import clients, connection, display, following, overview
+from fedward_cli.commands.lazy import clients, connection, display, overview, results
 from fedward_cli.commands.options import AsJson, HomeDir, RunId
 
 app = typer.Typer()
@@ -87,7 +87,7 @@ def more(
     """Add COUNT rounds and follow them. This also resumes a failed or cancelled run."""
     client = clients.Client.find(home)
     extended = client.add_rounds(run, count)
-    following.conclude_run(*client.follow(extended, display.err), as_json)
+    results.conclude_run(*client.follow(extended, display.err), as_json)
 
 
 @group.command()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fedward_cli.commands.lazy import clients, display, following
+from fedward_cli.commands.lazy import clients, display, results
 from fedward_cli.commands.options import AsJson, File, HomeDir
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def study(
     from fedward.spec.study import StudySpec
 
     experiment, studies = read_experiment(file), _find(home)
-    run = following.with_uploaded_model(experiment.run, file, studies.client)
+    run = results.with_uploaded_model(experiment.run, file, studies.client)
     started = studies.start(experiment.dataset.name, run, experiment.study or StudySpec())
     if wait:
         _follow_and_report(started.id, studies, reports, as_json)
@@ -83,8 +83,8 @@ def _find(home: Path | None) -> "Studies":
 
 
 def _follow_and_report(id: int, studies: "Studies", reports: Path, as_json: bool) -> None:
-    ended = following.follow_study(id, studies)
-    saved = following.save_report(ended, studies, reports)
+    ended = results.follow_study(id, studies)
+    saved = results.save_report(ended, studies, reports)
     if as_json:
         display.print_json({"study": ended, "report": saved})
-    following.conclude_study(ended, saved, as_json)
+    results.conclude_study(ended, saved, as_json)
