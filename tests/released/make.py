@@ -175,13 +175,7 @@ def answers(archive, folder, postgres):
     urls, home = stored.unpack(archive, folder, postgres), folder / "home"
     found = {"contents": {name: stored.contents(url) for name, url in urls.items()}}
     with stored.started(home, urls) as federation:
-        eventually(lambda: stored.WAITING in [each.name for each in federation.client.datasets()])
-        found["rest"] = stored.rest_bodies(federation)
-        found["ledger"] = stored.ledger_verdict(home)
-        found["hospital"] = stored.hospital_records(home)
-        found["held"] = {
-            name: stored.tensors(federation, name) for name in stored.HELD_AT_HOSPITALS
-        }
+        found |= stored.answers(federation, home)
         found["next"] = {name: stored.next_round(federation, name) for name in stored.CONTINUED}
         found["next_id"] = federation.client.start("ward", rounds=0).id
     return found | {"predictions": stored.predictions(folder)}

@@ -20,7 +20,7 @@ import psycopg2
 from safetensors import numpy as safetensors
 from sqlalchemy import MetaData, create_engine, select
 
-from tests.fixtures import Federation, embedded
+from tests.fixtures import Federation, embedded, eventually
 
 HOSPITALS = ["hospital-1", "hospital-2", "hospital-3"]
 SITES = [*HOSPITALS, "reference"]
@@ -213,3 +213,14 @@ def next_round(federation, name):
     if name == "private":  # its noise never repeats
         return {"round": last.round, "privacy": last.details["privacy"]}
     return {"round": last.round, "tensors": tensors(federation, name)}
+
+
+def answers(federation, home):
+    """What the release and today's code are both asked, before any round is added."""
+    eventually(lambda: WAITING in [each.name for each in federation.client.datasets()])
+    return {
+        "rest": rest_bodies(federation),
+        "ledger": ledger_verdict(home),
+        "hospital": hospital_records(home),
+        "held": {name: tensors(federation, name) for name in HELD_AT_HOSPITALS},
+    }

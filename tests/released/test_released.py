@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from fedward_db.engine import open_database
-from tests.fixtures import Federation, eventually
+from tests.fixtures import Federation
 from tests.released import stored
 
 pytestmark = pytest.mark.parametrize(
@@ -38,13 +38,7 @@ def opened(request, tmp_path_factory):
         open_database(url, "control" if name == "control" else "shard").dispose()
     today = {"contents": {name: stored.contents(url) for name, url in urls.items()}}
     with stored.started(home, urls) as federation:
-        eventually(lambda: stored.WAITING in [each.name for each in federation.client.datasets()])
-        today["rest"] = stored.rest_bodies(federation)
-        today["ledger"] = stored.ledger_verdict(home)
-        today["hospital"] = stored.hospital_records(home)
-        today["held"] = {
-            name: stored.tensors(federation, name) for name in stored.HELD_AT_HOSPITALS
-        }
+        today |= stored.answers(federation, home)
         yield Opened(folder, federation, json.loads((folder / "answers.json").read_text()), today)
 
 

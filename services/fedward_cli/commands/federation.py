@@ -56,11 +56,11 @@ def doctor(
     """Check memory, disk, Docker, the port, data and plugins. It fails if it finds a problem."""
     from fedward_cli.launch.doctor import examine
 
-    results = examine(home, port)
-    rows = [[each.check, each.state, each.detail] for each in results]
+    checks = examine(home, port)
+    rows = [[each.check, each.state, each.detail] for each in checks]
     table = display.table("This machine", ["check", "state", "detail"], rows)
-    display.present(results, as_json, table)
-    raise typer.Exit(any(each.state == "problem" for each in results))
+    display.present(checks, as_json, table)
+    raise typer.Exit(any(each.state == "problem" for each in checks))
 
 
 @app.command()

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 MAX_ATTEMPTS = 5
 WORKED_ON = runs.c.status.in_(("running", "waiting"))
 
-# Every round waits for these, and building a statement takes as long as running it.
+# Every round waits for these statements, so they are built once.
 _CHANGE = update(runs).where(runs.c.id == bindparam("run_id"))
 _ADVANCE = _CHANGE.where(WORKED_ON, runs.c.completed_rounds == bindparam("before")).returning(runs)
 _ADD_ROUND, _ADD_CHECKPOINT = insert(rounds), insert(checkpoints)
