@@ -17,7 +17,7 @@ from fedward_data.inputs import Extracted
 from fedward_data.sources.table.cells import with_gaps
 from fedward_data.sources.table.features import Feature, as_categorical, as_numeric
 from fedward_data.sources.table.files import read_sheet
-from fedward_data.sources.table.groups import group, is_age, is_sex
+from fedward_data.sources.table.patients import group, is_age, is_sex
 from fedward_data.sources.table.sheet import Column, Sheet, fold, quoted
 from fedward_hospital.inference import Decisions, PredictionRequest, Result, decisions
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from fedward_data.drafting.draft import Draft, DraftRequest, Recogniser, Setting
+from fedward_data.drafting import Draft, DraftRequest, Recogniser, Setting
 
 
 def _sets(path: Path) -> list[str]:

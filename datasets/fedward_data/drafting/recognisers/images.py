@@ -5,8 +5,16 @@ from pathlib import Path
 
 from fedward.errors import FedwardError
 from fedward.spec.sources.images import ImagesSource
-from fedward_data.drafting import columns, draft
-from fedward_data.drafting.draft import Draft, DraftRequest, Recogniser, Setting
+from fedward_data.drafting import (
+    USUAL_HOSPITALS,
+    Draft,
+    DraftRequest,
+    Recogniser,
+    Setting,
+    as_dataset,
+    hospitals_for,
+)
+from fedward_data.drafting.recognisers.table import label_setting, positive_setting
 from fedward_data.sources.images import chest
 from fedward_data.sources.images.cohort import gather
 from fedward_data.sources.images.folder import Folder, file_column, read_labels
@@ -32,7 +40,7 @@ def _draft(request: DraftRequest) -> Draft:
         if request.label or request.positive:
             raise FedwardError("the label of idx files is fixed. Leave out --label and --positive.")
         why = "Images are dealt to them at random."
-        hospitals = Setting("hospitals", draft.USUAL_HOSPITALS, why)
+        hospitals = Setting("hospitals", USUAL_HOSPITALS, why)
         return Draft("Images in idx files, such as MNIST's.", [kind, path], hospitals)
 
     folders, known = {"": folder}, chest.collections_in(folder)
@@ -43,7 +51,7 @@ def _draft(request: DraftRequest) -> Draft:
     settings = _of_collection(request) if known else _of_table(request, folder)
 
     # Read as a load would, but for the pixels, so that no file is written that would be refused.
-    dataset = draft.as_dataset([kind, path, *settings])
+    dataset = as_dataset([kind, path, *settings])
     assert isinstance(dataset.source, ImagesSource)
     sites = read_listings(folders, dataset.source)
     rows = gather(sites, dataset, dataset.source).rows.query("left_out == ''")
@@ -58,7 +66,7 @@ def _draft(request: DraftRequest) -> Draft:
     return Draft(
         f"{len(rows):,} labelled images of {patients:,} patients, from {origin}.",
         [kind, path, *settings, size],
-        draft.hospitals_for(patients, PATIENTS_PER_HOSPITAL) if "" in folders else None,
+        hospitals_for(patients, PATIENTS_PER_HOSPITAL) if "" in folders else None,
     )
 
 
@@ -75,7 +83,7 @@ def _of_table(request: DraftRequest, folder: Folder) -> list[Setting]:
         names = quoted(each.name for each in (table, *others))
         raise FedwardError(f"{folder.root} has several label tables: {names}. Join them into one.")
     sheet = read_labels(table)
-    label = columns.label(sheet, request.label)
+    label = label_setting(sheet, request.label)
     outcomes = categories(sheet.column(label.value, "--label"))
     if not outcomes.names:
         raise FedwardError(f'label "{label.value}" is missing in every row.')
@@ -83,7 +91,7 @@ def _of_table(request: DraftRequest, folder: Folder) -> list[Setting]:
         Setting("table", table.relative_to(folder.root).as_posix()),
         Setting("file", file_column(sheet, table).name),
         label,
-        columns.positive(outcomes, request.positive),
+        positive_setting(outcomes, request.positive),
     ]
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fedward_data.drafting.draft import USUAL_HOSPITALS, Draft, DraftRequest, Recogniser, Setting
+from fedward_data.drafting import USUAL_HOSPITALS, Draft, DraftRequest, Recogniser, Setting
 
 
 def _fits(path: Path) -> bool:

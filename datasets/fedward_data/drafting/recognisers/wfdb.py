@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fedward_data.drafting.draft import Draft, DraftRequest, Recogniser, Setting, hospitals_for
+from fedward_data.drafting import Draft, DraftRequest, Recogniser, Setting, hospitals_for
 from fedward_data.sources import walk
 
 

@@ -17,8 +17,7 @@ from fedward_data.sources.mimic_iv.cohort import first_admissions, race_by_patie
 from fedward_data.sources.mimic_iv.tables import Table
 from fedward_data.sources.table.cells import among, canonical, numbers, with_gaps
 from fedward_data.sources.table.files import read_sheet
-from fedward_data.sources.table.groups import is_age, is_sex
-from fedward_data.sources.table.identifiers import patient_keys
+from fedward_data.sources.table.patients import is_age, is_sex, patient_keys
 from fedward_data.sources.table.sheet import Column, Mask, Sheet, fold
 
 IN_ALL = [

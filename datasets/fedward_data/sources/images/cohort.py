@@ -16,9 +16,15 @@ from fedward_data.sources.images.folder import Folder, Listing
 from fedward_data.sources.table.cells import categories
 from fedward_data.sources.table.cohort import tested_rows
 from fedward_data.sources.table.files import SITE
-from fedward_data.sources.table.groups import Attribute, attribute, group, is_age, is_sex
-from fedward_data.sources.table.identifiers import patient_keys
 from fedward_data.sources.table.labels import YES, LabelCoding, classes
+from fedward_data.sources.table.patients import (
+    Attribute,
+    attribute,
+    group,
+    is_age,
+    is_sex,
+    patient_keys,
+)
 from fedward_data.sources.table.sheet import Column, Mask, Sheet, fold
 
 Texts = NDArray[np.object_]

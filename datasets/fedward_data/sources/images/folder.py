@@ -12,8 +12,7 @@ from fedward.spec.sources.images import ImagesSource
 from fedward_data.sources import walk
 from fedward_data.sources.table.cells import with_gaps
 from fedward_data.sources.table.files import TABLE_SUFFIXES, read_sheet, unpacked_name
-from fedward_data.sources.table.groups import usual_groups
-from fedward_data.sources.table.identifiers import names_people
+from fedward_data.sources.table.patients import names_people, usual_groups
 from fedward_data.sources.table.sheet import Column, Mask, Sheet, matches, quoted
 
 IMAGE_SUFFIX = r"\.(png|jpe?g|tiff?|bmp|webp)$"

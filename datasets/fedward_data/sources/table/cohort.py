@@ -16,15 +16,18 @@ from fedward_data.sources.table import features
 from fedward_data.sources.table.cells import Categories, among, categories, days
 from fedward_data.sources.table.features import Feature, gives_away
 from fedward_data.sources.table.files import FILE_COLUMN, SITE
-from fedward_data.sources.table.groups import Attribute, attribute, group, usual_groups
-from fedward_data.sources.table.identifiers import (
+from fedward_data.sources.table.labels import LabelCoding, classes
+from fedward_data.sources.table.patients import (
+    Attribute,
+    attribute,
+    group,
     is_id,
     names_people,
     numbers_rows,
     patient_keys,
     repeats,
+    usual_groups,
 )
-from fedward_data.sources.table.labels import LabelCoding, classes
 from fedward_data.sources.table.sheet import Codes, Column, Mask, Sheet, flags, fold, quoted
 
 

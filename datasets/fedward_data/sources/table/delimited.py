@@ -12,8 +12,15 @@ import pyarrow.csv
 
 from fedward.errors import FedwardError
 from fedward_data.sources.table.decimals import with_points
-from fedward_data.sources.table.limits import check_shape
-from fedward_data.sources.table.sheet import HEAD_ROWS, Column, Sheet, header_at, holds, matches
+from fedward_data.sources.table.sheet import (
+    HEAD_ROWS,
+    Column,
+    Sheet,
+    check_shape,
+    header_at,
+    holds,
+    matches,
+)
 
 SEPARATORS = ",;\t|"
 HEAD_BYTES = 2**20

@@ -14,7 +14,7 @@ from fedward.arrays import Floats, Integers
 from fedward.errors import FedwardError
 from fedward_data.sources.table.cells import Numbers, categories, holds_dates, numbers
 from fedward_data.sources.table.decimals import UNDECIDED
-from fedward_data.sources.table.identifiers import FEWEST, is_id
+from fedward_data.sources.table.patients import FEWEST, is_id
 from fedward_data.sources.table.sheet import Codes, Column, Mask, Sheet, flags, matches, words
 
 MAX_CATEGORIES = 1_000

@@ -24,8 +24,17 @@ from fedward.errors import FedwardError
 from fedward.spec.sources.table import TableSource
 from fedward_data.sources.table.cells import with_gaps
 from fedward_data.sources.table.delimited import read_delimited
-from fedward_data.sources.table.limits import check_shape, check_size
-from fedward_data.sources.table.sheet import Column, Mask, Sheet, flags, fold, matches, quoted
+from fedward_data.sources.table.sheet import (
+    Column,
+    Mask,
+    Sheet,
+    check_shape,
+    check_size,
+    flags,
+    fold,
+    matches,
+    quoted,
+)
 from fedward_data.sources.table.workbook import read_workbook
 
 SITE = "site"

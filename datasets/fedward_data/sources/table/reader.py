@@ -19,7 +19,7 @@ from fedward_data.sources import Cell, LoadReport
 from fedward_data.sources.table.cohort import TableCohort, interpret
 from fedward_data.sources.table.features import Feature, strength
 from fedward_data.sources.table.files import SITE, markers, read_source
-from fedward_data.sources.table.groups import Attribute
+from fedward_data.sources.table.patients import Attribute
 from fedward_data.sources.table.sheet import Mask, flags, quoted
 from fedward_db.shard import tables
 

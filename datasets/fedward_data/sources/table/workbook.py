@@ -11,8 +11,16 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from fedward.errors import FedwardError
 from fedward_data.sources.table.decimals import with_points
-from fedward_data.sources.table.limits import MAX_WORKBOOK_CELLS, check_shape, check_size
-from fedward_data.sources.table.sheet import HEAD_ROWS, Column, Sheet, header_at, holds
+from fedward_data.sources.table.sheet import (
+    HEAD_ROWS,
+    MAX_WORKBOOK_CELLS,
+    Column,
+    Sheet,
+    check_shape,
+    check_size,
+    header_at,
+    holds,
+)
 
 FILLED_CELL = re.compile(rb"""c\s[^<>]{0,200}?r=["']([A-Za-z]{1,9})(\d{1,12})["'][^<>/]{0,200}>""")
 PIECE_BYTES = 2**22
