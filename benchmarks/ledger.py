@@ -12,8 +12,8 @@ from sqlalchemy import func, insert
 
 from fedward.ledger import entries
 from fedward.ledger.chain import Chain
+from fedward.ledger.entries import Signer, is_signed
 from fedward.ledger.messages import LedgerUpdate
-from fedward.ledger.signing import Signer, is_signed
 from fedward.link.identity import AGGREGATOR, Identity
 from fedward.models.cards.forest import ForestOptions
 from fedward.models.forest import Forest, Schema

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from fedward.dataset import REFERENCE
-from fedward.models.choices import chosen_model
+from fedward.models.conflicts import chosen_model
 from fedward.study_client import Studies
 from fedward_cli.launch import delivery
 from tests.checkout import ROOT

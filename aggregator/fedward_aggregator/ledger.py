@@ -12,9 +12,8 @@ from typing import Any
 from fedward.api.runs import Round
 from fedward.errors import FedwardError
 from fedward.ledger.chain import Chain
-from fedward.ledger.entries import RoundEnd, RunStart
+from fedward.ledger.entries import RoundEnd, RunStart, Signer
 from fedward.ledger.messages import CopyStatus, Head, LedgerUpdate
-from fedward.ledger.signing import Signer
 from fedward.models.cards import card_named
 from fedward.protocol.control import Assignment, ResumePoint
 from fedward.protocol.training import FOLLOW_LEDGER

@@ -1,6 +1,7 @@
 """The bodies of `/v1/hospitals` and `/v1/datasets`."""
 
-from typing import Annotated
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
@@ -48,3 +49,16 @@ class Advert(BaseModel):
     problems: dict[str, str] = {}
     versions: dict[str, str] = {}
     machine: Machine = Machine()
+
+
+def headcount_rows(dataset: Dataset) -> Iterator[list[object]]:
+    """A long table: the header, then each hospital's counts: in all, by split and by group."""
+    yield ["hospital", "scope", "which", *Headcount.model_fields]
+    for name, holding in dataset.hospitals.items():
+        scopes: list[tuple[str, Mapping[Any, Headcount]]] = [
+            ("total", {"all": holding.total}),
+            ("split", holding.by_split),
+            *holding.by_group.items(),
+        ]
+        for scope, parts in scopes:
+            yield from ([name, scope, k, *dict(counts).values()] for k, counts in parts.items())

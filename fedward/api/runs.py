@@ -1,5 +1,6 @@
 """The bodies of `/v1/runs` and `/v1/models`."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -123,3 +124,17 @@ class StoredModel(BaseModel):
 
     sha256: str
     name: str
+
+
+def round_rows(run: Run, rounds: Iterable[Mapping[str, Any]]) -> Iterator[list[object]]:
+    """A long table, for CSV and DataFrames: the header, then a row for each round and scope."""
+    names = list(Metrics.__annotations__)
+    yield ["run", "name", "round", "scope", "which", *names, "seconds", "model_sha256"]
+    for record in rounds:
+        scopes = [("test", "all", record["metrics"]), ("validation", "all", record["validation"])]
+        for scope, parts in (("hospital", record["by_hospital"]), *record["by_group"].items()):
+            scopes += [(scope, which, metrics) for which, metrics in parts.items()]
+        for scope, which, metrics in scopes:
+            values = ({"withheld": False} | metrics).get
+            place = run.id, run.name, record["round"], scope, which
+            yield [*place, *map(values, names), record["seconds"], record["model_sha256"]]

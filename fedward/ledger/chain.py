@@ -15,9 +15,10 @@ from fedward.ledger.entries import (
     RunStart,
     Statement,
     Verdict,
+    check_signature,
+    introduced_key,
     sha256,
 )
-from fedward.ledger.signing import check_signature, introduced_key
 from fedward.link.identity import AGGREGATOR
 from fedward.spec.base import validated
 

@@ -7,8 +7,17 @@ from pydantic import BaseModel, Field
 
 from fedward.errors import FedwardError
 from fedward.ledger.chain import TamperingError
-from fedward.ledger.entries import Entry, Hash, LastEntry, Number, Record, Statement
-from fedward.ledger.signing import Signer, check_signature, introduced_key
+from fedward.ledger.entries import (
+    Entry,
+    Hash,
+    LastEntry,
+    Number,
+    Record,
+    Signer,
+    Statement,
+    check_signature,
+    introduced_key,
+)
 from fedward.link.identity import AGGREGATOR
 
 

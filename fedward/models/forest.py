@@ -5,6 +5,7 @@ would need 2 ** depth nodes.
 """
 
 import hashlib
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
@@ -14,7 +15,6 @@ from numpy.typing import NDArray
 
 from fedward.arrays import Integers, Tensors, check_like, tensor_hash
 from fedward.errors import FedwardError
-from fedward.ledger.entries import canonical
 from fedward.models.encoding import Encoding
 from fedward.models.model import ModelInfo
 from fedward.models.trees import Inputs
@@ -42,8 +42,9 @@ class Schema:
     def of(cls, info: ModelInfo) -> Self:
         """The schema of a model whose encoding has been fitted."""
         encoding, classes = Encoding.of(info), info.data.classes
-        names = canonical([encoding.numeric, list(encoding.categories.items()), classes])
-        return cls(encoding.width, len(classes), hashlib.sha256(names).digest())
+        names = [encoding.numeric, list(encoding.categories.items()), classes]
+        text = json.dumps(names, separators=(",", ":"))
+        return cls(encoding.width, len(classes), hashlib.sha256(text.encode()).digest())
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ from fedward.ledger.entries import (
     Publication,
     RoundEnd,
     RunStart,
+    Signer,
     Statement,
     Verdict,
     sha256,
     tree_location,
 )
 from fedward.ledger.messages import LedgerUpdate
-from fedward.ledger.signing import Signer
 from fedward.link.identity import AGGREGATOR, Identity
 
 AUTHORITY = Identity.new_authority()

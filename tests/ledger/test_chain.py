@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 
 from fedward.errors import FedwardError
 from fedward.ledger.chain import BadEntryError, Chain
-from fedward.ledger.entries import Key
+from fedward.ledger.entries import Key, Signer
 from fedward.ledger.export import Export, verify
 from fedward.ledger.messages import Head
-from fedward.ledger.signing import Signer
 from fedward.link.identity import Identity
 from tests.ledger.parties import AUTHORITY, SIGNERS, Writer, forked, honest, rechained
 

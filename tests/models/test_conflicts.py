@@ -6,8 +6,7 @@ import pytest
 
 from fedward.errors import FedwardError
 from fedward.models.cards import card_named
-from fedward.models.choices import with_choices
-from fedward.models.conflicts import check_conflicts
+from fedward.models.conflicts import check_conflicts, with_choices
 from fedward.spec.run import RunSpec
 
 PRIVATE = {"privacy": {"epsilon": 1}}

@@ -11,7 +11,7 @@ from flwr.app import Context
 from flwr.serverapp import Grid, ServerApp
 
 from fedward.errors import FedwardError
-from fedward.ledger.signing import Signer
+from fedward.ledger.entries import Signer
 from fedward.link.identity import Identity
 from fedward.protocol.control import Assignment, Heartbeat, StatusChange
 from fedward_aggregator.ledger import Replicator

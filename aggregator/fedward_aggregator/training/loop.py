@@ -11,7 +11,7 @@ from typing import TypeVar
 from fedward.api.runs import Round, Timing
 from fedward.arrays import tensor_hash
 from fedward.errors import FedwardError
-from fedward.ledger.signing import Signer
+from fedward.ledger.entries import Signer
 from fedward.models.cards import card_named
 from fedward.models.conflicts import check_conflicts
 from fedward.models.model import Model, ModelInfo

@@ -7,8 +7,8 @@ import pandas as pd
 
 from fedward.errors import FedwardError
 from fedward.models.model import Model
+from fedward.system.files import as_text
 from fedward.system.service import one_line
-from fedward.system.spreadsheets import as_text
 from fedward_data.inputs import Extracted
 from fedward_data.sources.images.folder import Folder
 from fedward_data.sources.images.pixels import read_images

@@ -11,8 +11,8 @@ from fedward.dataset import Description
 from fedward.errors import FedwardError
 from fedward.models.encoding import Encoding
 from fedward.models.model import Model
+from fedward.system.files import as_text
 from fedward.system.service import one_line
-from fedward.system.spreadsheets import as_text
 from fedward_data.inputs import Extracted
 from fedward_data.sources.table.cells import with_gaps
 from fedward_data.sources.table.features import Feature, as_categorical, as_numeric

@@ -9,9 +9,8 @@ from sqlalchemy import Engine, delete, insert, select
 
 from fedward.errors import FedwardError
 from fedward.ledger.chain import BadEntryError, Chain, TamperingError
-from fedward.ledger.entries import Entry
+from fedward.ledger.entries import Entry, Signer
 from fedward.ledger.messages import CopyStatus, Head, LedgerUpdate
-from fedward.ledger.signing import Signer
 from fedward.system.service import one_line
 from fedward_db.ledger import StoredLedger, parsed
 from fedward_db.shard.tables import alarms, ledger

@@ -1,7 +1,7 @@
 """Following the ledger."""
 
+from fedward.ledger.entries import Signer
 from fedward.ledger.messages import CopyStatus, LedgerUpdate
-from fedward.ledger.signing import Signer
 from fedward.protocol.training import FOLLOW_LEDGER
 from fedward_hospital.node.work import Work
 from fedward_hospital.release import Impersonal, Release

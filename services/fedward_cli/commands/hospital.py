@@ -77,8 +77,8 @@ def ledger(
     file: LedgerFile, reset: Reset = False, name: SiteName = None, home: HomeDir = None
 ) -> None:
     """Save a hospital's own copy of the ledger, for `fedward ledger verify`."""
+    from fedward.ledger.entries import Signer
     from fedward.ledger.export import Export
-    from fedward.ledger.signing import Signer
     from fedward_hospital.store.ledger_copy import LedgerCopy
 
     site = sites.find_site(home, name).open()

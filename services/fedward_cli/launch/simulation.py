@@ -8,8 +8,7 @@ from fedward.api.runs import ACTIVE
 from fedward.client import Client, UnreachableError
 from fedward.dataset import REFERENCE, hospital_names
 from fedward.link import Runtime
-from fedward.models.choices import chosen_model, with_choices
-from fedward.models.conflicts import check_conflicts
+from fedward.models.conflicts import check_conflicts, chosen_model, with_choices
 from fedward.spec.experiment import Experiment
 from fedward.study_client import Studies
 from fedward_cli.launch import delivery

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from fedward.api.runs import Round, Run
 from fedward.api.studies import Results, Study
-from fedward.client import Client
-from fedward.client.progress import progress_bar
+from fedward.client import Client, progress_bar
 from fedward.errors import FedwardError
 from fedward.spec.experiment import Experiment, locate
 from fedward.spec.run import Origin, RunSpec

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from fedward.api.studies import Compared, Study
 from fedward.stats.intervals import Estimate
-from fedward.system.spreadsheets import to_csv
+from fedward.system.files import to_csv
 from fedward_control.report.figures import figures
 from fedward_control.report.page import page
 from fedward_control.report.subject import Subject

@@ -4,8 +4,7 @@ from fedward.api.hospitals import Dataset, Hospital
 from fedward.api.runs import Plan, RunRequest
 from fedward.dataset import REFERENCE, Description, Holding, hospital_order
 from fedward.errors import FedwardError, unknown
-from fedward.models.choices import chosen_model, with_choices
-from fedward.models.conflicts import check_conflicts
+from fedward.models.conflicts import check_conflicts, chosen_model, with_choices
 from fedward.models.model import ModelInfo
 from fedward.spec.run import Choice, RunSpec
 from fedward.system.cores import MAX_THREADS, share

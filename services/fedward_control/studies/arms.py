@@ -7,7 +7,7 @@ from typing import Any
 from fedward.api.studies import Changes, Design
 from fedward.dataset import REFERENCE
 from fedward.errors import FedwardError
-from fedward.models.choices import chosen_model
+from fedward.models.conflicts import chosen_model
 from fedward.spec.base import validated
 from fedward.spec.run import Choice, RunSpec
 from fedward.spec.study import MITIGATIONS, Alternatives, Arm

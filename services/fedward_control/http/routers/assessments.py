@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from fedward.api.assessment import Assessment
-from fedward.system.spreadsheets import to_csv
+from fedward.system.files import to_csv
 from fedward_control.context import CSV, Context, Id
 from fedward_control.errors import NotFoundError
 from fedward_control.runs.assessments import read_predictions, read_record

@@ -3,10 +3,9 @@
 from fastapi import APIRouter, Response
 
 from fedward.api import Page
-from fedward.api.hospitals import Dataset, Hospital
-from fedward.api.tabulation import headcount_rows
+from fedward.api.hospitals import Dataset, Hospital, headcount_rows
 from fedward.dataset import REFERENCE
-from fedward.system.spreadsheets import to_csv
+from fedward.system.files import to_csv
 from fedward_control.context import CSV, Context, Paging
 
 router = APIRouter(prefix="/v1", tags=["hospitals"])

@@ -7,9 +7,9 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 from pydantic_core import SchemaValidator, core_schema, from_json
 
-from fedward.api.tabulation import round_rows
+from fedward.api.runs import round_rows
 from fedward.stats.metrics import Charted
-from fedward.system.spreadsheets import to_csv
+from fedward.system.files import to_csv
 from fedward_control.context import CSV, Context, Id
 from fedward_control.runs.store import stream_records
 

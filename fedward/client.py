@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import quote
@@ -11,15 +11,16 @@ import httpx
 from dotenv import dotenv_values
 from pydantic import BaseModel, ValidationError
 from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from fedward.api import ErrorBody, Page
 from fedward.api.hospitals import Dataset, Hospital
-from fedward.api.runs import ACTIVE, Round, Run, Status, StoredModel
-from fedward.api.tabulation import round_rows
-from fedward.client.progress import watch
+from fedward.api.runs import ACTIVE, Round, Run, Status, StoredModel, round_rows
 from fedward.errors import FedwardError
 from fedward.models.model import Model
 from fedward.spec.run import MAX_ROUNDS, Checkpoint, RunSpec
+from fedward.stats.metrics import HEADLINE
+from fedward.system.service import one_line
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -210,3 +211,34 @@ def _checked(response: httpx.Response) -> httpx.Response:
         message = f"{response.url} answered {response.status_code}. Is that Fedward's address?"
     unavailable = response.status_code == httpx.codes.SERVICE_UNAVAILABLE
     raise UnreachableError(message) if unavailable else FedwardError(message)
+
+
+def progress_bar(unit: str, console: Console) -> Progress:
+    """It shows only where it can be redrawn, and leaves nothing behind."""
+    columns = TextColumn(unit), MofNCompleteColumn(), BarColumn(), TimeElapsedColumn()
+    live = console.is_terminal or console.is_jupyter
+    return Progress(*columns, console=console, transient=True, disable=not live)
+
+
+def watch(run: Run, events: Iterable[Run | Round], console: Console) -> tuple[Run, list[Round]]:
+    """Show each round as it comes. Returns the run as it ended, and those rounds."""
+
+    def say(text: str) -> None:
+        console.print(text, soft_wrap=True, markup=False, highlight=False, emoji=False)
+
+    say(f"Run {run.id}: {run.spec.model.name} on {run.dataset}")
+    rounds = []
+    with progress_bar("round", console) as progress:
+        bar = progress.add_task("", total=run.rounds, completed=run.completed_rounds)
+        for event in events:
+            if isinstance(event, Round):
+                rounds.append(event)
+                values = {metric.label: event.metrics.get(metric.name) for metric in HEADLINE}
+                shown = (f"{k} {'–' if v is None else f'{v:.3f}'}" for k, v in values.items())
+                say(f"round {event.round:>3}  {'  '.join(shown)}  {event.seconds:.2f} s")
+                progress.update(bar, completed=event.round)
+                continue
+            run = event
+            if run.status == "waiting":
+                say(one_line(run.reason or ""))
+    return run, rounds
