@@ -7,20 +7,67 @@ processes are left out, so libraries are imported once and a test can patch a ho
 import logging
 from contextlib import contextmanager
 from threading import Event, Lock, Thread
+from uuid import uuid4
 
 import uvicorn
 from flwr.app import Context, RecordDict
 
+from fedward.link import flower
 from fedward.link.identity import AGGREGATOR, Identity
 from fedward.link.programs import host_and_port
 from fedward_aggregator.service.control_client import ControlClient
 from fedward_aggregator.service.server_app import Aggregator
-from fedward_aggregator.transport.grid import InProcessGrid
+from fedward_aggregator.transport.grid import HospitalGrid, unavailable
 from fedward_cli.launch.embedded import embedded
 from fedward_control.http.app import create_app
 from fedward_control.settings import Settings
 from fedward_hospital.node.dispatch import client_app
 from fedward_hospital.node.site import Site, SiteSettings
+
+FIRST_NODE = 2  # Flower keeps 1 for the SuperLink
+
+
+class InProcessGrid(HospitalGrid):
+    """It has no link that could be slow, so it keeps no deadline and gives no turns."""
+
+    def __init__(self):
+        super().__init__()
+        flower.act_as_flower_process()
+        self.abandoned = Event()
+        """For the ClientApps: it is set once the current exchange needs no more replies."""
+        self._apps = {}
+        self._replies = {}
+
+    def connect(self, name, app, advert):
+        """Admit a hospital, or renew its advert."""
+        self._apps[name] = app
+        self.roster.admit(list(self._apps))
+        self.roster.connect(name, list(self._apps).index(name) + FIRST_NODE, advert)
+
+    def push_messages(self, messages):
+        """Run each message's ClientApp, and return the ids under which the replies wait."""
+        apps = {each.node: self._apps[name] for name, each in self.roster.online.items()}
+        replies = {}
+        for message in messages:
+            node = message.metadata.dst_node_id
+            context = Context(0, node, {}, RecordDict(), {})
+            reply = apps[node](message, context) if node in apps else unavailable(message)
+            replies[uuid4().hex] = reply
+        self._replies |= replies
+        return list(replies)
+
+    def pull_messages(self, message_ids):
+        """Each reply, once."""
+        return [self._replies.pop(each) for each in message_ids if each in self._replies]
+
+    def exchange(self, messages, timeout, turns=None):
+        """All the replies, however long they take."""
+        self.abandoned = Event()
+        return self.pull_messages(self.push_messages(messages))
+
+    def interrupt(self):
+        """Tell the hospital that is at work, and those after it, to stop."""
+        self.abandoned.set()
 
 
 def as_it_is(site, app):

@@ -29,7 +29,6 @@ from fedward.link.masking import masks
 
 __all__ = ["ErrorCode", "Run", "SecAggPlusWorkflow", "bytes_to_ndarray", "secagg"]
 
-FIRST_NODE = SUPERLINK_NODE_ID + 1
 
 # Flower folds the seed of each mask into 32 bits, which are few enough to try them all.
 for _end in (secaggplus_mod, SecAggPlusWorkflow):

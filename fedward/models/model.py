@@ -62,7 +62,7 @@ class ModelInfo(BaseModel, frozen=True):
         )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Model:
     """What a model file holds."""
 

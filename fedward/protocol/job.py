@@ -2,17 +2,25 @@
 
 import zlib
 from functools import lru_cache
-from typing import Any
+from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, field_serializer, field_validator
+from pydantic import BaseModel, BeforeValidator, PlainSerializer
 
 from fedward.spec.run import RunSpec
 
 ALL = ""
 """The one group that there is when a run reweighs none."""
 
-_parse_spec = lru_cache(maxsize=4)(RunSpec.model_validate_json)
+
+def parsed_once(kind: type[BaseModel]) -> tuple[PlainSerializer, BeforeValidator]:
+    """For a field that many messages repeat. It travels as text, so that the receiver can reuse
+    the object that it made of the same text, with all that the object has derived since."""
+    parse = lru_cache(maxsize=4)(kind.model_validate_json)
+    return (
+        PlainSerializer(lambda value: value.model_dump_json(), when_used="json"),
+        BeforeValidator(lambda value: parse(value) if isinstance(value, str) else value),
+    )
 
 
 class Job(BaseModel, frozen=True):
@@ -24,17 +32,7 @@ class Job(BaseModel, frozen=True):
     """0 while the run is being prepared."""
     best_round: int | None
     dataset: str
-    spec: RunSpec
-    """It travels as text, so that a hospital parses it once for all rounds."""
-
-    @field_serializer("spec", when_used="json")
-    def _spec_as_text(self, spec: RunSpec) -> str:
-        return spec.model_dump_json()
-
-    @field_validator("spec", mode="before")
-    @classmethod
-    def _spec_from_text(cls, spec: Any) -> Any:
-        return _parse_spec(spec) if isinstance(spec, str) else spec
+    spec: Annotated[RunSpec, *parsed_once(RunSpec)]
 
     def rng(self, *purpose: str) -> np.random.Generator:
         """Randomness that depends only on the run's seed, the round, and who needs it for what."""

@@ -4,7 +4,7 @@ Both sides import the same `Task`, so mypy checks both, and pydantic checks what
 """
 
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from fedward.arrays import Tensors, nest
 from fedward.models.model import ModelInfo
 from fedward.payload import Payload
+from fedward.protocol.job import parsed_once
 
 Request = TypeVar("Request", bound=BaseModel)
 Reply = TypeVar("Reply", bound=BaseModel)
@@ -43,7 +44,7 @@ class Body(BaseModel, frozen=True, extra="forbid", arbitrary_types_allowed=True)
 class ModelRequest(Body, frozen=True):
     """A request about the rows of a shard as some model sees them."""
 
-    info: ModelInfo
+    info: Annotated[ModelInfo, *parsed_once(ModelInfo)]
 
 
 class TrainingRequest(ModelRequest, frozen=True):

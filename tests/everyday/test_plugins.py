@@ -5,10 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fedward.dataset import Description
 from fedward.errors import FedwardError
 from fedward.models.cards import card_named, cards
 from fedward.models.methods.averaging import AVERAGING
+from fedward.models.model import Model, ModelInfo
 from fedward.models.strategies import strategy_named
+from fedward_hospital.methods.neural.network import build, probabilities, tensors_of
 from tests.fixtures import SMALL_ECG, running_federation
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "plugins"
@@ -130,3 +133,29 @@ def test_a_hospital_that_lacks_the_plugin_says_so(plugged):
     reason = plugged[0].failure(model="tiny-cnn", rounds=1)
     assert reason.startswith('hospital-3: unknown model "tiny-cnn"')
     assert "missing from this machine's plugins folder" in reason
+
+
+COUNTING = """
+import torch
+INPUT = "features"
+
+
+class Counting(torch.nn.Linear):
+    def forward(self, inputs):
+        self.calls += 1
+        return super().forward(inputs) + self.calls
+
+
+def build(options, shape, classes):
+    network = Counting(shape[0], 1)
+    network.register_buffer("calls", torch.zeros(()))
+    return network
+"""
+
+
+def test_a_buffer_that_predicting_changes_does_not_reach_the_next_patients(folder):
+    (folder / "counting.py").write_text(COUNTING)
+    data = Description(kind="table", classes=["no", "yes"], positive=[1])
+    info = ModelInfo(name="counting", options={}, data=data, shape=[3])
+    model, inputs = Model(info, tensors_of(build(info))), np.ones((4, 3), np.float32)
+    np.testing.assert_array_equal(probabilities(model, inputs), probabilities(model, inputs))

@@ -10,8 +10,8 @@ from fedward.api.runs import Plan
 from fedward.protocol.job import Job
 from fedward_aggregator.training.quantiles import quantiles
 from fedward_aggregator.transport.federation import Federation
-from fedward_aggregator.transport.grid import InProcessGrid
 from fedward_hospital.node.dispatch import client_app
+from tests.in_process import InProcessGrid
 from tests.privacy.sites import model_of
 
 

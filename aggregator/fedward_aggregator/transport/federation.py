@@ -12,7 +12,7 @@ from flwr.app import Message
 from pydantic import ValidationError
 
 from fedward.api.runs import Plan
-from fedward.arrays import Tensors, check_like, weighted_mean
+from fedward.arrays import Tensors, check_like
 from fedward.dataset import Holding, hospital_order
 from fedward.errors import FedwardError
 from fedward.link.envelope import ReplyEnvelope, RequestEnvelope
@@ -163,8 +163,8 @@ class Federation:
         weights: Mapping[str, int] | None = None,
         everyone: bool = False,
     ) -> tuple[Tensors, list[str]]:
-        """The exact sum of the replies' counts or, with `weights`, the mean of their floats; and
-        the hospitals in it. If `masked`, the aggregator sees no single hospital's arrays.
+        """The exact sum of the replies' counts, and the hospitals in it. If `masked`, no single
+        hospital's arrays are seen, and with `weights` the result is the mean of their floats.
 
         `origin` is the replies' own (see `Summand`), with every array that they must have.
         """
@@ -176,7 +176,7 @@ class Federation:
 
         def read(hospital: str, reply: AnySummand) -> AnySummand:
             check_like(reply.arrays, {} if masked else origin)
-            if reply.range not in (RANGES if masked and weights else [None]):
+            if reply.range not in (RANGES if weights else [None]):
                 raise FedwardError("it names an impossible range")
             check(hospital, reply)
             return reply
@@ -189,9 +189,8 @@ class Federation:
             if result is None:
                 raise LostHospitalError("too few hospitals stayed for secure aggregation", {})
             return result
+        assert not weights
         summands = [reply.arrays for reply in replies.values()]
-        if weights:
-            return weighted_mean(summands, [weights[name] for name in replies]), list(replies)
         return {k: sum((each[k] for each in summands), wide[k]) for k in wide}, list(replies)
 
     def _exchange(

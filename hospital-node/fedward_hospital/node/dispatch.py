@@ -11,10 +11,10 @@ from flwr.clientapp import ClientApp
 from fedward.errors import FedwardError
 from fedward.link.envelope import ReplyEnvelope, RequestEnvelope
 from fedward.link.flower import ErrorCode
-from fedward.models.model import ModelInfo
 from fedward.protocol.evaluation import EVALUATE
 from fedward.protocol.job import Job
-from fedward.protocol.task import decode, encode
+from fedward.protocol.task import ModelRequest, decode, encode
+from fedward.protocol.training import HistogramsRequest
 from fedward_hospital.node.site import Site, safe_reason
 from fedward_hospital.node.work import AbandonedError, Grouping, Work
 from fedward_hospital.release.admission import admitted_job, check_task
@@ -51,7 +51,6 @@ class Dispatcher:
         self.site = site
         self._round = ("", 0)
         self._worked = 0.0
-        self._latest: tuple[Job, ModelInfo] | None = None
 
     def __call__(self, request: RequestEnvelope, abandoned: Event) -> ReplyEnvelope:
         """Raises a `FedwardError` that is safe to send, whatever went wrong."""
@@ -89,7 +88,8 @@ class Dispatcher:
         handler = handler_named(request.task)
         task = handler.task
         body = decode(task.request, request.body)
-        work.info = self._known(getattr(body, "info", None), work.job)
+        if isinstance(body, ModelRequest | HistogramsRequest):
+            work.info = body.info
         check_task(work, policy, task, request.masked)
         work.check_cancelled()
 
@@ -104,14 +104,6 @@ class Dispatcher:
         _simulate_delay(work, started + seconds, len(request.body) + len(encoded))
         self._log_round(work.job, task.name, seconds)
         return ReplyEnvelope(encoded, seconds)
-
-    def _known(self, info: ModelInfo | None, job: Job) -> ModelInfo | None:
-        """An equal one from earlier in the round has already found its card and its options."""
-        if info is None:
-            return None
-        if self._latest is None or self._latest[0] is not job or self._latest[1] != info:
-            self._latest = job, info
-        return self._latest[1]
 
     def _log_round(self, job: Job, task: str, seconds: float) -> None:
         """One line a round, at its first evaluation."""

@@ -9,6 +9,7 @@ from fedward.models.conflicts import check_conflicts
 from fedward.protocol.job import Job
 from fedward.protocol.task import Summand, Task
 from fedward.protocol.training import MASK
+from fedward.spec.base import validated
 from fedward.spec.run import Conditions
 from fedward_hospital.node.work import Work
 from fedward_hospital.release.policy import Policy
@@ -21,7 +22,9 @@ LEARNT = {"weights", "trees", "histograms"}
 def admitted_job(header: str) -> Job:
     """The job in a header, unless its settings conflict. A round's messages share one header."""
     job = Job.model_validate_json(header)
-    check_conflicts(job.spec, card_named(str(job.spec.model.name)), job.round)
+    card = card_named(str(job.spec.model.name))
+    validated(card.options, job.spec.model.options, "model")  # a plugin may have been edited
+    check_conflicts(job.spec, card, job.round)
     return job
 
 

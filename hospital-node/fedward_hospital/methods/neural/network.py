@@ -2,7 +2,6 @@
 
 import json
 from math import prod
-from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
@@ -14,8 +13,6 @@ from fedward.system.discovery import resolve
 from fedward_data.inputs import Inputs
 
 _latest: dict[str, nn.Module] = {}
-_evaluating: WeakKeyDictionary[Model, nn.Module] = WeakKeyDictionary()
-"""The model that the latest network still holds, so that each split need not load it again."""
 
 
 def build(info: ModelInfo) -> nn.Module:
@@ -37,7 +34,6 @@ def load_network(model: Model) -> nn.Module:
 def load(model: Model) -> nn.Module:
     """A network that holds the model's tensors. The next call may reuse it."""
     info = model.info
-    _evaluating.clear()
     torch.set_num_threads(info.threads)
     design = [info.name, info.settings.model_dump(), info.shape, info.data.target.width]
     key = json.dumps(design)
@@ -86,9 +82,7 @@ BATCH_VALUES = 2**18
 
 def probabilities(model: Model, inputs: Inputs) -> Floats:
     """By example and class. Their last bits depend on the size of a batch."""
-    network = _evaluating.get(model)
-    if network is None:
-        network = _evaluating[model] = load(model).eval()
+    network = load(model).eval()
     size = max(16, BATCH_VALUES // prod(inputs.shape[1:]))
     batches = (inputs[start : start + size] for start in range(0, len(inputs), size))
     with torch.inference_mode():
