@@ -1,15 +1,30 @@
-"""Opening a database, on Postgres or SQLite, and bringing it up to date."""
+"""Opening a database, on Postgres or SQLite, and applying all of its migrations or none."""
 
 import errno
 import sqlite3
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from typing import Literal
 
-from sqlalchemy import Engine, create_engine, event, make_url
+from alembic import command
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, Engine, create_engine, event, inspect, make_url
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.schema import CreateTable
 
+from fedward import __version__
 from fedward.errors import FedwardError
-from fedward_db.migrate import Schema, migrate
 
+Schema = Literal["control", "shard"]
+
+OWNERS = {"control": "control", "shard": "a hospital"}
+# Revisions do not tell the schemas apart, since both have a `ledger`. These tables do.
+DISTINCTIVE_TABLES = {"control": "checkpoints", "shard": "assignments"}
+POSTGRES_LOCK = 0xFED
 STARTUP_SECONDS = 60
 
 
@@ -62,3 +77,93 @@ def _wait_for(engine: Engine) -> None:
             time.sleep(0.1)
         else:
             return
+
+
+def alembic_config(schema: Schema) -> Config:
+    """Where Alembic finds the schema's migrations, wherever the package is installed."""
+    package = files("fedward_db")
+    config = Config(ini_section=schema)
+    config.set_main_option("path_separator", "newline")
+    folders = {"script_location": package, "version_locations": package / schema / "migrations"}
+    for option, folder in folders.items():
+        config.set_main_option(option, str(folder).replace("%", "%%"))
+    return config
+
+
+def migrate(connection: Connection, schema: Schema) -> None:
+    """Apply the migrations that are missing, in one transaction, or refuse the database."""
+    config = alembic_config(schema)
+    config.attributes["connection"] = connection
+    scripts = ScriptDirectory.from_config(config)
+    on_sqlite = connection.dialect.name == "sqlite"
+    if on_sqlite:
+        # SQLite alters a table by copying and dropping it, and the drop would cascade.
+        connection.exec_driver_sql("PRAGMA foreign_keys=OFF")
+        connection.detach()  # from the pool, whose connections enforce foreign keys
+        # The driver opens no transaction for DDL, and half a migration cannot be repeated.
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    else:
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({POSTGRES_LOCK})")
+
+    _refuse_other_schema(connection, schema)
+    revision = MigrationContext.configure(connection).get_current_revision()
+    _refuse_unknown_revision(connection, revision, scripts)
+    if revision == scripts.get_current_head():
+        return
+    if on_sqlite:
+        with _keeping_autoincrement(connection):
+            command.upgrade(config, "head")
+        _check_foreign_keys(connection)
+    else:
+        command.upgrade(config, "head")
+    connection.commit()
+
+
+def _refuse_other_schema(connection: Connection, schema: Schema) -> None:
+    for other, table in DISTINCTIVE_TABLES.items():
+        if other != schema and inspect(connection).has_table(table):
+            raise FedwardError(
+                f"the database {connection.engine.url} (FEDWARD_DATABASE_URL) belongs to "
+                f"{OWNERS[other]}, and was left as it is. Give {OWNERS[schema]} its own database."
+            )
+
+
+def _refuse_unknown_revision(
+    connection: Connection, revision: str | None, scripts: ScriptDirectory
+) -> None:
+    known = [script.revision for script in scripts.walk_revisions()]
+    if revision is not None and revision not in known:
+        raise FedwardError(
+            f"the database {connection.engine.url} (FEDWARD_DATABASE_URL) has the schema version "
+            f'"{revision}", and Fedward {__version__} knows versions only up to "{known[0]}". If a '
+            "newer Fedward wrote it, upgrade this one, or restore a backup from before that."
+        )
+
+
+@contextmanager
+def _keeping_autoincrement(connection: Connection) -> Iterator[None]:
+    """Alembic's copy of a table lacks AUTOINCREMENT and its counter, so ids would be used again."""
+    query = "SELECT name FROM sqlite_master WHERE type = 'table' AND sql LIKE '%AUTOINCREMENT%'"
+    tables = connection.exec_driver_sql(query).scalars().all()
+    copies = [f"_alembic_tmp_{table}" for table in tables]
+    query = "SELECT name, seq FROM sqlite_sequence"
+    counters = connection.exec_driver_sql(query).all() if tables else []
+
+    @event.listens_for(connection, "before_execute")
+    def keep_keyword(_connection: Connection, statement: object, *_arguments: object) -> None:
+        if isinstance(statement, CreateTable) and statement.element.name in copies:
+            statement.element.dialect_options["sqlite"]["autoincrement"] = True
+
+    yield
+    for table, last_id in counters:
+        update = "UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?"
+        connection.exec_driver_sql(update, (last_id, table))
+
+
+def _check_foreign_keys(connection: Connection) -> None:
+    orphan = connection.exec_driver_sql("PRAGMA foreign_key_check").first()
+    if orphan:
+        raise FedwardError(
+            f"the database {connection.engine.url} was not upgraded, and is as it was: rows of "
+            f'"{orphan.table}" would refer to missing rows of "{orphan.parent}".'
+        )

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fedward_data.icu import features
-from fedward_data.icu.statistics import summarise
+from fedward_data.icu.features import summarise
 from tests.icu import mimic as items
 from tests.icu.loaded import load
 

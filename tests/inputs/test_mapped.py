@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fedward_data.inputs import mapped as module
-from fedward_data.inputs.mapped import mapped_array
+from fedward_data import inputs
+from fedward_data.inputs import mapped_array
 from fedward_hospital.node.cache import IN_USE, MAPPED_SHARE, Cache, size_of
 from fedward_hospital.node.site import safe_reason
 
@@ -17,7 +17,7 @@ ROWS = np.random.default_rng(0).random((1000, 4, 64), np.float32)
 
 @pytest.fixture
 def on_disk(monkeypatch):
-    monkeypatch.setattr(module, "IN_MEMORY_BYTES", 1000)
+    monkeypatch.setattr(inputs, "IN_MEMORY_BYTES", 1000)
 
 
 def in_batches(folder, rows=ROWS):
@@ -33,7 +33,7 @@ def open_files(folder):
 
 @pytest.mark.parametrize("limit", [1000, ROWS.nbytes])
 def test_rows_arrive_in_any_order_and_cannot_be_changed(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(module, "IN_MEMORY_BYTES", limit)
+    monkeypatch.setattr(inputs, "IN_MEMORY_BYTES", limit)
     array = in_batches(tmp_path)
     assert np.array_equal(array, ROWS)
     assert not array.flags.writeable

@@ -5,7 +5,7 @@ import pytest
 
 from fedward_data import inputs
 from fedward_data.icu import features
-from fedward_data.inputs import Extracted, mapped
+from fedward_data.inputs import Extracted
 from fedward_data.shard import table_rows
 from fedward_hospital.inference import probabilities
 from fedward_hospital.methods.neural.fit import fit
@@ -28,7 +28,7 @@ def test_small_batches_on_disk_give_the_same_inputs(federation, tmp_path, monkey
     run, _ = federation.train(dataset, rounds=1, **settings)
     whole = tables.work_of(federation, run).inputs("train")
 
-    monkeypatch.setattr(mapped, "IN_MEMORY_BYTES", 100)
+    monkeypatch.setattr(inputs, "IN_MEMORY_BYTES", 100)
     monkeypatch.setattr(inputs, "BATCH_VALUES", 100)
     monkeypatch.setattr(table_rows, "BATCH_CELLS", 100)
     monkeypatch.setattr(features, "BATCH", 1000)

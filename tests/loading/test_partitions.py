@@ -4,10 +4,9 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from fedward.errors import FedwardError
-from fedward_data.shard.bundle import StagedIndex
 from fedward_data.splitting.partitions import PARTITIONS, Population
 from fedward_data.splitting.splits import TRAIN
-from fedward_data.splitting.staging import stage
+from fedward_data.splitting.staging import StagedIndex, stage
 from tests.loading.sources import cohort, distributed, listed, query
 
 BY_SITE = {"kind": "column", "column": "site"}

@@ -7,11 +7,10 @@ from sqlalchemy import create_engine
 from fedward.errors import FedwardError
 from fedward.spec.run import Fold
 from fedward.targets.classes import Classes
-from fedward_data.shard.bundle import StagedIndex
 from fedward_data.shard.reader import Shard
 from fedward_data.splitting.distribution import split_own
 from fedward_data.splitting.splits import TEST, TRAIN, VALIDATION, stratified
-from fedward_data.splitting.staging import stage
+from fedward_data.splitting.staging import StagedIndex, stage
 from tests.loading.sources import cohort, distributed, examples_in, listed
 
 

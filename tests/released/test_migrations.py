@@ -14,7 +14,7 @@ from sqlalchemy.exc import IntegrityError
 
 from fedward import __version__
 from fedward.errors import FedwardError
-from fedward_db import migrate
+from fedward_db import engine as opening
 from fedward_db.engine import open_database
 from tests.checkout import ROOT
 from tests.released import stored
@@ -41,8 +41,8 @@ def released(request, tmp_path):
 @pytest.fixture
 def add_migration(tmp_path, monkeypatch):
     """Gives a schema one more migration, `next`, in a copy of the package."""
-    package = shutil.copytree(migrate.files("fedward_db"), tmp_path / "package")
-    monkeypatch.setattr(migrate, "files", lambda _name: package)
+    package = shutil.copytree(opening.files("fedward_db"), tmp_path / "package")
+    monkeypatch.setattr(opening, "files", lambda _name: package)
 
     def add(schema, body):
         header = "import sqlalchemy as sa\nfrom alembic import op\n"
@@ -53,7 +53,7 @@ def add_migration(tmp_path, monkeypatch):
 
 
 def revisions(schema):
-    scripts = ScriptDirectory.from_config(migrate.alembic_config(schema))
+    scripts = ScriptDirectory.from_config(opening.alembic_config(schema))
     return [script.revision for script in scripts.walk_revisions()][::-1]
 
 
@@ -179,7 +179,7 @@ def test_a_newer_database_is_refused_with_both_versions(database_url, schema):
 
 @pytest.mark.parametrize("schema", SCHEMAS)
 def test_alembic_drafts_a_migration_that_applies(tmp_path, monkeypatch, schema):
-    package = shutil.copytree(migrate.files("fedward_db"), tmp_path / "db" / "fedward_db")
+    package = shutil.copytree(opening.files("fedward_db"), tmp_path / "db" / "fedward_db")
     shutil.copy(ROOT / "alembic.ini", tmp_path)
     (package / schema / "notes.py").write_text(
         "from sqlalchemy import Column, Table\n"
@@ -193,7 +193,7 @@ def test_alembic_drafts_a_migration_that_applies(tmp_path, monkeypatch, schema):
         subprocess.run([*revision, *options], cwd=tmp_path, env=environment, check=True)
     assert "fedward" not in (package / schema / "migrations" / "notes.py").read_text()
 
-    monkeypatch.setattr(migrate, "files", lambda _name: package)
+    monkeypatch.setattr(opening, "files", lambda _name: package)
     url = f"sqlite:///{tmp_path}/database.sqlite"
     open_database(url, schema).dispose()
     reached, tables = state(url)

@@ -8,8 +8,7 @@ from sklearn.impute import KNNImputer
 from fedward.dataset import hospital_names
 from fedward.errors import FedwardError
 from fedward.models.encoding import Encoding
-from fedward_data.inputs import Extracted
-from fedward_data.inputs.columns import BOUND, categories
+from fedward_data.inputs import BOUND, Extracted, categories
 from fedward_data.inputs.frames import TABLE, coded
 from fedward_hospital.methods.training_set import knn_filled, smote, training_set
 from tests.tabular import tables

@@ -4,7 +4,7 @@ A heart rate of 80 at hour 1 and 100 at hour 30 of 48 gives `heart_rate_first` 8
 `heart_rate_max` 100, `heart_rate_count` 2, `heart_rate_late_mean` 100, and so on.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, Literal
 
@@ -13,9 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fedward.arrays import Floats, Integers
-from fedward_data.icu.bedside import derived
-from fedward_data.icu.statistics import TAKEN, summarise
-from fedward_data.icu.variables import VARIABLES
+from fedward_data.icu.variables import VARIABLES, Cadence
 from fedward_data.shard.reader import Shard
 from fedward_db.shard import tables
 
@@ -102,3 +100,147 @@ def _whole_stays(shard: Shard, variables: Sequence[str]) -> Iterator[tuple[NDArr
         whole, unfinished = np.split(batch, [np.searchsorted(batch["example"], last)])
         yield whole, int(np.searchsorted(ids, last))
     yield unfinished, len(ids)
+
+
+_LEVELS = ("first", "last", "min", "max", "median", "count", "late_mean", "last_hour")
+TAKEN: dict[Cadence, tuple[str, ...]] = {
+    "hourly": (*_LEVELS, "final_mean", "sd", "slope"),
+    "daily": (*_LEVELS, "change"),
+    "once": ("first",),
+    "flag": ("count", "last_hour"),
+}
+
+
+def summarise(series: Integers, hours: Floats, values: Floats, window: float) -> dict[str, Floats]:
+    """Each statistic of series 0, 1, …, none of which is empty. The order of rows is immaterial."""
+    by_value = np.lexsort((values, series))
+    series, hours, ranked = series[by_value], hours[by_value], values[by_value]
+    by_time = np.lexsort((hours, series))
+    hours, values = hours[by_time], ranked[by_time]
+    count = np.bincount(series)
+    end = np.cumsum(count) - 1
+    start = end - count + 1
+
+    def total(terms: Floats) -> Floats:
+        return np.add.reduceat(terms, start)
+
+    def mean(chosen: NDArray[np.bool_]) -> Floats:
+        return ratio(total(values * chosen), total(chosen.astype(float)))
+
+    def quantile(share: float) -> Floats:
+        steps, part = np.divmod(share * (count - 1), 1)
+        below = start + steps.astype(int)
+        return np.asarray(ranked[below] + part * (ranked[below + (part > 0)] - ranked[below]))
+
+    deviation = values - (total(values) / count)[series]
+    offset = hours - (total(hours) / count)[series]
+    lasting = hours[end] > hours[start]
+    return {
+        "first": values[start],
+        "last": values[end],
+        "min": ranked[start],
+        "max": ranked[end],
+        "median": quantile(0.5),
+        "low_decile": quantile(0.1),
+        "count": count * 1.0,
+        "late_mean": mean(hours >= window / 2),
+        "final_mean": mean(hours >= window * 3 / 4),
+        "last_hour": hours[end],
+        "change": np.where(lasting, values[end] - values[start], np.nan),
+        "sd": np.sqrt(ratio(total(deviation**2), (count - 1).astype(float))),
+        "slope": ratio(total(offset * deviation), total(offset**2) * lasting),
+        "total": total(values),
+        "late_total": total(values * (hours >= window / 2)),
+    }
+
+
+def ratio(above: Floats, below: Floats) -> Floats:
+    """The quotients, with NaN where the divisor is 0."""
+    return above / np.where(below == 0, np.nan, below)
+
+
+OF_STATISTICS = ("last", "late_mean", "median")
+
+Reading = Callable[[str], Floats]
+"""One statistic of a variable, for every stay."""
+
+
+def derived(features: Mapping[str, Floats], hours: int) -> dict[str, Floats]:
+    """Bedside ratios and scores, which shallow trees cannot build, from `age` and the statistics.
+
+    Each is taken of several statistics: `shock_index_last` is the last heart rate over the last
+    systolic pressure. The scores have only the parts that every source observes, and give no points
+    for a part that is missing. They are features, not the published scores.
+    """
+    age, weight = features["age"], features["weight_first"]
+    measured = features["urine_count"] > 0
+    daily_urine = np.where(measured, features["urine_late_total"] * 48 / hours, np.nan)
+    columns = {
+        "bmi": weight / (features["height_first"] / 100) ** 2,
+        "urine_per_kg": features["urine_total"] / weight,
+    }
+    for statistic in OF_STATISTICS:
+        of = _reading(features, statistic)
+        shock_index = of("heart_rate") / of("any_systolic")
+        found = {
+            "shock_index": shock_index,
+            "age_shock_index": age * shock_index,
+            "pulse_pressure": of("any_systolic") - of("any_diastolic"),
+            "pao2_over_fio2": _oxygenation(of),
+            "bun_over_creatinine": ratio(of("bun"), of("creatinine")),
+            "ast_over_alt": ratio(of("ast"), of("alt")),
+            "sodium_minus_bicarbonate": of("sodium") - of("bicarbonate"),
+            "sofa": _sofa(of, daily_urine),
+            "saps2": _saps2(of, age, daily_urine),
+        }
+        columns |= {f"{name}_{statistic}": values for name, values in found.items()}
+    return columns
+
+
+def _reading(features: Mapping[str, Floats], statistic: str) -> Reading:
+    return lambda variable: features[f"{variable}_{statistic}"]
+
+
+def _oxygenation(of: Reading) -> Floats:
+    return of("pao2") / of("fio2")
+
+
+def _points(values: Floats, edges: Sequence[float], points: Sequence[int]) -> Floats:
+    """`points[0]` below the first edge, `points[1]` from there to the second, and so on."""
+    return np.where(np.isnan(values), 0.0, np.take(points, np.digitize(values, edges)))
+
+
+def _sofa(of: Reading, daily_urine: Floats) -> Floats:
+    """After Vincent et al. 1996, without vasopressors."""
+    rising, falling = (0, 1, 2, 3, 4), (4, 3, 2, 1, 0)
+    kidneys = np.maximum(
+        _points(of("creatinine"), (1.2, 2, 3.5, 5), rising),
+        _points(daily_urine, (200, 500), (4, 3, 0)),
+    )
+    return (
+        _points(_oxygenation(of), (100, 200, 300, 400), falling)
+        + _points(of("platelets"), (20, 50, 100, 150), falling)
+        + _points(of("bilirubin"), (1.2, 2, 6, 12), rising)
+        + _points(of("any_mean_pressure"), (70,), (1, 0))
+        + _points(of("gcs"), (6, 10, 13, 15), falling)
+        + kidneys
+    )
+
+
+def _saps2(of: Reading, age: Floats, daily_urine: Floats) -> Floats:
+    """After Le Gall et al. 1993, without chronic diseases and the type of admission."""
+    return (
+        _points(age, (40, 60, 70, 75, 80), (0, 7, 12, 15, 16, 18))
+        + _points(of("heart_rate"), (40, 70, 120, 160), (11, 2, 0, 4, 7))
+        + _points(of("any_systolic"), (70, 100, 200), (13, 5, 0, 2))
+        + _points(of("temperature"), (39,), (0, 3))
+        + _points(_oxygenation(of), (100, 200), (11, 9, 6))
+        + _points(daily_urine, (500, 1000), (11, 4, 0))
+        + _points(of("bun"), (28, 84), (0, 6, 10))
+        + _points(of("wbc"), (1, 20), (12, 0, 3))
+        + _points(of("potassium"), (3, 5), (3, 0, 3))
+        + _points(of("sodium"), (125, 145), (5, 0, 1))
+        + _points(of("bicarbonate"), (15, 20), (6, 3, 0))
+        + _points(of("bilirubin"), (4, 6), (0, 4, 9))
+        + _points(of("gcs"), (6, 9, 11, 14), (26, 13, 7, 5, 0))
+    )

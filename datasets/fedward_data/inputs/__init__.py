@@ -1,24 +1,33 @@
 """What models are fed. A card names an `Input` for each kind of data that its model takes."""
 
+import mmap
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from math import prod
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fedward.arrays import Integers
+from fedward.arrays import Floats, Integers
 from fedward.dataset import Description, Kind
 from fedward.errors import FedwardError
-from fedward.models.encoding import Encoding
+from fedward.models.encoding import LARGEST, Encoding, Scaling
 from fedward.models.model import ModelInfo
 from fedward.system.discovery import resolve
-from fedward_data.inputs.mapped import Batch, mapped_array
 from fedward_data.shard.reader import Shard
 
 BATCH_VALUES = 2**20
+IN_MEMORY_BYTES = 8 * 2**20
+"""A smaller array is not worth the open file that each mapping holds."""
+
+Batch = tuple[Integers, NDArray[Any]]
+"""The places of some rows in the whole, and those rows."""
+BOUND = 4.0
+"""No scaled value is further than this from 0."""
 
 
 @dataclass(frozen=True)
@@ -122,3 +131,82 @@ def input_of(model: ModelInfo, kind: Kind) -> Input:
         raise FedwardError(f'model "{model.name}" does not take {kind}')
     found: Input = resolve(model.card.input.by_kind[kind])
     return found
+
+
+def mapped_array(
+    batches: Iterable[Batch], shape: tuple[int, ...], dtype: type[np.generic], folder: Path | None
+) -> NDArray[Any]:
+    """A read-only array of the batches' rows, mapped from a file on the disk of `folder`.
+
+    The file has no name and only its owner's permissions, and goes with the array or the process.
+    It is filled by writes, which raise `OSError` on a full disk. Filling it through the mapping
+    would end the process with SIGBUS.
+    """
+    row_bytes = prod(shape[1:]) * np.dtype(dtype).itemsize
+    size = shape[0] * row_bytes
+    with SpooledTemporaryFile(IN_MEMORY_BYTES, dir=str(folder) if folder else None) as file:
+        if size > IN_MEMORY_BYTES:
+            file.rollover()
+        for places, rows in batches:
+            # One write for each stretch of neighbouring places.
+            starts = np.flatnonzero(np.diff(places, prepend=-2) != 1)
+            for start, stretch in zip(starts, np.split(rows, starts)[1:], strict=True):
+                file.seek(places[start] * row_bytes)
+                file.write(np.ascontiguousarray(stretch, dtype).data)
+        file.seek(0)  # which also flushes
+        if size <= IN_MEMORY_BYTES:
+            return np.frombuffer(file.read(), dtype).reshape(shape)
+        mapping = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ)
+        return np.frombuffer(mapping, dtype).reshape(shape)
+
+
+class Columns(Input):
+    """Columns that are found by name, and laid out as the model's `Encoding` says."""
+
+    def transform(self, batch: Extracted, model: ModelInfo) -> NDArray[np.float32]:
+        encoding = Encoding.of(model)
+        held = set(batch.columns)
+        lacking = [name for name in (*encoding.numeric, *encoding.categories) if name not in held]
+        if lacking:
+            raise FedwardError(f"the data lacks columns that the model needs: {', '.join(lacking)}")
+        inputs = np.zeros((len(batch.values), encoding.width), np.float32)
+        start = len(encoding.numeric)
+        numbers = inputs[:, :start]
+        numbers[...] = batch.numbers(encoding.numeric).clip(-LARGEST, LARGEST)
+        if encoding.scaling:
+            flags = np.isnan(numbers[:, encoding.scaling.flagged])
+            inputs[:, start : start + flags.shape[1]] = flags
+            start += flags.shape[1]
+            numbers[...] = scaled(numbers, encoding.scaling)
+        for column, known in encoding.categories.items():
+            names, codes = categories(batch, column, encoding)
+            offset_of = {name: offset for offset, name in enumerate(known)}
+            offsets = np.array([offset_of.get(name, -1) for name in names])[codes]
+            rows = np.flatnonzero(offsets >= 0)
+            inputs[rows, start + offsets[rows]] = 1
+            start += len(known)
+        return inputs
+
+
+def scaled(values: NDArray[np.float32], scaling: Scaling) -> Floats:
+    """Spreads from the median, bent smoothly towards `BOUND`. A missing value is the median.
+
+    The bend is RealMLP's (Holzmüller et al., 2024): a typing error such as pH 735 then counts
+    as a high value and no more, and a long tail keeps its order.
+    """
+    distances = values - np.array(scaling.medians)
+    distances /= np.hypot(distances / BOUND, scaling.spreads)
+    return np.asarray(np.nan_to_num(distances, copy=False))
+
+
+def categories(batch: Extracted, column: str, encoding: Encoding) -> tuple[list[str], Integers]:
+    """A column's categories or bins, and each row's. The last, with no name, is for gaps."""
+    cuts = encoding.cuts.get(column)
+    if cuts:
+        names = [f"below {cuts[0]}", *(f"from {cut}" for cut in cuts)]
+        values = batch.numbers([column])[:, 0]
+        codes = np.digitize(values, cuts)
+    else:
+        names = batch.categories[column]
+        values = codes = batch.values[:, batch.columns.index(column)]
+    return [*names, ""], np.where(np.isnan(values), len(names), codes).astype(np.int64)

@@ -13,9 +13,7 @@ from fedward.dataset import Description
 from fedward_data.ecg import features
 from fedward_data.ecg.store import Compute, per_recording
 from fedward_data.ecg.waves import bridged
-from fedward_data.inputs import Input
-from fedward_data.inputs.columns import Columns
-from fedward_data.inputs.mapped import Batch
+from fedward_data.inputs import Batch, Columns, Input
 from fedward_data.shard.reader import Shard
 
 RATE = 360

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from fedward.arrays import Floats
 from fedward.dataset import Description
 from fedward_data.icu.features import stay_features
-from fedward_data.inputs.columns import Columns
-from fedward_data.inputs.mapped import Batch
+from fedward_data.inputs import Batch, Columns
 from fedward_data.shard.reader import Shard
 from fedward_data.shard.table_rows import table_columns
 

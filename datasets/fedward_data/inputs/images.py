@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fedward.dataset import Description
-from fedward_data.inputs import Input
-from fedward_data.inputs.mapped import Batch
+from fedward_data.inputs import Batch, Input
 from fedward_data.shard.reader import Shard
 from fedward_db.shard import tables
 

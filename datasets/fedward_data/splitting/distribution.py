@@ -1,6 +1,8 @@
 """Splitting a staged source, and writing a bundle into each site's inbox."""
 
 import hashlib
+from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
@@ -11,11 +13,19 @@ from fedward.arrays import Integers
 from fedward.dataset import REFERENCE, SPLITS, Description, Placement
 from fedward.errors import FedwardError
 from fedward.spec.dataset import ColumnPartition, DatasetSpec, PatientSplit
-from fedward_data.shard.bundle import StagedIndex, cut, read_index
+from fedward_data.shard.writer import BUNDLE_DATASET, create_bundle
 from fedward_data.sources import Cell
 from fedward_data.splitting.partitions import PARTITIONS, Allocation, Population
 from fedward_data.splitting.splits import TRAIN, VALIDATION, Assignment, hashed, stratified
-from fedward_data.splitting.staging import Staged, column_values, partition_of, writing_to
+from fedward_data.splitting.staging import (
+    Staged,
+    StagedIndex,
+    column_values,
+    partition_of,
+    read_index,
+    writing_to,
+)
+from fedward_db.shard import tables
 
 
 @dataclass(frozen=True)
@@ -187,3 +197,34 @@ def _sha256(staged: Staged, names: list[str], *arrays: Integers) -> str:
     for array in arrays:
         digest.update(hashlib.sha256(array.astype("<i8").tobytes()).digest())
     return digest.hexdigest()
+
+
+def cut(
+    staged: Path,
+    bundle: Path,
+    placement: Placement,
+    examples: Iterable[int],
+    assignments: Iterable[tuple[int, str, int]],
+) -> None:
+    """Write a bundle of some examples and their patients, each as (id, split, position)."""
+    with closing(create_bundle(bundle)) as connection, connection:
+        connection.execute("ATTACH ? AS staged", (str(staged),))
+        connection.execute(
+            "INSERT INTO main.datasets VALUES (?, ?, ?)",
+            (BUNDLE_DATASET, placement.name, placement.model_dump_json()),
+        )
+        connection.executemany(
+            f"INSERT INTO main.assignments VALUES ({BUNDLE_DATASET}, ?, ?, ?)", assignments
+        )
+        connection.execute("CREATE TEMP TABLE chosen (example INTEGER PRIMARY KEY)")
+        connection.executemany("INSERT INTO chosen VALUES (?)", zip(examples))
+        ids = {"patient": "main.assignments", "example": "chosen"}
+        for table in tables.DATA_TABLES:
+            if table is not tables.assignments:
+                column = table.info["distributed_by"]
+                # CROSS JOIN makes SQLite walk the ids and look each one up, not scan the table.
+                connection.execute(
+                    f"INSERT INTO main.{table.name} SELECT whole.* FROM {ids[column]} AS ids"
+                    f" CROSS JOIN staged.{table.name} AS whole"
+                    f" ON whole.dataset = {BUNDLE_DATASET} AND whole.{column} = ids.{column}"
+                )

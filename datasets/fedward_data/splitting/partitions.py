@@ -11,8 +11,8 @@ from fedward.arrays import Floats, Integers
 from fedward.dataset import hospital_order
 from fedward.errors import FedwardError
 from fedward.spec import dataset as spec
-from fedward_data.shard.bundle import StagedIndex
 from fedward_data.splitting.splits import TEST, TRAIN, VALIDATION
+from fedward_data.splitting.staging import StagedIndex
 
 UNPLACED = -1
 

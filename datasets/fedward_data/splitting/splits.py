@@ -10,7 +10,7 @@ from fedward.arrays import Integers
 from fedward.dataset import SPLITS
 from fedward.errors import FedwardError
 from fedward.spec.dataset import DatasetSpec, PatientSplit, SourceSplit
-from fedward_data.shard.bundle import StagedIndex
+from fedward_data.splitting.staging import StagedIndex
 
 TRAIN, VALIDATION, TEST = (SPLITS.index(name) for name in ("train", "validation", "test"))
 ABSENT = -1

@@ -1,28 +1,34 @@
 """Running a source's reader, and keeping its result for the next split."""
 
 import hashlib
+import json
 import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from uuid import uuid4
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 import fedward_data
 from fedward import __version__
-from fedward.dataset import Description
+from fedward.arrays import Integers
+from fedward.dataset import UNKNOWN, Description
 from fedward.errors import FedwardError, unknown
 from fedward.spec import dataset as spec
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.sources import Source
 from fedward.system.discovery import resolve
-from fedward_data.shard import bundle
 from fedward_data.shard.writer import ShardWriter
 from fedward_data.sources import LoadReport, walk
+from fedward_db.shard import tables
 
 CACHE_FILES = 8
 CACHE_BYTES = 4 * 2**30
@@ -77,7 +83,7 @@ def partition_of(dataset: DatasetSpec, description: Description) -> spec.Partiti
 
 def column_values(staged: Path, column: str) -> list[str]:
     """The values of an attribute in a staged file, which must have it."""
-    values, columns = bundle.read_attribute(staged, column)
+    values, columns = read_attribute(staged, column)
     if column not in columns:
         raise FedwardError(f"partition: {unknown('column', column, sorted(columns))}")
     return values
@@ -133,7 +139,7 @@ def _digest(files: Iterable[Path]) -> str:
 def _cached(path: Path) -> _Summary | None:
     try:
         os.utime(path)
-        return _Summary.model_validate_json(bundle.read_summary(path))
+        return _Summary.model_validate_json(read_summary(path))
     except (OSError, sqlite3.DatabaseError):
         return None
 
@@ -149,7 +155,7 @@ def _read(dataset: DatasetSpec, path: Path) -> _Summary:
                 except OSError as error:
                     raise FedwardError(f'cannot read "{dataset.name}": {error}') from None
             summary = _Summary(description=description, report=report, sha256=shard.sha256)
-            bundle.seal(partial, summary.model_dump_json())
+            seal(partial, summary.model_dump_json())
             partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -167,3 +173,70 @@ def _prune(cache: Path) -> None:
             size += file.stat().st_size
             if rank >= CACHE_FILES or (rank and size > CACHE_BYTES):
                 file.unlink()
+
+
+@dataclass(frozen=True)
+class StagedIndex:
+    """Who is in a staged file. The id of a patient or an example is its index."""
+
+    keys: list[str]
+    recordings: dict[str, int]
+    """The patient of each recording."""
+    given_test: NDArray[np.bool_] | None
+    """For each patient, whether the reader put them in a test set, if it has one."""
+    patients: Integers
+    labels: Integers
+    """With `patients`, one entry for each example."""
+
+
+def seal(staged: Path, summary: str) -> None:
+    """Index a staged file, so that a cut reads only its own rows, and store a summary with it."""
+    with closing(sqlite3.connect(staged)) as connection, connection:
+        connection.executescript("PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF")
+        for table in tables.DATA_TABLES:
+            column = table.info["distributed_by"]
+            if [key.name for key in table.primary_key][:2] != ["dataset", column]:
+                connection.execute(
+                    f"CREATE INDEX {table.name}_by_owner ON {table.name} (dataset, {column})"
+                )
+        connection.execute("CREATE TABLE summary AS SELECT ? AS json", (summary,))
+
+
+def read_summary(staged: Path) -> str:
+    """The summary that `seal` stored."""
+    with _reading(staged) as connection:
+        return str(connection.execute("SELECT json FROM summary").fetchone()[0])
+
+
+def read_index(staged: Path) -> StagedIndex:
+    """The patients and examples of a staged file."""
+    with _reading(staged) as connection:
+        query = connection.execute
+        keys = [key for (key,) in query("SELECT key FROM patients ORDER BY patient")]
+        given = [s == "test" for (s,) in query("SELECT split FROM assignments ORDER BY patient")]
+        rows = query("SELECT patient, label FROM examples ORDER BY dataset, example")
+        patients, labels = np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 2).T
+        recordings = dict(query("SELECT name, patient FROM recordings"))
+    return StagedIndex(keys, recordings, np.array(given) if given else None, patients, labels)
+
+
+def read_attribute(staged: Path, name: str) -> tuple[list[str], set[str]]:
+    """Each example's value of an attribute, and the names of all attributes."""
+    names: set[str] = set()
+
+    @cache
+    def value(own: str, varying: str | None) -> str:
+        attributes = json.loads(own) | json.loads(varying or "{}")
+        names.update(attributes)
+        return str(attributes.get(name, UNKNOWN))
+
+    with _reading(staged) as connection:
+        rows = connection.execute(
+            "SELECT patients.attributes, examples.attributes"
+            " FROM examples JOIN patients USING (dataset, patient) ORDER BY dataset, example"
+        )
+        return [value(*row) for row in rows], names
+
+
+def _reading(staged: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(f"{staged.absolute().as_uri()}?mode=ro", uri=True))

@@ -15,7 +15,7 @@ from fedward.protocol.preparation import (
     Survey,
 )
 from fedward.protocol.task import ModelRequest, Summand
-from fedward_data.inputs.columns import categories
+from fedward_data.inputs import categories
 from fedward_hospital.methods.training_set import admitted_rows, training_rows, weight_groups
 from fedward_hospital.node.work import Work
 from fedward_hospital.release import (
