@@ -16,7 +16,7 @@ from fedward.ledger.entries import RoundEnd, RunStart, Signer
 from fedward.ledger.messages import CopyStatus, Head, LedgerUpdate
 from fedward.models.cards import card_named
 from fedward.protocol.control import Assignment, ResumePoint
-from fedward.protocol.training import FOLLOW_LEDGER
+from fedward.protocol.tasks import FOLLOW_LEDGER
 from fedward.system.service import one_line
 from fedward_aggregator.service.control_client import ControlClient
 from fedward_aggregator.transport.federation import (

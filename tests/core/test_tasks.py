@@ -11,18 +11,13 @@ from hypothesis.extra import numpy as arrays
 from pydantic import ValidationError
 
 from fedward.payload import Payload
-from fedward.protocol import evaluation, preparation, training
-from fedward.protocol.task import Summand, Task, decode, encode
-from fedward.protocol.training import InitialNetwork
+from fedward.protocol import tasks
+from fedward.protocol.messages import Summand, Task, decode, encode
+from fedward.protocol.tasks import InitialNetwork
 from fedward_hospital.tasks import handler_named
 from tests.checkout import ROOT
 
-TASKS = [
-    each
-    for module in (evaluation, preparation, training)
-    for each in vars(module).values()
-    if isinstance(each, Task)
-]
+TASKS = [each for each in vars(tasks).values() if isinstance(each, Task)]
 tensors = st.dictionaries(
     st.text("ab./", min_size=1, max_size=6),
     arrays.arrays(st.sampled_from(["f4", "i8"]), arrays.array_shapes(min_dims=0, min_side=0)),
@@ -57,7 +52,7 @@ def test_a_body_of_another_type_is_refused(payload):
 
 
 MISUSE = """
-from fedward.protocol.preparation import COUNT, CountRequest, ExampleCounts, RanksRequest, Survey
+from fedward.protocol.tasks import COUNT, CountRequest, ExampleCounts, RanksRequest, Survey
 from fedward_aggregator.transport.federation import Federation, as_sent
 from fedward_hospital.node.work import Work
 from fedward_hospital.release import Release

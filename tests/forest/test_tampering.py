@@ -9,9 +9,8 @@ from fedward.errors import FedwardError
 from fedward.ledger.entries import Publication
 from fedward.models.forest import Forest, Schema
 from fedward.models.model import Model, ModelInfo
-from fedward.protocol.job import Job
-from fedward.protocol.task import decode, encode
-from fedward.protocol.training import PUBLISH, SELECT, SignedTrees
+from fedward.protocol.messages import Job, decode, encode
+from fedward.protocol.tasks import PUBLISH, SELECT, SignedTrees
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.run import RunSpec
 from fedward_aggregator.methods import forest as method

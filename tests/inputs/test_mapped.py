@@ -9,8 +9,7 @@ import pytest
 
 from fedward_data import inputs
 from fedward_data.inputs import mapped_array
-from fedward_hospital.node.cache import IN_USE, MAPPED_SHARE, Cache, size_of
-from fedward_hospital.node.site import safe_reason
+from fedward_hospital.node.site import IN_USE, MAPPED_SHARE, Cache, safe_reason, size_of
 
 ROWS = np.random.default_rng(0).random((1000, 4, 64), np.float32)
 

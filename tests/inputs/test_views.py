@@ -11,7 +11,7 @@ from fedward_hospital.inference import probabilities
 from fedward_hospital.methods.neural.fit import fit
 from fedward_hospital.methods.neural.network import load_network
 from fedward_hospital.methods.training_set import training_set
-from fedward_hospital.node.cache import size_of
+from fedward_hospital.node.site import size_of
 from tests.tabular import tables
 
 STAYS = {"name": "synthetic-views", "source": {"kind": "synthetic-icu", "patients": 150}}

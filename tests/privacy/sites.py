@@ -5,8 +5,7 @@ from uuid import uuid4
 
 from fedward.link.envelope import RequestEnvelope
 from fedward.models.model import Model
-from fedward.protocol.job import Job
-from fedward.protocol.task import decode, encode
+from fedward.protocol.messages import Job, decode, encode
 from fedward_hospital.node.dispatch import Dispatcher
 
 LOGISTIC = {"model": "logistic", "rounds": 2}

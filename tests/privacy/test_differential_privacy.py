@@ -14,8 +14,8 @@ from typer.testing import CliRunner
 
 from fedward.errors import FedwardError
 from fedward.models.cards.options import NeuralOptions
-from fedward.protocol.task import encode
-from fedward.protocol.training import CLASS_TOTALS, TRAIN
+from fedward.protocol.messages import encode
+from fedward.protocol.tasks import CLASS_TOTALS, TRAIN
 from fedward.spec.run import Privacy, RunSpec
 from fedward_cli.main import app
 from fedward_hospital.methods.neural import private_fit

@@ -10,8 +10,7 @@ from typer.testing import CliRunner
 
 from fedward.dataset import SMALL_GROUPS
 from fedward.errors import FedwardError
-from fedward.protocol.evaluation import EVALUATE, PREDICTIONS
-from fedward.protocol.training import TRAIN
+from fedward.protocol.tasks import EVALUATE, PREDICTIONS, TRAIN
 from fedward.stats.histogram import BINS_PER_LOGIT
 from fedward_cli.main import app
 from fedward_hospital.release.policy import Policy

@@ -7,7 +7,7 @@ from fedward.errors import FedwardError
 from fedward.link import flower
 from fedward.link.masking import MODULUS
 from fedward.payload import Payload
-from fedward.protocol.training import MASK, TRAIN
+from fedward.protocol.tasks import MASK, TRAIN
 from tests.privacy.sites import LOGISTIC, Asker, model_of, wire
 
 SECURE = LOGISTIC | {"secure_aggregation": True}

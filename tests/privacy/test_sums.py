@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from fedward.api.runs import Plan
-from fedward.protocol.job import Job
+from fedward.protocol.messages import Job
 from fedward_aggregator.training.quantiles import quantiles
 from fedward_aggregator.transport.federation import Federation
 from fedward_hospital.node.dispatch import client_app

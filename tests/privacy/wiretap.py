@@ -7,9 +7,8 @@ from flwr.app import Error, Message
 
 from fedward.link import flower
 from fedward.link.envelope import ReplyEnvelope, RequestEnvelope
-from fedward.protocol.job import Job
-from fedward.protocol.task import decode
-from fedward.protocol.training import MASK
+from fedward.protocol.messages import Job, decode
+from fedward.protocol.tasks import MASK
 
 
 def tap(site, app):

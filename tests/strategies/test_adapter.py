@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from fedward.link.flower import act_as_flower_process
 from fedward.models.strategies import STRATEGIES
 from fedward.payload import Payload
-from fedward.protocol.job import Job
+from fedward.protocol.messages import Job
 from fedward.spec.run import RunSpec
 from fedward_aggregator.methods.adapter import Adapter
 

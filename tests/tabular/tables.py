@@ -7,7 +7,7 @@ import pandas as pd
 
 from fedward.dataset import REFERENCE
 from fedward.models.model import Model
-from fedward.protocol.job import Job
+from fedward.protocol.messages import Job
 from fedward_hospital.inference import probabilities
 from fedward_hospital.node.work import Work
 

@@ -18,7 +18,7 @@ from fedward.arrays import Tensors, check_like, nest, unnest, weighted_mean
 from fedward.errors import FedwardError
 from fedward.models.strategies import strategy_named
 from fedward.payload import Payload
-from fedward.protocol.job import Job
+from fedward.protocol.messages import Job
 from fedward.system.discovery import resolve
 
 

@@ -10,8 +10,8 @@ from fedward.errors import FedwardError, unknown
 from fedward.models.model import Model, in_layers
 from fedward.models.strategies import strategy_named
 from fedward.payload import Payload
-from fedward.protocol.task import ModelRequest
-from fedward.protocol.training import INITIAL, TRAIN, InitialNetwork, TrainRequest, Update
+from fedward.protocol.messages import ModelRequest
+from fedward.protocol.tasks import INITIAL, TRAIN, InitialNetwork, TrainRequest, Update
 from fedward.spec.run import OUTSIDE_BUDGET, Privacy
 from fedward_aggregator.methods.adapter import Adapter
 from fedward_aggregator.training.state import State

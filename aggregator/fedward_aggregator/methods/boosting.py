@@ -15,9 +15,8 @@ from fedward.models.cards.trees import BoostingOptions, GrowthOptions
 from fedward.models.encoding import Encoding
 from fedward.models.model import ModelInfo
 from fedward.models.trees import UNIT, Bins, Layout, Trees
-from fedward.protocol.job import seeded
-from fedward.protocol.task import Summand, TrainingRequest
-from fedward.protocol.training import CLASS_TOTALS, HISTOGRAMS, Histograms, HistogramsRequest
+from fedward.protocol.messages import Summand, TrainingRequest, seeded
+from fedward.protocol.tasks import CLASS_TOTALS, HISTOGRAMS, Histograms, HistogramsRequest
 from fedward_aggregator.methods.tree_builder import Rules, grow
 from fedward_aggregator.training.quantiles import quantiles
 from fedward_aggregator.training.state import State

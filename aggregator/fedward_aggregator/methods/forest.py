@@ -12,7 +12,7 @@ from fedward.ledger.entries import Kind, tree_location
 from fedward.ledger.messages import Signed
 from fedward.models.cards.forest import ForestOptions
 from fedward.models.forest import LAYER, MAX_BYTES, Forest, Schema
-from fedward.protocol.training import PUBLISH, SELECT, PublishRequest, SelectRequest, SignedTrees
+from fedward.protocol.tasks import PUBLISH, SELECT, PublishRequest, SelectRequest, SignedTrees
 from fedward_aggregator.training.state import State
 from fedward_aggregator.transport.federation import Federation
 

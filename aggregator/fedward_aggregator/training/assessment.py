@@ -11,7 +11,7 @@ from fedward.api.assessment import Assessment, Curves, Scores
 from fedward.arrays import check_like
 from fedward.errors import FedwardError
 from fedward.payload import Payload
-from fedward.protocol.evaluation import PREDICTIONS, RESAMPLE, ResampledSums, ResampleRequest
+from fedward.protocol.tasks import PREDICTIONS, RESAMPLE, ResampledSums, ResampleRequest
 from fedward.stats import bootstrap
 from fedward.stats.bootstrap import EVERY_GROUP, EVERYWHERE, REPLICATES, Tallies, with_scores
 from fedward.stats.histogram import Histogram

@@ -6,7 +6,7 @@ from typing import Any
 
 from fedward.dataset import SMALL_GROUPS
 from fedward.models.model import GroupThresholds, ModelInfo
-from fedward.protocol.evaluation import EVALUATE, Slice, SliceCounts
+from fedward.protocol.tasks import EVALUATE, Slice, SliceCounts
 from fedward.stats.histogram import edge_of, probability_at
 from fedward.stats.intervals import round_gaps
 from fedward.stats.summary import Summary

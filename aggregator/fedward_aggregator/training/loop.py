@@ -16,8 +16,8 @@ from fedward.models.cards import card_named
 from fedward.models.conflicts import check_conflicts
 from fedward.models.model import Model, ModelInfo
 from fedward.protocol.control import Assignment, Progress
-from fedward.protocol.job import Job
-from fedward.protocol.training import STORE_MODEL
+from fedward.protocol.messages import Job
+from fedward.protocol.tasks import STORE_MODEL
 from fedward_aggregator.ledger import LedgerWriter, Replicator
 from fedward_aggregator.methods import trainer_of
 from fedward_aggregator.service.control_client import ControlClient

@@ -13,9 +13,8 @@ from fedward.errors import FedwardError, unknown
 from fedward.models.cards.options import Sized
 from fedward.models.encoding import MAX_INPUTS, Encoding, Scaling
 from fedward.models.model import ModelInfo
-from fedward.protocol.job import ALL
-from fedward.protocol.preparation import COUNT, SURVEY, CountRequest, ExampleCounts, Survey
-from fedward.protocol.task import ModelRequest
+from fedward.protocol.messages import ALL, ModelRequest
+from fedward.protocol.tasks import COUNT, SURVEY, CountRequest, ExampleCounts, Survey
 from fedward.spec.run import Preparation
 from fedward_aggregator.training.quantiles import quantiles
 from fedward_aggregator.training.state import State

@@ -11,8 +11,8 @@ from fedward.arrays import Floats, Integers
 from fedward.errors import FedwardError
 from fedward.models.encoding import LARGEST, Encoding, from_order_keys
 from fedward.models.model import ModelInfo
-from fedward.protocol.preparation import RANKS, RanksRequest
-from fedward.protocol.task import Summand
+from fedward.protocol.messages import Summand
+from fedward.protocol.tasks import RANKS, RanksRequest
 from fedward_aggregator.transport.federation import Federation
 
 Keys = NDArray[np.uint32]

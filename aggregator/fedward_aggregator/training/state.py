@@ -7,7 +7,7 @@ from fedward.arrays import Tensors
 from fedward.ledger.chain import Chain
 from fedward.models.model import Model, ModelInfo
 from fedward.payload import Payload
-from fedward.protocol.task import Pointer, TensorsRequest
+from fedward.protocol.messages import Pointer, TensorsRequest
 
 
 @dataclass(frozen=True)

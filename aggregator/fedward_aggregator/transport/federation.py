@@ -20,8 +20,7 @@ from fedward.link.flower import ErrorCode
 from fedward.link.masking import RANGES
 from fedward.models.conflicts import MIN_SUMMED
 from fedward.protocol.control import StatusChange
-from fedward.protocol.job import Job
-from fedward.protocol.task import Reply, Request, Summand, Task, decode, encode
+from fedward.protocol.messages import Job, Reply, Request, Summand, Task, decode, encode
 from fedward.spec.base import explain
 from fedward.system.cores import Turns, turns_for
 from fedward.system.service import one_line

@@ -17,7 +17,7 @@ from fedward.link import flower
 from fedward.link.flower import SecAggPlusWorkflow, secagg
 from fedward.link.masking import MODULUS, flattened, unflattened
 from fedward.models.conflicts import MIN_SUMMED
-from fedward.protocol.training import MASK, MaskingStage
+from fedward.protocol.tasks import MASK, MaskingStage
 
 if TYPE_CHECKING:
     from fedward_aggregator.transport.federation import Federation

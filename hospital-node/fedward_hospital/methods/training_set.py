@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fedward.arrays import Floats, Integers
 from fedward.models.encoding import Encoding
-from fedward.protocol.job import ALL, seeded
+from fedward.protocol.messages import ALL, seeded
 from fedward_data.inputs import Inputs
 from fedward_hospital.node.work import Work
 

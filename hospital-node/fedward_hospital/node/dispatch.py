@@ -11,10 +11,8 @@ from flwr.clientapp import ClientApp
 from fedward.errors import FedwardError
 from fedward.link.envelope import ReplyEnvelope, RequestEnvelope
 from fedward.link.flower import ErrorCode
-from fedward.protocol.evaluation import EVALUATE
-from fedward.protocol.job import Job
-from fedward.protocol.task import ModelRequest, decode, encode
-from fedward.protocol.training import HistogramsRequest
+from fedward.protocol.messages import Job, ModelRequest, decode, encode
+from fedward.protocol.tasks import EVALUATE, HistogramsRequest
 from fedward_hospital.node.site import Site, safe_reason
 from fedward_hospital.node.work import AbandonedError, Grouping, Work
 from fedward_hospital.release.admission import admitted_job, check_task

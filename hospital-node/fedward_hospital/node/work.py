@@ -12,8 +12,7 @@ import numpy as np
 from fedward.arrays import Integers, Tensors
 from fedward.dataset import SplitName
 from fedward.models.model import Model, ModelInfo
-from fedward.protocol.job import Job
-from fedward.protocol.task import TensorsRequest
+from fedward.protocol.messages import Job, TensorsRequest
 from fedward.spec.run import Conditions
 from fedward_data.inputs import Extracted, Input, Inputs, RowView, input_of
 from fedward_data.shard.reader import Shard

@@ -6,9 +6,8 @@ from typing import Any
 from fedward.errors import FedwardError
 from fedward.models.cards import card_named
 from fedward.models.conflicts import check_conflicts
-from fedward.protocol.job import Job
-from fedward.protocol.task import Summand, Task
-from fedward.protocol.training import MASK
+from fedward.protocol.messages import Job, Summand, Task
+from fedward.protocol.tasks import MASK
 from fedward.spec.base import validated
 from fedward.spec.run import Conditions
 from fedward_hospital.node.work import Work

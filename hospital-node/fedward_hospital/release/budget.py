@@ -18,7 +18,7 @@ from sqlalchemy import ColumnElement, Engine, insert, select
 from fedward.arrays import Floats, Tensors
 from fedward.errors import FedwardError
 from fedward.payload import Payload
-from fedward.protocol.training import Spent, Update
+from fedward.protocol.tasks import Spent, Update
 from fedward.spec.run import DELTA, Privacy
 from fedward_db.shard.tables import charges
 from fedward_hospital.node.site import Site

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Engine, func, insert, select
 
-from fedward.protocol.job import Job
+from fedward.protocol.messages import Job
 from fedward_db.shard.tables import releases
 
 

@@ -11,7 +11,7 @@ from pydantic import Field
 from fedward.arrays import Integers
 from fedward.dataset import SMALL_GROUPS
 from fedward.errors import FedwardError
-from fedward.protocol.task import ReleaseKind
+from fedward.protocol.messages import ReleaseKind
 from fedward.spec.base import Name, Spec, validated
 from fedward.spec.run import DELTA, Delta
 from fedward_data.shard.reader import Shard

@@ -7,8 +7,7 @@ from fedward.arrays import Tensors
 from fedward.errors import FedwardError
 from fedward.models.model import Model
 from fedward.payload import Payload
-from fedward.protocol.job import Job
-from fedward.protocol.task import Pointer
+from fedward.protocol.messages import Job, Pointer
 from fedward_db.shard.tables import memory, models
 
 PART = "part of the model"

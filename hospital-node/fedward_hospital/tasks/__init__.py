@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any, Generic
 
 from fedward.errors import FedwardError
-from fedward.protocol.task import Reply, Request, Task
+from fedward.protocol.messages import Reply, Request, Task
 from fedward.system.discovery import module_names
 from fedward_hospital.node.work import Work
 from fedward_hospital.release import Release

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
 from fedward.arrays import Floats, Integers
-from fedward.protocol.evaluation import (
+from fedward.protocol.messages import TensorsRequest
+from fedward.protocol.tasks import (
     PREDICTIONS,
     RESAMPLE,
     PredictionTable,
     ResampledSums,
     ResampleRequest,
 )
-from fedward.protocol.task import TensorsRequest
 from fedward.stats.bootstrap import EVERY_GROUP, REPLICATES, Group, poisson_weights
 from fedward.stats.histogram import probability_at
 from fedward.targets.class_labels import Predictions

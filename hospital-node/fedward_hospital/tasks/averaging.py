@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from fedward.arrays import Tensors, nest
 from fedward.errors import FedwardError
 from fedward.models.model import in_layers
-from fedward.protocol.task import ModelRequest
-from fedward.protocol.training import INITIAL, TRAIN, InitialNetwork, TrainRequest, Update
+from fedward.protocol.messages import ModelRequest
+from fedward.protocol.tasks import INITIAL, TRAIN, InitialNetwork, TrainRequest, Update
 from fedward.spec.run import Privacy
 from fedward_hospital.methods.neural.fit import fit
 from fedward_hospital.methods.neural.network import build, load, tensors_of

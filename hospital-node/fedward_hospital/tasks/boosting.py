@@ -8,9 +8,8 @@ from fedward.arrays import Integers
 from fedward.errors import FedwardError
 from fedward.models.cards.trees import GrowthOptions
 from fedward.models.trees import UNIT, Bins, Trees
-from fedward.protocol.job import seeded
-from fedward.protocol.task import Summand, TrainingRequest
-from fedward.protocol.training import CLASS_TOTALS, HISTOGRAMS, Histograms, HistogramsRequest
+from fedward.protocol.messages import Summand, TrainingRequest, seeded
+from fedward.protocol.tasks import CLASS_TOTALS, HISTOGRAMS, Histograms, HistogramsRequest
 from fedward_hospital.methods.boosting import BinnedRows
 from fedward_hospital.methods.training_set import example_ids, lots, training_rows, training_set
 from fedward_hospital.node.work import Work

@@ -6,8 +6,8 @@ import numpy as np
 
 from fedward.arrays import Floats, Integers, tensor_hash
 from fedward.dataset import SplitName
-from fedward.protocol.evaluation import EVALUATE, SliceCounts
-from fedward.protocol.task import TensorsRequest
+from fedward.protocol.messages import TensorsRequest
+from fedward.protocol.tasks import EVALUATE, SliceCounts
 from fedward.stats.histogram import edge_of
 from fedward.targets.class_labels import Predictions
 from fedward_hospital.inference import probabilities

@@ -10,7 +10,7 @@ from fedward.ledger.entries import Publication, Verdict, tree_location
 from fedward.ledger.messages import Signed
 from fedward.models.cards.forest import ForestOptions
 from fedward.models.forest import Forest, Schema
-from fedward.protocol.training import PUBLISH, SELECT, PublishRequest, SelectRequest, SignedTrees
+from fedward.protocol.tasks import PUBLISH, SELECT, PublishRequest, SelectRequest, SignedTrees
 from fedward_hospital.methods.forest.growing import Grower
 from fedward_hospital.methods.forest.judging import Validation, chosen, judge
 from fedward_hospital.methods.training_set import TrainingSet, training_set

@@ -2,7 +2,7 @@
 
 from fedward.ledger.entries import Signer
 from fedward.ledger.messages import CopyStatus, LedgerUpdate
-from fedward.protocol.training import FOLLOW_LEDGER
+from fedward.protocol.tasks import FOLLOW_LEDGER
 from fedward_hospital.node.work import Work
 from fedward_hospital.release import Impersonal, Release
 from fedward_hospital.store.ledger_copy import LedgerCopy

@@ -1,8 +1,8 @@
 """Receiving the rest of a model whose personal part is here, when its run ends."""
 
 from fedward.models.model import Model, in_layers
-from fedward.protocol.task import Body, TensorsRequest
-from fedward.protocol.training import STORE_MODEL
+from fedward.protocol.messages import Body, TensorsRequest
+from fedward.protocol.tasks import STORE_MODEL
 from fedward_hospital.node.work import Work
 from fedward_hospital.release import Impersonal, Release
 from fedward_hospital.store.memory import store_model

@@ -5,7 +5,8 @@ import numpy as np
 from fedward.arrays import Integers
 from fedward.errors import FedwardError
 from fedward.models.encoding import MAX_NAMES, Encoding
-from fedward.protocol.preparation import (
+from fedward.protocol.messages import ModelRequest, Summand
+from fedward.protocol.tasks import (
     COUNT,
     RANKS,
     SURVEY,
@@ -14,17 +15,10 @@ from fedward.protocol.preparation import (
     RanksRequest,
     Survey,
 )
-from fedward.protocol.task import ModelRequest, Summand
 from fedward_data.inputs import categories
 from fedward_hospital.methods.training_set import admitted_rows, training_rows, weight_groups
 from fedward_hospital.node.work import Work
-from fedward_hospital.release import (
-    Aggregate,
-    Allowed,
-    Combined,
-    Impersonal,
-    Release,
-)
+from fedward_hospital.release import Aggregate, Allowed, Combined, Impersonal, Release
 from fedward_hospital.release.columns import Cells, CountsBelow, CountsByCell, CrossTable
 from fedward_hospital.tasks import handles
 

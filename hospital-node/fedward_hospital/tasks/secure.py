@@ -11,8 +11,8 @@ from fedward.link import flower
 from fedward.link.flower import secagg
 from fedward.link.masking import MODULUS, RANGES, flattened
 from fedward.models.conflicts import MIN_SUMMED
-from fedward.protocol.task import Summand
-from fedward.protocol.training import MASK, MaskingStage
+from fedward.protocol.messages import Summand
+from fedward.protocol.tasks import MASK, MaskingStage
 from fedward_hospital.node.work import Work
 from fedward_hospital.release import Impersonal, Release
 from fedward_hospital.store.memory import recall, remember

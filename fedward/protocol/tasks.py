@@ -1,16 +1,65 @@
-"""The tasks of training: by averaging, by boosting, of a forest, and of the masked sum."""
+"""Every task, in the order of a run: preparation, each way to train, and evaluation."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
 from fedward.arrays import Integers, Tensors
 from fedward.ledger.entries import Entry
 from fedward.ledger.messages import CopyStatus, LedgerUpdate, Signed
+from fedward.models.encoding import MAX_NAMES
 from fedward.models.model import ModelInfo
-from fedward.protocol.task import Body, ModelRequest, Summand, Task, TensorsRequest, TrainingRequest
+from fedward.protocol.messages import (
+    Body,
+    ModelRequest,
+    Summand,
+    Task,
+    TensorsRequest,
+    TrainingRequest,
+)
+from fedward.spec.base import Label
+from fedward.stats.bootstrap import Group
+
+Count = Annotated[int, Field(ge=0, le=10**9)]
+
+
+class CountRequest(ModelRequest, frozen=True):
+    """With `by_class`, it asks for the counts by reweighed group and class too."""
+
+    by_class: bool
+
+
+class ExampleCounts(Body, frozen=True):
+    """Of a hospital's training examples. A withheld count is `None`."""
+
+    examples: Count
+    by_group: dict[str, list[Count | None]] = {}
+
+
+class Survey(Body, frozen=True):
+    """A hospital's columns, and its training rows by outcome and by category."""
+
+    rows: Count
+    outcomes: tuple[Count, Count]
+    """Negatives and positives. Both are 0 if the run does not resample, or they are withheld."""
+    numeric: list[str]
+    categories: dict[str, Annotated[dict[str, Count], Field(max_length=MAX_NAMES)]]
+
+
+class RanksRequest(ModelRequest, frozen=True):
+    """Asks how many values lie `below` each candidate: the order key of a prefix plus a digit."""
+
+    prefixes: NDArray[np.uint32]
+    """By numeric column and quantile."""
+    digits: NDArray[np.uint32]
+
+
+COUNT = Task("preparation.count", CountRequest, ExampleCounts, ("counts",))
+SURVEY = Task("preparation.survey", ModelRequest, Survey, ("counts", "statistics"))
+RANKS = Task("preparation.ranks", RanksRequest, Summand, ("statistics",))
+
 
 Epsilon = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -118,3 +167,46 @@ class MaskingStage(Body, frozen=True):
 MASK = Task("secure.exchange", MaskingStage, MaskingStage, ("weights",), noised=True)
 STORE_MODEL = Task("personal.store", TensorsRequest, Body)
 FOLLOW_LEDGER = Task("ledger.follow", LedgerUpdate, CopyStatus)
+
+
+MAX_GROUPS = 10_000
+
+Slice = tuple[Literal["validation", "test"], str, str]
+"""A split, an attribute and one of its groups. The whole split has empty names."""
+
+
+class SliceCounts(Body, frozen=True):
+    """A hospital's counts of a round."""
+
+    slices: Annotated[list[Slice], Field(min_length=1, max_length=MAX_GROUPS)]
+    counts: Tensors
+    """Of each slice, packed."""
+    affected: dict[str, NonNegativeInt]
+    """In each group that is to get a threshold, the validation patients with a positive example."""
+    part: Label
+    """The hash of the part of the model that the hospital keeps."""
+
+
+class ResampleRequest(TensorsRequest, frozen=True):
+    """Asks for sums in each bootstrap replicate. `edges` cuts the scores into a few bins."""
+
+    edges: list[int]
+
+
+class ResampledSums(Body, frozen=True):
+    """The `sums` of each group's test patients and, with a positive class, a `histogram` of all."""
+
+    groups: Annotated[list[Group], Field(min_length=1, max_length=MAX_GROUPS)]
+    withheld: list[bool]
+    arrays: Tensors
+
+
+class PredictionTable(Body, frozen=True):
+    """A row for each test example."""
+
+    columns: dict[str, list[Any]]
+
+
+EVALUATE = Task("evaluation.evaluate", TensorsRequest, SliceCounts, ("counts",))
+RESAMPLE = Task("assessment.resample", ResampleRequest, ResampledSums, ("counts",))
+PREDICTIONS = Task("assessment.predictions", TensorsRequest, PredictionTable)

@@ -1,18 +1,55 @@
-"""Tasks: what the aggregator can ask of a hospital, as a typed request and a typed reply.
+"""How the aggregator asks a hospital: a header, and a task with a typed request and reply.
 
 Both sides import the same `Task`, so mypy checks both, and pydantic checks what arrives.
 """
 
+import zlib
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer
 
 from fedward.arrays import Tensors, nest
 from fedward.models.model import ModelInfo
 from fedward.payload import Payload
-from fedward.protocol.job import parsed_once
+from fedward.spec.run import RunSpec
+
+ALL = ""
+"""The one group that there is when a run reweighs none."""
+
+
+def parsed_once(kind: type[BaseModel]) -> tuple[PlainSerializer, BeforeValidator]:
+    """For a field that many messages repeat. It travels as text, so that the receiver can reuse
+    the object that it made of the same text, with all that the object has derived since."""
+    parse = lru_cache(maxsize=4)(kind.model_validate_json)
+    return (
+        PlainSerializer(lambda value: value.model_dump_json(), when_used="json"),
+        BeforeValidator(lambda value: parse(value) if isinstance(value, str) else value),
+    )
+
+
+class Job(BaseModel, frozen=True):
+    """The header of every message to a hospital."""
+
+    run: int
+    key: str
+    round: int
+    """0 while the run is being prepared."""
+    best_round: int | None
+    dataset: str
+    spec: Annotated[RunSpec, *parsed_once(RunSpec)]
+
+    def rng(self, *purpose: str) -> np.random.Generator:
+        """Randomness that depends only on the run's seed, the round, and who needs it for what."""
+        return seeded(self.spec.seed, self.round, *purpose)
+
+
+def seeded(seed: int, round: int, *purpose: str) -> np.random.Generator:
+    """A generator that depends on these alone."""
+    return np.random.default_rng([seed, round, *(zlib.crc32(word.encode()) for word in purpose)])
+
 
 Request = TypeVar("Request", bound=BaseModel)
 Reply = TypeVar("Reply", bound=BaseModel)
