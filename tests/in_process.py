@@ -81,7 +81,7 @@ def in_process(root, sites, wrap=as_it_is):
         home, url, ended = federation.home, federation.client.url, Event()
         home.prepare(sites)
         home.database("").parent.mkdir(exist_ok=True)
-        tokens = home.secrets(home.env_file)
+        tokens = home.tokens()
         tokens = {name.removeprefix("FEDWARD_").lower(): each for name, each in tokens.items()}
         app = create_app(Settings(database_url=home.database_url("control"), **tokens))
         address = host_and_port(url.removeprefix("http://"))

@@ -111,7 +111,7 @@ def test_the_read_token_logs_in_and_is_offered_no_change(page, federation):
     home = federation.embedded.home
     run, _ = federation.train(rounds=1)
     page.goto(f"{federation.client.url}/#/runs/{run.id}")
-    page.get_by_label("Token").fill(home.secrets(home.env_file)["FEDWARD_READ_TOKEN"])
+    page.get_by_label("Token").fill(home.tokens()["FEDWARD_READ_TOKEN"])
     look(page, "login")
     page.keyboard.press("Enter")
     expect(page.get_by_role("button", name="Last model")).to_be_enabled()

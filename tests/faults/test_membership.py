@@ -2,8 +2,7 @@ import grpc
 import pytest
 
 from fedward.errors import FedwardError
-from fedward.link import stream
-from fedward_cli.launch import membership
+from fedward.link import invitations, stream
 from fedward_cli.launch.home import Home
 from tests.faults.test_link import frames_for
 from tests.fixtures import eventually
@@ -22,48 +21,48 @@ def members(home):
 
 def test_an_invited_hospital_gets_in_with_its_own_key_until_it_is_revoked(fragile, tmp_path):
     home = fragile.embedded.home
-    request = membership.make_request("st-marys", tmp_path)
-    _, invitation = membership.invite(home, request)
+    request = invitations.make_request("st-marys", tmp_path)
+    _, invitation = home.invite(request)
     assert b"PRIVATE" not in request + invitation
-    identity = membership.accept(invitation, tmp_path)
+    identity = invitations.accept(invitation, tmp_path)
     assert frames_for(fragile, identity) == stream.WELCOME
-    membership.revoke(home, "st-marys")
+    home.revoke("st-marys")
     with pytest.raises(grpc.RpcError, match="not a member"):
         frames_for(fragile, identity)
     eventually(lambda: len(fragile.client.hospitals()) == 3)
 
 
 def test_invitations_and_revocations_outlast_the_next_start(home, tmp_path):
-    membership.invite(home, membership.make_request("st-marys", tmp_path / "site"))
-    membership.revoke(home, "hospital-1")
+    home.invite(invitations.make_request("st-marys", tmp_path / "site"))
+    home.revoke("hospital-1")
     assert home.prepare(["hospital-1", "hospital-2"]) == ["hospital-2"]
     assert members(home) == ["hospital-2", "st-marys"]
-    membership.undo_revocation(home, "hospital-1")
-    membership.revoke(home, "st-marys")
+    home.undo_revocation("hospital-1")
+    home.revoke("st-marys")
     home.prepare(["hospital-1"])
     assert members(home) == ["hospital-1"]
 
 
 def test_a_name_cannot_be_taken_over(home, tmp_path):
-    request = membership.make_request("st-marys", tmp_path / "first")
-    _, invitation = membership.invite(home, request)
-    assert membership.invite(home, request)[1] == invitation
+    request = invitations.make_request("st-marys", tmp_path / "first")
+    _, invitation = home.invite(request)
+    assert home.invite(request)[1] == invitation
     with pytest.raises(FedwardError, match="already a member"):
-        membership.invite(home, membership.make_request("st-marys", tmp_path / "second"))
+        home.invite(invitations.make_request("st-marys", tmp_path / "second"))
     with pytest.raises(FedwardError, match="not made with the key"):
-        membership.accept(invitation, tmp_path / "second")
+        invitations.accept(invitation, tmp_path / "second")
 
 
 @pytest.mark.parametrize("name", ["aggregator", "Hospital-2", "reference", "../x"])
 def test_a_reserved_or_unsafe_name_is_refused(name, tmp_path):
     with pytest.raises(FedwardError, match="name"):
-        membership.make_request(name, tmp_path)
+        invitations.make_request(name, tmp_path)
 
 
 def test_other_files_are_refused(home, tmp_path):
-    request = membership.make_request("st-marys", tmp_path / "site")
+    request = invitations.make_request("st-marys", tmp_path / "site")
     with pytest.raises(FedwardError, match="not a request"):
-        membership.invite(home, request[:-60])
+        home.invite(request[:-60])
     with pytest.raises(FedwardError, match="not an invitation"):
-        membership.accept(request, tmp_path / "site")
+        invitations.accept(request, tmp_path / "site")
     assert members(home) == ["hospital-1"]

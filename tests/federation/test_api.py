@@ -36,7 +36,7 @@ def test_the_model_learns(federation):
 def test_every_call_needs_its_token(federation):
     paths = federation.http.get("/openapi.json").json()["paths"]
     calls = [(method, path) for path in paths if path != "/healthz" for method in paths[path]]
-    tokens = federation.embedded.home.secrets(federation.embedded.home.env_file)
+    tokens = federation.embedded.home.tokens()
     with httpx.Client(base_url=federation.client.url, trust_env=False) as stranger:
         for token in (None, "wrong", tokens["FEDWARD_INTERNAL_TOKEN"]):
             headers = {"Authorization": f"Bearer {token}"} if token else {}

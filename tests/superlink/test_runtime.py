@@ -14,7 +14,6 @@ import yaml
 from fedward.link.identity import AGGREGATOR
 from fedward.link.programs import Programs, supernode
 from fedward_cli.launch.embedded import embedded
-from fedward_cli.launch.membership import revoke
 from tests.fixtures import Federation, eventually
 
 FEDWARD = [sys.executable, "-m", "fedward_cli"]
@@ -80,8 +79,8 @@ def test_no_process_outlives_a_killed_launcher(tmp_path):
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
-    with embedded(tmp_path_factory.mktemp("superlink"), runtime="superlink") as federation:
-        federation.start(["hospital-1"])
+    with embedded(tmp_path_factory.mktemp("superlink")) as federation:
+        federation.start(["hospital-1"], runtime="superlink")
         federation.wait_until_online()
         yield Federation(federation)
 
@@ -115,5 +114,5 @@ def test_data_is_loaded_while_it_runs_and_boosting_on_it_fails_with_the_reason(r
 @pytest.mark.slow
 def test_a_revoked_hospital_leaves(running):
     assert [each.online for each in running.client.hospitals()] == [True]
-    revoke(running.embedded.home, "hospital-1")
+    running.embedded.home.revoke("hospital-1")
     eventually(lambda: not running.client.hospitals())

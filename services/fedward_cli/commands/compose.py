@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from fedward.link import Runtime
+from fedward_cli.commands.lazy import clients, homes
 
 app = typer.Typer()
 steps = typer.Typer()
@@ -28,21 +29,19 @@ def files(
 ) -> None:
     """Write .env, keeping the secrets already there, and docker-compose.override.yml."""
     from fedward_cli.launch.compose import override
-    from fedward_cli.launch.home import Home
 
-    env_file = folder / ".env"
-    Home.secrets(env_file)
-    settings = {
-        "FEDWARD_URL": f"http://127.0.0.1:{port}",
-        "FEDWARD_PORT": port,
-        "HOSPITALS": hospitals,
-        "REFERENCE": reference,
-        "PUBLISH": publish,
-        "PUBLIC_HOST": public_host,
-        "FEDWARD_RUNTIME": runtime,
-        "GPU": gpu,
-    }
-    Home.remember(env_file, {name: str(value) for name, value in settings.items()})
+    home = homes.Home(folder)
+    home.tokens()
+    home.remember(
+        FEDWARD_URL=f"http://127.0.0.1:{port}",
+        FEDWARD_PORT=port,
+        HOSPITALS=hospitals,
+        REFERENCE=reference,
+        PUBLISH=publish,
+        PUBLIC_HOST=public_host,
+        FEDWARD_RUNTIME=runtime,
+        GPU=gpu,
+    )
     text = override(_sites(hospitals, reference), publish=publish, runtime=runtime, gpu=bool(gpu))
     (folder / "docker-compose.override.yml").write_text(text)
 
@@ -52,20 +51,16 @@ def certificates(
     home: HomeFolder, hospitals: Count, reference: Count, public_host: str = ""
 ) -> None:
     """Give each site an identity, and admit exactly those sites."""
-    from fedward_cli.launch.home import Home
-
-    Home(home).prepare(_sites(hospitals, reference))
-    Home(home).certify_gateway([public_host] if public_host else [])
+    homes.Home(home).prepare(_sites(hospitals, reference))
+    homes.Home(home).certify_gateway([public_host] if public_host else [])
 
 
 @steps.command()
 def defaults(home: HomeFolder, image: Annotated[str, typer.Option()]) -> None:
     """Load the generated data sets, unless the sites hold those that this image gave them."""
-    from fedward.client import Client
     from fedward_cli.launch.default_data import ensure_loaded
-    from fedward_cli.launch.home import Home
 
-    ensure_loaded(Home(home), Client.find(home), image)
+    ensure_loaded(homes.Home(home), clients.Client.find(home), image)
 
 
 @steps.command()

@@ -101,14 +101,14 @@ def up(
     from fedward.dataset import REFERENCE, hospital_names
     from fedward_cli.launch.embedded import embedded
 
-    with embedded(home or clients.default_home(), port, quiet=False, runtime=runtime) as federation:
+    with embedded(home or clients.default_home(), port, quiet=False) as federation:
         if publish:
             federation.publish(publish)
-        federation.start([*hospital_names(hospitals), REFERENCE])
+        federation.start([*hospital_names(hospitals), REFERENCE], runtime=runtime)
         federation.wait_until_online()
         delivery.load_defaults(federation.home, federation.client)
         url, env_file = federation.client.url, shlex.quote(str(federation.home.env_file))
-        token = federation.home.secrets(federation.home.env_file)["FEDWARD_TOKEN"]
+        token = federation.home.tokens()["FEDWARD_TOKEN"]
         display.say(f"Fedward is up at {url}. This link logs in:", display.out)
         display.say(f"  {url}/#token={token}\nOr start a run with:", display.out)
         display.say(

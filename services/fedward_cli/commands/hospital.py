@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from fedward.errors import FedwardError, unknown
-from fedward_cli.commands.lazy import clients, display, homes, membership, sites
+from fedward_cli.commands.lazy import clients, display, homes, sites
 from fedward_cli.commands.ledger import save
 from fedward_cli.commands.options import AsJson, File, HomeDir, LedgerFile, ModelFile, RunId
 
@@ -48,7 +48,7 @@ def delete(
     """Remove a data set from this hospital's database. Its log of releases stays."""
     from fedward_data.shard.inbox import ask_to_remove
 
-    site = sites.find_site(home, name).open()
+    site = sites.open_site(home, name)
     if dataset not in site.shards:
         raise FedwardError(unknown("data set", dataset, site.shards))
     ask_to_remove(site.settings.inbox, site.shards[dataset].placement)
@@ -65,7 +65,7 @@ def export(run: RunId, file: ModelFile, name: SiteName = None, home: HomeDir = N
     from fedward.system.files import write_whole
     from fedward_hospital.store.memory import stored_model
 
-    site = sites.find_site(home, name).open()
+    site = sites.open_site(home, name)
     model, round = stored_model(site.engine, run)
     file.parent.mkdir(parents=True, exist_ok=True)
     write_whole(file, model.to_bytes(), mode=0o600)
@@ -81,7 +81,7 @@ def ledger(
     from fedward.ledger.export import Export
     from fedward_hospital.store.ledger_copy import LedgerCopy
 
-    site = sites.find_site(home, name).open()
+    site = sites.open_site(home, name)
     copy = LedgerCopy(site.engine, Signer(site.identity))
     status, entries = copy.status(), copy.entries()
     if not entries and file.exists():
@@ -98,34 +98,40 @@ def ledger(
 @hospital.command()
 def load(file: File, name: SiteName = None, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Load a hospital's own data into its database. None of it goes to another site."""
-    site = sites.find_site(home, name)
-    placement = sites.load_own(sites.own_dataset(file, site.name), site)
-    display.say(f'Loaded "{placement.name}" at {site.name}.')
+    name, settings = sites.find_site(home, name)
+    placement = sites.load_own(sites.own_dataset(file, name), name, settings.inbox)
+    display.say(f'Loaded "{placement.name}" at {name}.')
     if as_json:
-        display.print_json({"hospital": site.name, "dataset": placement})
+        display.print_json({"hospital": name, "dataset": placement})
 
 
 @hospital.command()
 def request(name: str, identity: IdentityDir) -> None:
     """At a new hospital: make its key, and print its request to join."""
-    sys.stdout.buffer.write(membership.make_request(name, identity))
+    from fedward.link import invitations
+
+    sys.stdout.buffer.write(invitations.make_request(name, identity))
 
 
 @hospital.command()
 def invite(request: typer.FileBinaryRead, home: HomeDir = None) -> None:
     """At the federation: admit the hospital that made REQUEST, and print its invitation."""
+    from fedward.link import invitations
+
     where = homes.Home(home or clients.default_home())
-    name, invitation = membership.invite(where, request.read(MAX_PEM_BYTES))
+    name, invitation = where.invite(request.read(MAX_PEM_BYTES))
     sys.stdout.buffer.write(invitation)
-    display.say(f"Admitted {name}. {membership.fingerprints(invitation)}")
+    display.say(f"Admitted {name}. {invitations.fingerprints(invitation)}")
 
 
 @hospital.command()
 def accept(invitation: typer.FileBinaryRead, identity: IdentityDir) -> None:
     """At a new hospital: take the certificates out of its INVITATION."""
+    from fedward.link import invitations
+
     pem = invitation.read(MAX_PEM_BYTES)
-    accepted = membership.accept(pem, identity)
-    display.say(f"This hospital is {accepted.name}. {membership.fingerprints(pem)}")
+    accepted = invitations.accept(pem, identity)
+    display.say(f"This hospital is {accepted.name}. {invitations.fingerprints(pem)}")
 
 
 @hospital.command()
@@ -139,12 +145,12 @@ def revoke(
     """At the federation: shut a hospital out at once."""
     where = homes.Home(home or clients.default_home())
     if undo:
-        membership.undo_revocation(where, name)
+        where.undo_revocation(name)
         display.say(
             f"The next `up` admits {name} again if it runs here. Otherwise invite it again."
         )
     else:
-        membership.revoke(where, name)
+        where.revoke(name)
         display.say(f"{name} is shut out.")
 
 
@@ -159,7 +165,7 @@ def releases(
     """Show what has left a hospital of its own data, from its own log."""
     from fedward_hospital.release.log import latest_releases
 
-    site = sites.find_site(home, name).open()
+    site = sites.open_site(home, name)
     found = latest_releases(site.engine, limit, by_run=not every)
     header = ["time (UTC)", "data set", "run", "round", "task", "released", "messages", "bytes"]
     rows = [
@@ -181,7 +187,7 @@ def budget(name: SiteName = None, home: HomeDir = None, as_json: AsJson = False)
     """Show how much privacy a hospital's own data has spent, and its limit."""
     from fedward_hospital.release.budget import statement
 
-    site = sites.find_site(home, name).open()
+    site = sites.open_site(home, name)
     found = statement(site)
     limit = f"allows {found.limit:g}" if found.limit else "sets no `privacy_budget`"
     text = (

@@ -12,7 +12,6 @@ __all__ = [
     "delivery",
     "display",
     "homes",
-    "membership",
     "overview",
     "results",
     "sites",
@@ -29,7 +28,7 @@ class _LazyModule:
 
 if TYPE_CHECKING:
     from fedward import client as clients
-    from fedward_cli.launch import connection, delivery, membership, sites
+    from fedward_cli.launch import connection, delivery, sites
     from fedward_cli.launch import home as homes
     from fedward_cli.output import display, overview, results
 else:
@@ -37,7 +36,6 @@ else:
     connection = _LazyModule("fedward_cli.launch.connection")
     delivery = _LazyModule("fedward_cli.launch.delivery")
     homes = _LazyModule("fedward_cli.launch.home")
-    membership = _LazyModule("fedward_cli.launch.membership")
     sites = _LazyModule("fedward_cli.launch.sites")
     display = _LazyModule("fedward_cli.output.display")
     overview = _LazyModule("fedward_cli.output.overview")

@@ -26,4 +26,5 @@ def federation(home: Path | None) -> Iterator[Client]:
 
     with embedded(root) as stopped:
         stopped.start_control()
+        stopped.wait_until_online()
         yield stopped.client

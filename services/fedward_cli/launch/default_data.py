@@ -1,16 +1,11 @@
 """Giving a Docker stack the generated data sets, unless it still holds them."""
 
-import time
-from pathlib import Path
-
 from pydantic import BaseModel
 
 from fedward.client import Client
-from fedward.errors import FedwardError
 from fedward.system.files import write_whole
+from fedward_cli.launch import Deadline
 from fedward_cli.launch.home import Home
-
-START_SECONDS = 120
 
 
 class Loaded(BaseModel):
@@ -24,17 +19,18 @@ class Loaded(BaseModel):
 def ensure_loaded(home: Home, client: Client, image: str) -> None:
     """Return once the sites are online with the data sets that `image` generates for them."""
     record = home.cache / "defaults.json"
-    last = _read(record)
-    deadline = time.monotonic() + START_SECONDS
+    try:
+        last = Loaded.model_validate_json(record.read_bytes())
+    except (FileNotFoundError, ValueError):
+        last = None
+    deadline = Deadline()
     while last and last.image == image:
         shards, offline = _survey(home, client, last.names)
         if shards != last.shards:
             break
         if not offline:  # until then, control tells what a site held when it was last online
             return
-        if time.monotonic() > deadline:
-            raise FedwardError(f"offline: {', '.join(offline)}. Their logs may say why.")
-        time.sleep(0.1)
+        deadline.pause(f"offline: {', '.join(offline)}. Their logs may say why.")
 
     from fedward_cli.launch import delivery  # slow to import
 
@@ -42,13 +38,6 @@ def ensure_loaded(home: Home, client: Client, image: str) -> None:
     names = [delivery.read_with_source(file).dataset.name for file in delivery.DEFAULTS]
     shards, _ = _survey(home, client, names)
     write_whole(record, Loaded(image=image, names=names, shards=shards).model_dump_json().encode())
-
-
-def _read(record: Path) -> Loaded | None:
-    try:
-        return Loaded.model_validate_json(record.read_bytes())
-    except (FileNotFoundError, ValueError):
-        return None
 
 
 def _survey(home: Home, client: Client, names: list[str]) -> tuple[dict[str, list[str]], list[str]]:

@@ -1,6 +1,5 @@
 """Getting an experiment's data into a running federation."""
 
-import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,7 +7,9 @@ from fedward.api.runs import ACTIVE
 from fedward.client import Client
 from fedward.dataset import REFERENCE, Placement
 from fedward.errors import FedwardError
+from fedward.spec.dataset import DatasetSpec
 from fedward.spec.experiment import Experiment, located, read_experiment
+from fedward_cli.launch import Deadline
 from fedward_cli.launch.home import Home
 from fedward_cli.output.display import err, say, table
 from fedward_data.shard.inbox import ask_to_remove
@@ -17,7 +18,6 @@ from fedward_data.splitting.staging import Staged, stage
 
 DEFAULTS = sorted((Path(__file__).parent / "defaults").glob("*.yaml"))
 """The generated data sets that a new federation holds."""
-OFFLINE_SECONDS = 120
 
 
 def read_with_source(file: Path) -> Experiment:
@@ -26,17 +26,17 @@ def read_with_source(file: Path) -> Experiment:
     return experiment.model_copy(update={"dataset": located(experiment.dataset, file)})
 
 
-def staged_source(experiment: Experiment, home: Home) -> Staged:
-    """The experiment's source, read into the home's cache behind a spinner."""
-    with err.status(f'Reading the source of "{experiment.dataset.name}"'):
-        return stage(experiment.dataset, home.cache)
+def staged_source(dataset: DatasetSpec, cache: Path) -> Staged:
+    """A data set's source, read into a cache behind a spinner."""
+    with err.status(f'Reading the source of "{dataset.name}"'):
+        return stage(dataset, cache)
 
 
 def load(experiment: Experiment, home: Home, client: Client, report: bool = True) -> None:
     """Split the data over the hospitals that run from this home."""
     sites = _local_sites(home, client, "make load SPEC=FILE")
     hospitals = [name for name in sites if name != REFERENCE]
-    staged = staged_source(experiment, home)
+    staged = staged_source(experiment.dataset, home.cache)
     count = experiment.hospitals or staged.natural_hospitals or len(hospitals)
     if count > len(hospitals):
         raise FedwardError(
@@ -70,11 +70,10 @@ def unload(name: str, home: Home, client: Client) -> list[str]:
     holding = holders()
     for site, placement in holding.items():
         ask_to_remove(home.inboxes / site, placement)
-    deadline = time.monotonic() + OFFLINE_SECONDS
-    while left := holders():
-        if time.monotonic() > deadline:
-            raise FedwardError(f"busy or offline: {', '.join(left)}. Each removes it once it can.")
-        time.sleep(0.05)
+    deadline, left = Deadline(), holding
+    while left:
+        deadline.pause(f"busy or offline: {', '.join(left)}. Each removes it once it can.")
+        left = holders()
     return list(holding)
 
 
@@ -94,7 +93,7 @@ def show_report(staged: Staged) -> None:
 
 def await_import(placements: Mapping[str, Placement], home: Home, client: Client) -> None:
     """Wait until each site holds its placement. One that is online may take as long as it needs."""
-    last_online = time.monotonic()
+    deadline = Deadline()
     while True:
         sites = {site.name: site for site in client.hospitals(reference=True)}
         pending = []
@@ -112,22 +111,18 @@ def await_import(placements: Mapping[str, Placement], home: Home, client: Client
         if not pending:
             return
         if any(site.online for site in pending):
-            last_online = time.monotonic()
-        elif time.monotonic() - last_online > OFFLINE_SECONDS:
-            raise FedwardError(
-                f"offline: {', '.join(site.name for site in pending)}. Each will import its part "
-                "once it is back; its log may say why it is not."
-            )
-        time.sleep(0.05)
+            deadline = Deadline()
+        deadline.pause(
+            f"offline: {', '.join(site.name for site in pending)}. Each will import its part once "
+            "it is back; its log may say why it is not."
+        )
 
 
 def _local_sites(home: Home, client: Client, in_docker: str) -> list[str]:
     """Control knows the members after the aggregator's first heartbeat."""
-    deadline = time.monotonic() + OFFLINE_SECONDS
+    deadline = Deadline()
     while not client.request("GET", "/healthz").json()["aggregator"]:
-        if time.monotonic() > deadline:
-            raise FedwardError("the aggregator is not running. Its log may say why.")
-        time.sleep(0.1)
+        deadline.pause("the aggregator is not running. Its log may say why.")
     names = (site.name for site in client.hospitals(reference=True))
     local = [name for name in names if (home.inboxes / name).is_dir()]
     if set(local) <= {REFERENCE}:

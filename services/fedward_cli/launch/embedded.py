@@ -7,7 +7,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -21,6 +20,7 @@ from fedward.link import Runtime
 from fedward.link.identity import AGGREGATOR
 from fedward.link.programs import LOOPBACK, host_and_port
 from fedward.models.methods.averaging import AVERAGING
+from fedward_cli.launch import Deadline
 from fedward_cli.launch.home import Home
 
 STARTUP_SECONDS = 180
@@ -58,23 +58,18 @@ class Embedded:
     """The services of one home folder, and a client of its control."""
 
     def __init__(
-        self,
-        home: Home,
-        port: int,
-        log: IO[bytes] | None,
-        database_url: str | None,
-        runtime: Runtime,
+        self, home: Home, port: int, log: IO[bytes] | None, database_url: str | None
     ) -> None:
         self.home = home
-        self.runtime = runtime
         self.services: dict[str, Service] = {}
         self.link = f"{LOOPBACK}:{free_port(0)}"
+        self._sites: list[str] = []
         self._log = log
         self._lock = Lock()
         self._ended = Event()
 
-        url, tokens = f"http://{LOOPBACK}:{port}", home.secrets(home.env_file)
-        home.remember(home.env_file, {"FEDWARD_URL": url})
+        url, tokens = f"http://{LOOPBACK}:{port}", home.tokens()
+        home.remember(FEDWARD_URL=url)
         self.client = Client(url, tokens["FEDWARD_TOKEN"])
         self._control = {name.removeprefix("FEDWARD_"): token for name, token in tokens.items()} | {
             "host": LOOPBACK,
@@ -85,65 +80,40 @@ class Embedded:
             "control_url": url,
             "internal_token": tokens["FEDWARD_INTERNAL_TOKEN"],
             "listen": self.link,
-            "identity": home.identity(AGGREGATOR),
+            "identity": str(home.identity(AGGREGATOR)),
         }
 
     def publish(self, address: str) -> None:
         """Before `start`: let the aggregator listen here too, for hospitals on other machines."""
         self._aggregator["listen"] = f"{self.link},{address}"
 
-    def start(self, sites: Sequence[str], preload: Sequence[str] = AVERAGING.preloads) -> None:
+    def start(
+        self,
+        sites: Sequence[str],
+        preload: Sequence[str] = AVERAGING.preloads,
+        runtime: Runtime = "warm",
+    ) -> None:
         """Start every service, without waiting for them."""
         self._sites = self.home.prepare(sites)
         self.home.database("").parent.mkdir(exist_ok=True)
-        linked = self._warm(preload) if self.runtime == "warm" else self._superlink()
-        control = Service("fedward_control", self._control, self._log)
-        for name, service in (linked | {"control": control}).items():
-            service.start()
-            self.services[name] = service
-
-    def _warm(self, preload: Sequence[str]) -> dict[str, Service]:
-        hospitals = {
-            "aggregator": self.link,
-            "sites": json.dumps([self.home.site_settings(name) for name in self._sites]),
-            "preload": json.dumps(preload),
-        }
-        return {
-            "hospitals": Service("fedward_hospital.node.host", hospitals, self._log),
-            "aggregator": Service("fedward_aggregator", self._aggregator, self._log),
-        }
-
-    def _superlink(self) -> dict[str, Service]:
-        home, flower = self.home, self.home.root / "flower"
-        hosts = [host_and_port(each)[0] for each in str(self._aggregator["listen"]).split(",")]
-        tls = home.certify_gateway(hosts)
-        hub = self._aggregator | {"flower_home": flower / AGGREGATOR, "tls": tls}
-        services = {"aggregator": Service("fedward_aggregator.superlink", hub, self._log)}
-        for name in self._sites:
-            node = home.site_settings(name) | {
-                "aggregator": self.link,
-                "flower_home": flower / name,
-            }
-            services[name] = Service("fedward_hospital.supernode", node, self._log)
-        return services
+        if runtime == "warm":
+            self._start_warm(preload)
+        else:
+            self._start_superlink()
+        self.start_control()
 
     def start_control(self) -> None:
-        """Only control, to read what is stored."""
-        self.services["control"] = Service("fedward_control", self._control, self._log)
-        self.services["control"].start()
-        self._sites = []
-        self.wait_until_online()
+        """By itself, control serves what is stored."""
+        self._launch("control", "fedward_control", self._control)
 
     def wait_until_online(self) -> None:
         """From then on, a service that dies is started again."""
-        deadline = time.monotonic() + STARTUP_SECONDS
+        deadline = Deadline(STARTUP_SECONDS)
         while not self._all_online():
             for name, service in self.services.items():
                 if service.process.poll() is not None:
                     raise FedwardError(f"the {name} service could not start{self._last_words()}")
-            if time.monotonic() > deadline:
-                raise FedwardError(f"the hospitals did not come online{self._last_words()}")
-            time.sleep(0.05)
+            deadline.pause(f"the hospitals did not come online{self._last_words()}")
         Thread(target=self._supervise, daemon=True).start()
 
     def stop(self) -> None:
@@ -153,6 +123,26 @@ class Embedded:
             for service in self.services.values():
                 service.kill()
         self.client.http.close()
+
+    def _start_warm(self, preload: Sequence[str]) -> None:
+        sites = json.dumps([self.home.site_settings(name) for name in self._sites])
+        host = {"aggregator": self.link, "sites": sites, "preload": json.dumps(preload)}
+        self._launch("hospitals", "fedward_hospital.node.host", host)
+        self._launch("aggregator", "fedward_aggregator", self._aggregator)
+
+    def _start_superlink(self) -> None:
+        flower = self.home.root / "flower"
+        hosts = [host_and_port(each)[0] for each in self._aggregator["listen"].split(",")]
+        hub = {"flower_home": flower / AGGREGATOR, "tls": self.home.certify_gateway(hosts)}
+        self._launch("aggregator", "fedward_aggregator.superlink", self._aggregator | hub)
+        for name in self._sites:
+            node = {"aggregator": self.link, "flower_home": flower / name}
+            self._launch(name, "fedward_hospital.supernode", self.home.site_settings(name) | node)
+
+    def _launch(self, name: str, module: str, settings: Mapping[str, object]) -> None:
+        service = Service(module, settings, self._log)
+        service.start()
+        self.services[name] = service
 
     def _all_online(self) -> bool:
         with suppress(UnreachableError):
@@ -177,11 +167,7 @@ class Embedded:
 
 @contextmanager
 def embedded(
-    root: Path,
-    port: int = 0,
-    quiet: bool = True,
-    database_url: str | None = None,
-    runtime: Runtime = "warm",
+    root: Path, port: int = 0, quiet: bool = True, database_url: str | None = None
 ) -> Iterator[Embedded]:
     """A federation in this home, ready to be started. `quiet` sends its log to a file there."""
     home = Home(root.absolute())
@@ -196,7 +182,7 @@ def embedded(
                 "`fedward run`, stop it, or choose another folder with --home."
             ) from None
         log.truncate(0)
-        federation = Embedded(home, port, log if quiet else None, database_url, runtime)
+        federation = Embedded(home, port, log if quiet else None, database_url)
         try:
             yield federation
         finally:

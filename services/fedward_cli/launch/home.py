@@ -1,14 +1,15 @@
 """A federation's home folder: its certificates, its inboxes and, if embedded, its databases."""
 
 import secrets
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
 
 from dotenv import dotenv_values, set_key
 
+from fedward.errors import FedwardError, unknown
+from fedward.link import invitations
 from fedward.link.identity import AGGREGATOR, Identity
 from fedward.link.programs import LOOPBACK
 from fedward.system.files import write_whole
@@ -17,31 +18,16 @@ Mark = Literal["invited", "revoked"]
 TOKENS = ("FEDWARD_TOKEN", "FEDWARD_READ_TOKEN", "FEDWARD_INTERNAL_TOKEN")
 
 
-@dataclass(frozen=True)
 class Home:
     """The files under a federation's home folder."""
 
-    root: Path
-
-    @property
-    def inboxes(self) -> Path:
-        """The folder that has an inbox for each local site."""
-        return self.root / "inbox"
-
-    @property
-    def cache(self) -> Path:
-        """The folder of staged sources."""
-        return self.root / "cache"
-
-    @property
-    def env_file(self) -> Path:
-        """The file with control's address and tokens."""
-        return self.root / ".env"
-
-    @property
-    def members(self) -> Path:
-        """The folder with a certificate for each site that the aggregator admits."""
-        return self.identity(AGGREGATOR) / "members"
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.inboxes = root / "inbox"  # one for each local site
+        self.cache = root / "cache"  # staged sources
+        self.env_file = root / ".env"  # control's address and tokens
+        self.members = self.identity(AGGREGATOR) / "members"  # each admitted site's certificate
+        self._authority = root / "authority"
 
     def identity(self, name: str) -> Path:
         """The folder of a party's key and certificates."""
@@ -67,23 +53,9 @@ class Home:
 
     def authority(self) -> Identity:
         """The federation's certificate authority, which is made on first use."""
-        folder = self.root / "authority"
-        if not (folder / "cert.pem").exists():
-            Identity.new_authority().write(folder)
-        return Identity.read(folder)
-
-    def marked(self, mark: Mark) -> list[str]:
-        """The names of the hospitals that were invited, or revoked."""
-        return sorted(file.name for file in (self.root / "authority" / mark).glob("*"))
-
-    def mark(self, mark: Mark, name: str, holds: bool = True) -> None:
-        """Record that a hospital was invited or revoked or, if not `holds`, undo that."""
-        file = self.root / "authority" / mark / name
-        file.parent.mkdir(exist_ok=True)
-        if holds:
-            file.touch()
-        else:
-            file.unlink()
+        if not (self._authority / "cert.pem").exists():
+            Identity.new_authority().write(self._authority)
+        return Identity.read(self._authority)
 
     def prepare(self, sites: Sequence[str]) -> list[str]:
         """Make what these sites lack, and admit them instead of earlier ones that ran here.
@@ -97,13 +69,13 @@ class Home:
         self.members.mkdir(exist_ok=True)
         for name in sites:
             (self.inboxes / name).mkdir(parents=True, exist_ok=True)
-        admitted = [name for name in sites if name not in self.marked("revoked")]
+        admitted = [name for name in sites if name not in self._marked("revoked")]
         for name in admitted:
             member = self.members / f"{name}.pem"
             if not member.exists():
                 write_whole(member, (self.identity(name) / "cert.pem").read_bytes())
         for member in self.members.glob("*.pem"):
-            if member.stem not in (*admitted, *self.marked("invited")):
+            if member.stem not in (*admitted, *self._marked("invited")):
                 member.unlink()
         return admitted
 
@@ -113,20 +85,53 @@ class Home:
         self.authority().issue(AGGREGATOR, [*dict.fromkeys([LOOPBACK, *hosts])]).write(folder)
         return folder
 
-    @staticmethod
-    def secrets(env_file: Path) -> dict[str, str]:
-        """The tokens in an env file, which gains those that it lacks."""
-        known = dotenv_values(env_file)
+    def invite(self, request: bytes) -> tuple[str, bytes]:
+        """Admit the maker of a request. Returns its name and its invitation."""
+        self._require_federation()
+        name, invitation = invitations.invite(request, self.authority(), self.members)
+        self._mark("invited", name)
+        return name, invitation
+
+    def revoke(self, name: str) -> None:
+        """Remove a member. The aggregator watches the members' folder, and disconnects this one."""
+        self._require_federation()
+        members = sorted(member.stem for member in self.members.glob("*.pem"))
+        if name not in members:
+            raise FedwardError(unknown("hospital", name, members))
+        self._mark("revoked", name)
+        (self.members / f"{name}.pem").unlink()
+
+    def undo_revocation(self, name: str) -> None:
+        """Let a revoked hospital be admitted again."""
+        if name not in self._marked("revoked"):
+            raise FedwardError(unknown("revoked hospital", name, self._marked("revoked")))
+        (self._authority / "revoked" / name).unlink()
+
+    def tokens(self) -> dict[str, str]:
+        """The tokens in the env file, which gains those that it lacks."""
+        known = dotenv_values(self.env_file)
         tokens = {name: known.get(name) or secrets.token_hex(24) for name in TOKENS}
-        Home.remember(env_file, tokens)
+        self.remember(**tokens)
         return tokens
 
-    @staticmethod
-    def remember(env_file: Path, values: Mapping[str, str]) -> None:
-        """Set values in an env file that only its owner can read."""
-        env_file.touch(mode=0o600)
-        env_file.chmod(0o600)
-        known = dotenv_values(env_file)
+    def remember(self, **values: object) -> None:
+        """Set values in the env file, which only its owner can read."""
+        self.env_file.touch(mode=0o600)
+        self.env_file.chmod(0o600)
+        known = dotenv_values(self.env_file)
         for name, value in values.items():
-            if known.get(name) != value:
-                set_key(env_file, name, value, quote_mode="never")
+            if known.get(name) != str(value):
+                set_key(self.env_file, name, str(value), quote_mode="never")
+
+    def _marked(self, mark: Mark) -> list[str]:
+        return sorted(file.name for file in (self._authority / mark).glob("*"))
+
+    def _mark(self, mark: Mark, name: str) -> None:
+        (self._authority / mark).mkdir(exist_ok=True)
+        (self._authority / mark / name).touch()
+
+    def _require_federation(self) -> None:
+        if not self.members.is_dir():
+            raise FedwardError(
+                f"there is no federation in {self.root}. Give its folder with --home."
+            )

@@ -29,21 +29,21 @@ def simulated(
     check_conflicts(spec, card, spec.rounds or 0, runtime)
     pooled = REFERENCE in (*(spec.train_at or ()), *(spec.evaluate_at or ()))
     pooled |= bool(experiment.study and "pooled" in experiment.study.chosen_arms)
-    with embedded(root, runtime=runtime) as federation:
+    with embedded(root) as federation:
+        home, client = federation.home, federation.client
 
         def start(count: int) -> None:
             sites = [*hospital_names(count), *[REFERENCE] * pooled]
-            federation.start(sites, card.method.preloads)
+            federation.start(sites, card.method.preloads, runtime)
 
         # Where the file says how many there are, the hospitals start while the source is read.
         count = experiment.hospitals
         if count:
             start(count)
-        staged = delivery.staged_source(experiment, federation.home)
+        staged = delivery.staged_source(experiment.dataset, home.cache)
         if not count:
             count = staged.natural_hospitals or DEFAULT_HOSPITALS
             start(count)
-        home, client = federation.home, federation.client
         placements = distribute(
             staged, experiment.dataset, hospital_names(count), home.inboxes, reference=pooled
         )

@@ -2,7 +2,6 @@
 
 import os
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,30 +11,25 @@ from fedward.errors import FedwardError, unknown
 from fedward.link.identity import Identity
 from fedward.spec.dataset import DatasetSpec
 from fedward.spec.experiment import located, read_experiment
-from fedward_cli.launch.delivery import show_report
+from fedward_cli.launch import Deadline
+from fedward_cli.launch.delivery import show_report, staged_source
 from fedward_cli.launch.home import Home
 from fedward_cli.output.display import err
 from fedward_data.splitting.distribution import split_own
-from fedward_data.splitting.staging import stage, writing_to
+from fedward_data.splitting.staging import writing_to
 from fedward_hospital.node.site import Site, SiteSettings
 
 PATIENCE_SECONDS = 120
 
 
-@dataclass(frozen=True)
-class SiteLocation:
-    """A hospital's name, and where its identity, database and inbox are."""
-
-    name: str
-    settings: SiteSettings
-
-    def open(self) -> Site:
-        """The hospital's database and identity, beside its running node."""
-        return Site(self.settings)
+def open_site(home: Path | None, name: str | None) -> Site:
+    """A hospital's database and identity, beside its running node."""
+    _, settings = find_site(home, name)
+    return Site(settings)
 
 
-def find_site(home: Path | None, name: str | None) -> SiteLocation:
-    """By the node's own settings where they are set, as in its container. Otherwise by name."""
+def find_site(home: Path | None, name: str | None) -> tuple[str, SiteSettings]:
+    """A hospital's name and settings: the node's own in its container, and otherwise by name."""
     given = {key: os.environ.get(f"FEDWARD_{key.upper()}") for key in SiteSettings.model_fields}
     if home or not (given["identity"] and given["inbox"] and given["database_url"]):
         return _in_home(Home((home or default_home()).absolute()), name)
@@ -43,10 +37,10 @@ def find_site(home: Path | None, name: str | None) -> SiteLocation:
     own = Identity.read(settings.identity).name
     if name not in (None, own):
         raise FedwardError(f"this is {own}, not {name}. Run the command at {name}.")
-    return SiteLocation(own, settings)
+    return own, settings
 
 
-def _in_home(home: Home, name: str | None) -> SiteLocation:
+def _in_home(home: Home, name: str | None) -> tuple[str, SiteSettings]:
     found = (inbox.name for inbox in home.inboxes.glob("*/") if inbox.name != REFERENCE)
     names = sorted(found, key=hospital_order)
     if not names:
@@ -59,7 +53,7 @@ def _in_home(home: Home, name: str | None) -> SiteLocation:
     name = name or names[0]
     if name not in names:
         raise FedwardError(unknown("hospital", name, names))
-    return SiteLocation(name, SiteSettings.model_validate(home.site_settings(name)))
+    return name, SiteSettings.model_validate(home.site_settings(name))
 
 
 def own_dataset(file: Path, site: str) -> DatasetSpec:
@@ -69,34 +63,26 @@ def own_dataset(file: Path, site: str) -> DatasetSpec:
     return located(own, file)
 
 
-def load_own(dataset: DatasetSpec, site: SiteLocation, report: bool = True) -> Placement:
+def load_own(dataset: DatasetSpec, site: str, inbox: Path) -> Placement:
     """Load it with no word to control or any other site, and return once it is imported."""
-    inbox = site.settings.inbox
-    bundle = inbox / f"{dataset.name}.bundle"
+    bundle, rejected = inbox / f"{dataset.name}.bundle", inbox / f"{dataset.name}.rejected"
     # The staged copy holds patients' data, so it stays at the site, and only for this load.
     with writing_to(inbox), TemporaryDirectory(prefix="staging-", dir=inbox) as cache:
-        with err.status(f'Reading the source of "{dataset.name}"'):
-            staged = stage(dataset, Path(cache))
-        bundle.with_suffix(".rejected").unlink(missing_ok=True)
+        staged = staged_source(dataset, Path(cache))
+        rejected.unlink(missing_ok=True)
         placement = split_own(staged, dataset, inbox)
-    if report:
-        show_report(staged)
-    with err.status(f"Waiting for {site.name} to import it"):
-        _await_import(bundle, site.name)
-    return placement
-
-
-def _await_import(bundle: Path, site: str) -> None:
-    """Once the hospital has begun, it may take as long as it needs."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while bundle.exists() or bundle.with_suffix(".importing").exists():
-        if time.monotonic() > deadline and bundle.exists():
-            raise FedwardError(
-                f'{site} is busy or not running. "{bundle.stem}" is in its inbox, and will be '
+    show_report(staged)
+    deadline = Deadline(PATIENCE_SECONDS)
+    with err.status(f"Waiting for {site} to import it"):
+        while bundle.exists():
+            deadline.pause(
+                f'{site} is busy or not running. "{dataset.name}" is in its inbox, and will be '
                 "imported as soon as it is free."
             )
-        time.sleep(0.05)
-    if bundle.with_suffix(".rejected").exists():
+        while bundle.with_suffix(".importing").exists():  # once begun, it may take any time
+            time.sleep(0.05)
+    if rejected.exists():
         raise FedwardError(
-            f'{site} could not import "{bundle.stem}", and keeps what it held. Its log says why.'
+            f'{site} could not import "{dataset.name}", and keeps what it held. Its log says why.'
         )
+    return placement

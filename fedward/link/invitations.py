@@ -16,11 +16,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from fedward.dataset import REFERENCE
-from fedward.errors import FedwardError, unknown
+from fedward.errors import FedwardError
 from fedward.link.identity import AGGREGATOR, Identity, common_name, key_pem, new_key, subject
 from fedward.spec.base import NAME_PATTERN
 from fedward.system.files import write_whole
-from fedward_cli.launch.home import Home
 
 RESERVED = re.compile(rf"hospital-\d+|{REFERENCE}|{AGGREGATOR}|control|all", re.IGNORECASE)
 
@@ -35,9 +34,8 @@ def make_request(name: str, identity: Path) -> bytes:
     return request.sign(_own_key(identity), hashes.SHA256()).public_bytes(Encoding.PEM)
 
 
-def invite(home: Home, pem: bytes) -> tuple[str, bytes]:
-    """Admit the maker of a request. Returns its name and its invitation."""
-    _check_home(home)
+def invite(pem: bytes, authority: Identity, members: Path) -> tuple[str, bytes]:
+    """Add the maker of a request to the folder of members. Returns its name and its invitation."""
     try:
         request = x509.load_pem_x509_csr(pem)
         name, key = common_name(request.subject), request.public_key()
@@ -48,9 +46,8 @@ def invite(home: Home, pem: bytes) -> tuple[str, bytes]:
     if not request.is_signature_valid or not isinstance(key, ec.EllipticCurvePublicKey):
         raise FedwardError("this request is not signed by an elliptic-curve key of its own")
     _check_name(name)
-    authority, member = home.authority(), home.members / f"{name}.pem"
+    member = members / f"{name}.pem"
     if not member.exists():
-        home.mark("invited", name)
         write_whole(member, authority.certify(name, key))
     elif x509.load_pem_x509_certificate(member.read_bytes()).public_key() != key:
         raise FedwardError(f"{name} is already a member, with another key. Revoke it first.")
@@ -78,35 +75,17 @@ def accept(invitation: bytes, identity: Path) -> Identity:
     return accepted
 
 
-def revoke(home: Home, name: str) -> None:
-    """Remove a member. The aggregator watches the members' folder, and disconnects this one."""
-    _check_home(home)
-    members = [member.stem for member in home.members.glob("*.pem")]
-    if name not in members:
-        raise FedwardError(unknown("hospital", name, sorted(members)))
-    home.mark("revoked", name)
-    (home.members / f"{name}.pem").unlink()
-
-
-def undo_revocation(home: Home, name: str) -> None:
-    """Let a revoked hospital be admitted again."""
-    if name not in home.marked("revoked"):
-        raise FedwardError(unknown("revoked hospital", name, home.marked("revoked")))
-    home.mark("revoked", name, False)
-
-
-def _fingerprint(public_key: object) -> str:
-    """Both sides print it. Comparing the two by phone shows that no file was swapped on its way."""
-    assert isinstance(public_key, ec.EllipticCurvePublicKey)
-    point = public_key.public_bytes(Encoding.X962, PublicFormat.CompressedPoint)
-    return hashlib.sha256(point).digest()[:16].hex(" ", 2)
-
-
 def fingerprints(invitation: bytes) -> str:
-    """The fingerprints of an invitation's two keys, for both sides to compare."""
-    certificates = x509.load_pem_x509_certificates(invitation)
-    own, authority = (_fingerprint(each.public_key()) for each in certificates)
+    """Both sides print them. Comparing them by phone shows that no file was swapped on its way."""
+    own, authority = map(_fingerprint, x509.load_pem_x509_certificates(invitation))
     return f"Both sides should see these keys:\n  hospital    {own}\n  federation  {authority}"
+
+
+def _fingerprint(cert: x509.Certificate) -> str:
+    key = cert.public_key()
+    assert isinstance(key, ec.EllipticCurvePublicKey)
+    point = key.public_bytes(Encoding.X962, PublicFormat.CompressedPoint)
+    return hashlib.sha256(point).digest()[:16].hex(" ", 2)
 
 
 def _own_key(identity: Path) -> ec.EllipticCurvePrivateKey:
@@ -122,8 +101,3 @@ def _check_name(name: str) -> None:
         )
     if RESERVED.fullmatch(name):
         raise FedwardError(f'the name "{name}" is kept for the federation\'s own services')
-
-
-def _check_home(home: Home) -> None:
-    if not home.members.is_dir():
-        raise FedwardError(f"there is no federation in {home.root}. Give its folder with --home.")
