@@ -131,13 +131,13 @@ def show_records(counts: np.ndarray, records: list[str]) -> None:
 
 
 def ds4(client: Client) -> None:
-    from fedward_data.sources.wfdb.mitbih import DS4
+    from fedward_data.sources.wfdb.patients import DS4
 
     show_records(by_record(client, over_seeds(client, "ecg-mitbih"), DS4.split()), DS4.split())
 
 
 def ds2(client: Client) -> None:
-    from fedward_data.sources.wfdb.mitbih import DS2
+    from fedward_data.sources.wfdb.patients import DS2
 
     unseen = [name for name in DS2.split() if name != "202"]
     runs = over_seeds(client, "ecg-ds1-ds2")

@@ -11,7 +11,7 @@ from fedward.spec.experiment import data_dir, located, read_experiment
 from fedward_data.ecg import store
 from fedward_data.inputs.beats import BeatInput
 from fedward_data.shard.reader import Shard
-from fedward_data.sources.wfdb.folder import read_patient_map
+from fedward_data.sources.wfdb.patients import read_patient_map
 from fedward_data.splitting.staging import stage
 from tests.loading.sources import distributed, query, write_record
 

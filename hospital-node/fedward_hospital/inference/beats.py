@@ -24,8 +24,7 @@ from fedward_data.ecg.records import (
 )
 from fedward_data.inputs import Extracted, input_of
 from fedward_data.inputs.beats import BeatInput
-from fedward_data.sources.wfdb.folder import REFERENCE_ANNOTATOR
-from fedward_data.sources.wfdb.reader import whole_windows
+from fedward_data.sources.wfdb.reader import REFERENCE_ANNOTATOR, whole_windows
 from fedward_hospital.inference import PredictionRequest, Result, decisions
 from fedward_hospital.inference.strips import plot_flagged
 

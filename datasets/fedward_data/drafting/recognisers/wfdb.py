@@ -11,7 +11,7 @@ def _fits(path: Path) -> bool:
 
 
 def _draft(request: DraftRequest) -> Draft:
-    from fedward_data.sources.wfdb.folder import survey
+    from fedward_data.sources.wfdb.reader import survey
 
     folder = survey(request.path, None)
     several = "If a patient has several records, list each record and its patient in a file."

@@ -1,26 +1,37 @@
 """Reading a folder of records into a shard, with one example for each labelled beat."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from dataclasses import dataclass
 from itertools import count, repeat
 from pathlib import Path
 
 import numpy as np
+import wfdb
 from numpy.typing import NDArray
 
 from fedward.arrays import Integers
-from fedward.dataset import Description, age_band
+from fedward.dataset import Description
 from fedward.errors import FedwardError
 from fedward.spec.dataset import DatasetSpec, NamedSplit
 from fedward.spec.sources.wfdb import WfdbSource
-from fedward_data.ecg import aami, records
-from fedward_data.ecg.records import Beats, Recording, UnusableRecordError
+from fedward_data.ecg import aami
+from fedward_data.ecg.records import (
+    Beats,
+    Recording,
+    UnusableRecordError,
+    read_beats,
+    read_recording,
+    reading,
+)
 from fedward_data.ecg.store import write_signal
-from fedward_data.shard.writer import GivenSplit, ShardWriter
-from fedward_data.sources import LoadReport
-from fedward_data.sources.wfdb import mitbih
-from fedward_data.sources.wfdb.folder import read_patient_map, survey
+from fedward_data.shard.writer import ShardWriter
+from fedward_data.sources import LoadReport, walk
+from fedward_data.sources.wfdb.patients import Patients, named_split, read_patient_map
 from fedward_db.shard import tables
 
+REFERENCE_ANNOTATOR = "atr"
+NO_ANNOTATIONS = {"hea", "dat", "mat", "xws", "edf", "txt", "csv", "md", "json", "png", "pdf"}
+NAMES_SHOWN = 8
 MARGIN_SECONDS = 1.0
 MAX_MISSING = 0.05
 """Of the samples within the margin on both sides of a beat."""
@@ -32,10 +43,10 @@ def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Descri
     assert isinstance(source, WfdbSource)
     folder = survey(source.path, source.annotator)
     named = dataset.split.name if isinstance(dataset.split, NamedSplit) else None
-    sides = mitbih.named_split(named, folder.records) if named else {}
+    sides = named_split(named, folder.records) if named else {}
     mapped = read_patient_map(source.patients, folder.records) if source.patients else {}
 
-    patients, beat_counts = _Patients(shard, mapped), _BeatCounts()
+    patients, beat_counts = Patients(shard, mapped), _BeatCounts()
     skipped = dict(folder.skipped)
     for number, name in enumerate(folder.records):
         try:
@@ -67,8 +78,7 @@ def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Descri
     joined = [" and ".join(each) for each in patients.records.values() if len(each) > 1]
     if joined:
         report.say(f"Records of one patient, kept together: {_some(joined, '; ')}.")
-    reasons = {why: [r for r in sorted(skipped) if skipped[r] == why] for why in skipped.values()}
-    report.table("Records left out", ["reason", "records", "which"], _grouped(reasons))
+    report.table("Records left out", ["reason", "records", "which"], _grouped(skipped))
     notes = [
         f"Records {first} and {second} are of one patient, and the published split {named} has "
         "them on both sides, so its test set is not wholly unseen."
@@ -83,6 +93,74 @@ def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Descri
     )
 
 
+@dataclass(frozen=True)
+class RecordFolder:
+    """The labelled records of a folder, and the extension of their label files."""
+
+    records: list[str]
+    """Paths within the folder, without `.hea`."""
+    annotator: str
+    skipped: dict[str, str]
+    """Other records, each with the reason."""
+
+
+def survey(root: Path, annotator: str | None) -> RecordFolder:
+    """The labelled records in and below `root`. A `RECORDS` file there says which ones count."""
+    if not root.is_dir():
+        raise FedwardError(f"{root} is a file. Give the folder that holds the WFDB records.")
+    extensions: dict[str, set[str]] = defaultdict(set)
+    for folder, names in walk(root):
+        for name in names:
+            file = (folder / name).relative_to(root)
+            if not any(part.startswith(".") for part in file.parts):
+                extensions[file.with_suffix("").as_posix()].add(file.suffix[1:])
+    records = _without_parts(root, extensions)
+    if not records:
+        raise FedwardError(f"{root} holds no WFDB record (no .hea file). Mend the source's path.")
+
+    skipped = {}
+    if (root / "RECORDS").is_file():
+        text = (root / "RECORDS").read_text("utf-8-sig", "replace")
+        listed = {entry.removeprefix("./").removesuffix(".hea") for entry in text.split()}
+        folders = tuple(entry for entry in listed if entry.endswith("/"))
+        unlisted = (r for r in records if r not in listed and not r.startswith(folders))
+        skipped = dict.fromkeys(unlisted, "not listed in RECORDS")
+        absent = sorted(listed.difference(records, folders))
+        skipped |= dict.fromkeys(absent, "listed in RECORDS, but it has no header")
+        records = [record for record in records if record not in skipped]
+        if not records:
+            raise FedwardError(
+                f"{root / 'RECORDS'} lists no record that is there. Mend or remove it."
+            )
+
+    present = {each for record in records for each in extensions[record] if each.isalnum()}
+    found = sorted(present - NO_ANNOTATIONS)
+    annotator = (annotator or (found[0] if len(found) == 1 else REFERENCE_ANNOTATOR)).lstrip(".")
+    no_labels = f"no beat labels (no .{annotator} file)"
+    if annotator not in found:
+        fix = "Training needs them. To classify unlabelled records, use `fedward predict`."
+        if found:
+            fix = f"Set the source's `annotator` to the one that holds them: {', '.join(found)}."
+        raise FedwardError(f"the records in {root} have {no_labels}. {fix}")
+    unlabelled = (record for record in records if annotator not in extensions[record])
+    skipped |= dict.fromkeys(unlabelled, f"it has {no_labels}")
+    return RecordFolder([record for record in records if record not in skipped], annotator, skipped)
+
+
+def _without_parts(root: Path, extensions: dict[str, set[str]]) -> list[str]:
+    """The records that are no segment of another. Signal files are struck from `extensions`."""
+    records = {record for record, found in extensions.items() if "hea" in found}
+    for record in sorted(records):
+        with reading(root / f"{record}.hea"):
+            header = wfdb.read_header(root.absolute() / f"{record}.hea")
+        folder = Path(record).parent
+        if isinstance(header, wfdb.MultiSegmentHeader):
+            records -= {(folder / segment.name).as_posix() for segment in header.segments}
+        else:
+            extensions[record] -= {Path(each.file_name).suffix[1:] for each in header.signals}
+    return sorted(records)
+
+
 def whole_windows(recording: Recording, samples: Integers) -> NDArray[np.bool_]:
     """Which beats have enough signal on both sides to be examples."""
     margin = round(MARGIN_SECONDS * recording.rate)
@@ -95,8 +173,8 @@ def whole_windows(recording: Recording, samples: Integers) -> NDArray[np.bool_]:
 def _labelled(
     source: WfdbSource, path: Path, annotator: str
 ) -> tuple[Recording, Beats, NDArray[np.bool_]]:
-    recording = records.read_recording(path, source.leads)
-    beats = records.read_beats(path, recording, annotator)
+    recording = read_recording(path, source.leads)
+    beats = read_beats(path, recording, annotator)
     whole = whole_windows(recording, beats.samples)
     if not len(beats.samples):
         reason = f"it has no beat labels (its .{annotator} file marks no beat)"
@@ -109,56 +187,24 @@ def _labelled(
     raise UnusableRecordError(recording.name, reason)
 
 
-class _Patients:
-    """Who each record is of: as the map says, else as its header does, else someone new."""
-
-    def __init__(self, shard: ShardWriter, mapped: dict[str, str]) -> None:
-        self._shard = shard
-        self._mapped = mapped
-        self._sides: dict[str, GivenSplit | None] = {}
-        self._people: dict[str, tuple[float | None, str]] = {}
-        self.records: dict[str, list[str]] = {}
-        self.overlaps: list[tuple[str, str]] = []
-
-    def of(self, name: str, recording: Recording, side: GivenSplit | None) -> int:
-        key = self._mapped.get(name) or self._key(name, recording)
-        if self._sides.setdefault(key, side) != side:
-            self.overlaps.append((self.records[key][0], name))
-            key = f"{key} ({side})"
-        self.records.setdefault(key, []).append(name)
-        attributes = {"sex": recording.sex, "age_band": age_band(recording.age)}
-        return self._shard.patient(key, attributes, side)
-
-    def _key(self, name: str, recording: Recording) -> str:
-        if recording.patient:
-            return f"patient {recording.patient}"
-        self._people[name] = (recording.age, recording.sex)
-        first, second = mitbih.SAME_PATIENT
-        twin = name.removesuffix(second) + first
-        is_twin = recording.name == second and self._people.get(twin) == self._people[name]
-        return twin if is_twin else name
-
-
 class _BeatCounts:
     """The counts of the load report."""
 
     def __init__(self) -> None:
         self._symbols: Counter[str] = Counter()
-        self._leads: dict[str, list[str]] = {}
+        self._leads: dict[str, str] = {}
         self._context = self._dropped = 0
 
     def add(self, name: str, recording: Recording, beats: Beats, whole: NDArray[np.bool_]) -> None:
         self._symbols.update(beats.symbols[whole].tolist())
-        leads = f"{', '.join(recording.leads)} at {recording.rate:g} Hz"
-        self._leads.setdefault(leads, []).append(name)
+        self._leads[name] = f"{', '.join(recording.leads)} at {recording.rate:g} Hz"
         self._context += int((~whole).sum())
         self._dropped += beats.dropped
 
     def write(self, report: LoadReport, patients: int, annotator: str) -> None:
-        used = sum(map(len, self._leads.values()))
         report.say(
-            f"Read {self._symbols.total():,} beats from {used:,} records of {patients:,} "
-            f"patients, with labels from .{annotator} files."
+            f"Read {self._symbols.total():,} beats from {len(self._leads):,} records of "
+            f"{patients:,} patients, with labels from .{annotator} files."
         )
         if self._context:
             report.say(
@@ -176,9 +222,12 @@ class _BeatCounts:
         report.table("Leads used", ["leads", "records", "which"], _grouped(self._leads))
 
 
-def _grouped(groups: dict[str, list[str]]) -> list[tuple[str, int, str]]:
+def _grouped(group_of: dict[str, str]) -> list[tuple[str, int, str]]:
+    groups: dict[str, list[str]] = {group: [] for group in group_of.values()}
+    for record in sorted(group_of):
+        groups[group_of[record]].append(record)
     return [(group, len(names), _some(names, " ")) for group, names in groups.items()]
 
 
-def _some(names: list[str], separator: str, most: int = 8) -> str:
-    return separator.join(names[:most]) + (" …" if len(names) > most else "")
+def _some(names: list[str], separator: str) -> str:
+    return separator.join(names[:NAMES_SHOWN]) + (" …" if len(names) > NAMES_SHOWN else "")
