@@ -16,10 +16,9 @@ from fedward_data.drafting import (
 )
 from fedward_data.drafting.recognisers.table import label_setting, positive_setting
 from fedward_data.sources.images import chest
-from fedward_data.sources.images.cohort import gather
 from fedward_data.sources.images.folder import Folder, file_column, read_labels
 from fedward_data.sources.images.idx import idx_files
-from fedward_data.sources.images.reader import read_listings
+from fedward_data.sources.images.reader import gather
 from fedward_data.sources.table.cells import categories
 from fedward_data.sources.table.sheet import quoted
 
@@ -53,10 +52,10 @@ def _draft(request: DraftRequest) -> Draft:
     # Read as a load would, but for the pixels, so that no file is written that would be refused.
     dataset = as_dataset([kind, path, *settings])
     assert isinstance(dataset.source, ImagesSource)
-    sites = read_listings(folders, dataset.source)
-    rows = gather(sites, dataset, dataset.source).rows.query("left_out == ''")
+    cohort = gather(folders, dataset)
+    rows = cohort.included
     if not known:
-        patient = sites[""][1].patient
+        patient = cohort.listings[""].patient
         why = "All images of one patient stay on one side of the split."
         named = patient.name if patient else "COLUMN"
         settings.append(Setting("patient", named, why, in_force=bool(patient)))

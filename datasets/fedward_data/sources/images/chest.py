@@ -1,5 +1,6 @@
 """The layouts of three public collections of chest X-rays. The label is one finding."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,8 +12,9 @@ import pyarrow.compute as pc
 
 from fedward.arrays import Floats, Integers
 from fedward.errors import FedwardError, unknown
+from fedward.spec.dataset import ColumnSplit
 from fedward.spec.sources.images import ImagesSource
-from fedward_data.sources.images.folder import Folder, Listing, read_labels
+from fedward_data.sources.images.folder import Folder, Listing, no_label, read_labels
 from fedward_data.sources.mimic_iv.cohort import first_admissions, race_by_patient, sex
 from fedward_data.sources.mimic_iv.tables import Table
 from fedward_data.sources.table.cells import among, canonical, numbers, with_gaps
@@ -49,19 +51,12 @@ class Collection:
 
     name: str
     findings: list[str]
-    table: Callable[[Folder], Path | None]
-    """Its main label file, by which it is recognised."""
     read: Callable[[Path, Folder, str, ImagesSource], Listing]
-
-    def listing(self, table: Path, folder: Folder, label: str, source: ImagesSource) -> Listing:
-        """The collection's images, labelled by whether they have the finding `label`."""
-        known = {finding_name(each): each for each in self.findings}
-        if finding_name(label) not in known:
-            raise FedwardError(
-                f"label: for {self.name}, {unknown('finding', label, self.findings)}"
-            )
-        found = self.read(table, folder, known[finding_name(label)], source)
-        return replace(found, collection=self.name)
+    """From the main label file and the finding."""
+    tables: list[str]
+    """Patterns for the name of the main label file, the preferred first."""
+    image: str | None = None
+    """A regular expression that an image's path must hold."""
 
 
 def finding_name(label: str) -> str:
@@ -71,19 +66,46 @@ def finding_name(label: str) -> str:
 
 def collections_in(folder: Folder) -> list[tuple[Collection, Path]]:
     """Each collection that the folder holds, with its main label file."""
-    tables = [(each, each.table(folder)) for each in COLLECTIONS]
-    return [(each, table) for each, table in tables if table]
+    found = []
+    for each in COLLECTIONS:
+        if not each.image or any(re.search(each.image, image.lower()) for image in folder.images):
+            table = _table(folder, *each.tables)
+            if table:
+                found.append((each, table))
+    return found
 
 
-def recognise(folder: Folder) -> tuple[Collection, Path] | None:
-    """The folder's collection and its main label file, if it holds one. Two are refused."""
+def read_collection(folder: Folder, source: ImagesSource) -> Listing | None:
+    """The folder's collection, if it holds one, labelled by the finding that the source names."""
     found = collections_in(folder)
+    if not found:
+        return None
     if len(found) > 1:
         raise FedwardError(
             f"{folder.root} holds both {found[0][0].name} and {found[1][0].name}. Name one of "
             "their folders, or make each a hospital with `path: {NAME: FOLDER, NAME: FOLDER}`."
         )
-    return found[0] if found else None
+    collection, table = found[0]
+    name, findings = collection.name, collection.findings
+    if not source.label:
+        raise no_label(folder, f"one of {', '.join(sorted(findings))}")
+    finding = {finding_name(each): each for each in findings}.get(finding_name(source.label))
+    if not finding:
+        raise FedwardError(f"label: for {name}, {unknown('finding', source.label, findings)}")
+    return replace(collection.read(table, folder, finding, source), collection=name)
+
+
+def official_split(name: str, listing: Listing) -> ColumnSplit:
+    """The split of the collection's authors, which is the only one with a name."""
+    if name != "official":
+        raise FedwardError(f"split: {unknown('split', name, ['official'])}")
+    if not listing.sheet.find(OFFICIAL):
+        raise FedwardError(
+            f"split: there is no official split beside {listing.table}. It is in test_list.txt "
+            "for ChestX-ray14, valid.csv for CheXpert and mimic-cxr-2.0.0-split.csv.gz for "
+            "MIMIC-CXR. Add that file, or use `split: {kind: patients}`."
+        )
+    return ColumnSplit(column=OFFICIAL, test=["test"])
 
 
 def _nih(table: Path, folder: Folder, finding: str, _: ImagesSource) -> Listing:
@@ -100,24 +122,20 @@ def _nih(table: Path, folder: Folder, finding: str, _: ImagesSource) -> Listing:
     label = Column(finding, pa.array(answers, pa.string()), listed.codes)
 
     columns = [each for each in sheet.columns if is_sex(each.name) or is_age(each.name)]
-    columns += _view(sheet, "View Position")
+    view = sheet.find("View Position")
+    if view:
+        columns.append(replace(view, name="view"))
     tested = [each for each in folder.others if each.name.lower() == "test_list.txt"]
     if tested:
         tests = read_sheet(tested[0], names=["image"]).columns[0].values
-        columns.append(_official(among(file.values, tests.to_pylist())[file.codes]))
-    return Listing(table, replace(sheet, columns=columns), file, label, patient, ["sex", "age"])
-
-
-def _chexpert_table(folder: Folder) -> Path | None:
-    """Many folders have a `train.csv`. CheXpert's lies beside images with names like these."""
-    if not any(image.lower().rpartition("_")[0].endswith("/view1") for image in folder.images):
-        return None
-    return _only(folder.tables("train") or folder.tables("valid"))
+        columns.append(_official(_among(file, tests.to_pylist())))
+    sheet = replace(sheet, columns=columns)
+    return Listing(folder, table, sheet, file, label, patient, ["sex", "age"])
 
 
 def _chexpert(table: Path, folder: Folder, finding: str, source: ImagesSource) -> Listing:
     names = ("Path", "Sex", "Age", "Frontal/Lateral", "AP/PA", finding)
-    valid = _only(folder.tables("valid"))
+    valid = _table(folder, "valid")
     sheets = {path: read_labels(path, *names) for path in dict.fromkeys([table, valid or table])}
     file, sex, age, side, view = (
         Column.stacked([sheet.column(name, table.name) for sheet in sheets.values()])
@@ -132,15 +150,13 @@ def _chexpert(table: Path, folder: Folder, finding: str, source: ImagesSource) -
         columns.append(_official(np.concatenate(tests)))
     rows = np.concatenate([sheet.rows for sheet in sheets.values()])
     sheet = Sheet(columns, rows, tuple(note for each in sheets.values() for note in each.notes))
-    label, left_out = _label_and_exclusions(
-        marks, among(side.values, ["frontal"])[side.codes], finding, source
-    )
+    label, left_out = _label_and_exclusions(marks, _among(side, ["frontal"]), finding, source)
     patient = Column("patient", numbered, file.codes)
-    return Listing(table, sheet, file, label, patient, ["sex", "age"], left_out)
+    return Listing(folder, table, sheet, file, label, patient, ["sex", "age"], left_out)
 
 
 def _mimic_cxr(table: Path, folder: Folder, finding: str, source: ImagesSource) -> Listing:
-    metadata = _only(folder.tables("mimic-cxr-*-metadata"))
+    metadata = _table(folder, "mimic-cxr-*-metadata")
     if not metadata:
         raise FedwardError(f"{folder.root} lacks MIMIC-CXR's mimic-cxr-2.0.0-metadata.csv.gz.")
     names = ("dicom_id", "subject_id", "study_id", "ViewPosition")
@@ -149,24 +165,38 @@ def _mimic_cxr(table: Path, folder: Folder, finding: str, source: ImagesSource) 
     at = _rows_in(studies.column("study_id", table.name), study)
     marks = np.where(at < 0, np.nan, _marks(studies, finding, table)[at])
 
-    columns = _view(sheet, "ViewPosition")
+    columns = [replace(view, name="view")]
     if source.mimic_iv:
         keys, codes = patient_keys(patient)
         subjects = pd.to_numeric(pd.Series([*keys, None]), errors="coerce").to_numpy()[codes]
         columns += _mimic_groups(subjects, sheet.find("StudyDate"), source.mimic_iv)
-    split = _only(folder.tables("mimic-cxr-*-split"))
+    split = _table(folder, "mimic-cxr-*-split")
     if split:
         sides = read_labels(split, "dicom_id", "split")
-        side = sides.column("split", split.name)
+        tests = _among(sides.column("split", split.name), ["test"])
         at = _rows_in(sides.column("dicom_id", ""), file)
-        columns.append(_official(among(side.values, ["test"])[side.codes][at] & (at >= 0)))
-    label, left_out = _label_and_exclusions(
-        marks, among(view.values, ["AP", "PA"])[view.codes], finding, source
-    )
+        columns.append(_official(tests[at] & (at >= 0)))
+    label, left_out = _label_and_exclusions(marks, _among(view, ["AP", "PA"]), finding, source)
     groups = ["sex", "age", "race", "insurance"]
-    return Listing(
-        metadata, replace(sheet, columns=columns), file, label, patient, groups, left_out
-    )
+    sheet = replace(sheet, columns=columns)
+    return Listing(folder, metadata, sheet, file, label, patient, groups, left_out)
+
+
+COLLECTIONS = [
+    # The file of 2020 replaces that of 2017.
+    Collection("ChestX-ray14", NIH_FINDINGS, _nih, ["data_entry_2017_v2020", "data_entry_2017*"]),
+    # Many folders have a `train.csv`. CheXpert's lies beside images with names like these.
+    Collection("CheXpert", CHEXPERT_FINDINGS, _chexpert, ["train", "valid"], r"/view1_[^_]*$"),
+    Collection("MIMIC-CXR", CHEXPERT_FINDINGS, _mimic_cxr, ["mimic-cxr-*-chexpert"]),
+]
+
+
+def _table(folder: Folder, *patterns: str) -> Path | None:
+    """The one table that the first pattern to fit any names."""
+    found = next(filter(None, map(folder.tables, patterns)), [])
+    if len(found) > 1:
+        raise FedwardError(f"both {found[0]} and {found[1]} are there. Keep one in that folder.")
+    return found[0] if found else None
 
 
 def _marks(sheet: Sheet, finding: str, path: Path) -> Floats:
@@ -202,35 +232,12 @@ def _rows_in(keys: Column, wanted: Column) -> Integers:
     return np.asarray(at.fill_null(-1))[wanted.codes]
 
 
-def _view(sheet: Sheet, name: str) -> list[Column]:
-    column = sheet.find(name)
-    return [replace(column, name="view")] if column else []
+def _among(column: Column, texts: list[str]) -> Mask:
+    return among(column.values, texts)[column.codes]
 
 
 def _official(tests: Mask) -> Column:
     return Column(OFFICIAL, pa.array(["train", "test"]), tests.astype(np.int32))
-
-
-def _only(tables: list[Path]) -> Path | None:
-    if len(tables) > 1:
-        raise FedwardError(f"both {tables[0]} and {tables[1]} are there. Keep one in that folder.")
-    return tables[0] if tables else None
-
-
-def _nih_table(folder: Folder) -> Path | None:
-    """The file of 2020 replaces that of 2017."""
-    return _only(folder.tables("data_entry_2017_v2020") or folder.tables("data_entry_2017*"))
-
-
-def _mimic_table(folder: Folder) -> Path | None:
-    return _only(folder.tables("mimic-cxr-*-chexpert"))
-
-
-COLLECTIONS = [
-    Collection("ChestX-ray14", NIH_FINDINGS, _nih_table, _nih),
-    Collection("CheXpert", CHEXPERT_FINDINGS, _chexpert_table, _chexpert),
-    Collection("MIMIC-CXR", CHEXPERT_FINDINGS, _mimic_table, _mimic_cxr),
-]
 
 
 def _mimic_groups(subjects: Floats, dates: Column | None, root: Path) -> list[Column]:

@@ -105,6 +105,7 @@ def _parts(name: str) -> Parts:
 class Listing:
     """Columns and masks have one entry for each row of the sheet, which is one image."""
 
+    folder: Folder
     table: Path
     sheet: Sheet
     """The columns that can be grouped, split or partitioned by."""
@@ -130,18 +131,25 @@ def read_labels(path: Path, *needed: str) -> Sheet:
     return replace(sheet, columns=[with_gaps(column) for column in sheet.columns])
 
 
-def read_label_table(folder: Folder, source: ImagesSource, label: str) -> Listing:
+def read_label_table(folder: Folder, source: ImagesSource) -> Listing:
     """The listing of a user's own images, from a table that has a row for each."""
+    if not source.label:
+        raise no_label(folder, "a column of the label table")
     path = folder.root / source.table if source.table else _only_table(folder)
-    sheet = read_labels(path, label, *filter(None, [source.file, source.patient]))
+    sheet = read_labels(path, source.label, *filter(None, [source.file, source.patient]))
     file = sheet.column(source.file, "file") if source.file else file_column(sheet, path)
-    outcome = sheet.column(label, "label")
+    outcome = sheet.column(source.label, "label")
     others = [each for each in sheet.columns if each is not file and each is not outcome]
     patient = sheet.column(source.patient, "patient") if source.patient else _patient(others, path)
     if outcome is file or outcome is patient:
         raise FedwardError(f'"{outcome.name}" names the image or the patient, and is no label.')
     groups = [each.name for each in usual_groups(others)]
-    return Listing(path, sheet, file, outcome, patient, groups)
+    return Listing(folder, path, sheet, file, outcome, patient, groups)
+
+
+def no_label(folder: Folder, choices: str) -> FedwardError:
+    """The error for a source without a `label`."""
+    return FedwardError(f"label: say what is to be found in {folder.root}: {choices}.")
 
 
 def _only_table(folder: Folder) -> Path:
