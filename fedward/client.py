@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import quote
@@ -37,6 +38,13 @@ class UnreachableError(FedwardError):
 def default_home() -> Path:
     """The folder of an embedded federation: FEDWARD_HOME, or ./.fedward."""
     return Path(os.environ.get("FEDWARD_HOME") or ".fedward").expanduser()
+
+
+def progress_bar(unit: str, console: Console) -> Progress:
+    """It shows only where it can be redrawn, and leaves nothing behind."""
+    columns = TextColumn(unit), MofNCompleteColumn(), BarColumn(), TimeElapsedColumn()
+    live = console.is_terminal or console.is_jupyter
+    return Progress(*columns, console=console, transient=True, disable=not live)
 
 
 class Client:
@@ -157,7 +165,22 @@ class Client:
 
         Returns the run as it ended, and those rounds.
         """
-        return watch(run, self.events(run.id, after=run.completed_rounds), console or Console())
+        console = console or Console()
+        say = partial(console.print, soft_wrap=True, markup=False, highlight=False, emoji=False)
+        say(f"Run {run.id}: {run.spec.model.name} on {run.dataset}")
+        rounds = []
+        with progress_bar("round", console) as progress:
+            bar = progress.add_task("", total=run.rounds, completed=run.completed_rounds)
+            for event in self.events(run.id, after=run.completed_rounds):
+                if isinstance(event, Round):
+                    rounds.append(event)
+                    say(_headline(event))
+                    progress.update(bar, completed=event.round)
+                else:
+                    run = event
+                    if run.status == "waiting":
+                        say(one_line(run.reason or ""))
+        return run, rounds
 
     def wait(self, id: int) -> Run:
         """The run, once it has ended in any way."""
@@ -213,32 +236,9 @@ def _checked(response: httpx.Response) -> httpx.Response:
     raise UnreachableError(message) if unavailable else FedwardError(message)
 
 
-def progress_bar(unit: str, console: Console) -> Progress:
-    """It shows only where it can be redrawn, and leaves nothing behind."""
-    columns = TextColumn(unit), MofNCompleteColumn(), BarColumn(), TimeElapsedColumn()
-    live = console.is_terminal or console.is_jupyter
-    return Progress(*columns, console=console, transient=True, disable=not live)
-
-
-def watch(run: Run, events: Iterable[Run | Round], console: Console) -> tuple[Run, list[Round]]:
-    """Show each round as it comes. Returns the run as it ended, and those rounds."""
-
-    def say(text: str) -> None:
-        console.print(text, soft_wrap=True, markup=False, highlight=False, emoji=False)
-
-    say(f"Run {run.id}: {run.spec.model.name} on {run.dataset}")
-    rounds = []
-    with progress_bar("round", console) as progress:
-        bar = progress.add_task("", total=run.rounds, completed=run.completed_rounds)
-        for event in events:
-            if isinstance(event, Round):
-                rounds.append(event)
-                values = {metric.label: event.metrics.get(metric.name) for metric in HEADLINE}
-                shown = (f"{k} {'–' if v is None else f'{v:.3f}'}" for k, v in values.items())
-                say(f"round {event.round:>3}  {'  '.join(shown)}  {event.seconds:.2f} s")
-                progress.update(bar, completed=event.round)
-                continue
-            run = event
-            if run.status == "waiting":
-                say(one_line(run.reason or ""))
-    return run, rounds
+def _headline(record: Round) -> str:
+    words = [f"round {record.round:>3}"]
+    for metric in HEADLINE:
+        value = record.metrics.get(metric.name)
+        words.append(f"{metric.label} {'–' if value is None else f'{value:.3f}'}")
+    return "  ".join([*words, f"{record.seconds:.2f} s"])

@@ -11,6 +11,7 @@ class FedwardError(Exception):
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
     """A sentence on a name that matches nothing, with the nearest one or else all of them."""
     choices = list(known)
-    if nearest := get_close_matches(name.lower(), choices, n=1):
+    nearest = get_close_matches(name.lower(), choices, n=1)
+    if nearest:
         return f'unknown {what} "{name}". Did you mean "{nearest[0]}"?'
     return f'unknown {what} "{name}". Choose from: {", ".join(choices) or "(there is none)"}.'

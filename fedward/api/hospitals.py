@@ -52,7 +52,7 @@ class Advert(BaseModel):
 
 
 def headcount_rows(dataset: Dataset) -> Iterator[list[object]]:
-    """A long table: the header, then each hospital's counts: in all, by split and by group."""
+    """A long table: the header, then each hospital's counts in all, by split and by group."""
     yield ["hospital", "scope", "which", *Headcount.model_fields]
     for name, holding in dataset.hospitals.items():
         scopes: list[tuple[str, Mapping[Any, Headcount]]] = [
@@ -61,4 +61,5 @@ def headcount_rows(dataset: Dataset) -> Iterator[list[object]]:
             *holding.by_group.items(),
         ]
         for scope, parts in scopes:
-            yield from ([name, scope, k, *dict(counts).values()] for k, counts in parts.items())
+            for which, counts in parts.items():
+                yield [name, scope, which, *dict(counts).values()]

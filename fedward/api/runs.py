@@ -135,6 +135,6 @@ def round_rows(run: Run, rounds: Iterable[Mapping[str, Any]]) -> Iterator[list[o
         for scope, parts in (("hospital", record["by_hospital"]), *record["by_group"].items()):
             scopes += [(scope, which, metrics) for which, metrics in parts.items()]
         for scope, which, metrics in scopes:
-            values = ({"withheld": False} | metrics).get
             place = run.id, run.name, record["round"], scope, which
-            yield [*place, *map(values, names), record["seconds"], record["model_sha256"]]
+            values = {"withheld": False} | metrics
+            yield [*place, *map(values.get, names), record["seconds"], record["model_sha256"]]

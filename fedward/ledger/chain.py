@@ -131,9 +131,9 @@ class Chain:
     @classmethod
     def resumed(cls, authority: bytes, keys_and_last: list[Entry], history: History) -> Self:
         """Go on after verified entries, given those that announce keys, and then the last."""
-        keys = {entry.author: entry.body["key"] for entry in keys_and_last if entry.kind == "key"}
         if not keys_and_last:
             return cls(authority, history=history)
+        keys = {entry.author: entry.body["key"] for entry in keys_and_last if entry.kind == "key"}
         last = keys_and_last[-1]
         return cls(authority, last.index + 1, last.hash, keys, history=history)
 

@@ -29,6 +29,8 @@ Names = Annotated[list[Name], Field(max_length=MAX_HOSPITALS)]
 
 ORIGIN = "0" * 64
 """What the first entry has for the hash of the one before it."""
+CONTEXT = b"fedward ledger\n"
+"""Comes first in all that is signed, so that no signature is of use elsewhere."""
 
 
 def canonical(value: Any) -> bytes:
@@ -170,10 +172,6 @@ def tree_location(sha256: str) -> str:
     return f"/v1/ledger/trees/{sha256}"
 
 
-CONTEXT = b"fedward ledger\n"
-"""Comes first in all that is signed, so that no signature is of use elsewhere."""
-
-
 class Signer:
     """A party's key is derived from its certificate's, so there is no second secret to keep."""
 
@@ -195,7 +193,7 @@ class Signer:
     @cached_property
     def introduction(self) -> Statement:
         """The statement that announces this party's key."""
-        identity, claim = self.identity, _claim(self.name, self.public_key)
+        identity, claim = self.identity, _message(self.name, self.public_key)
         key = Key(
             key=self.public_key,
             certificate=identity.cert.decode(),
@@ -247,14 +245,10 @@ def _check_vouched_for(body: Key, author: str, authority: bytes) -> None:
         raise FedwardError(f"its certificate is not that of {author}")
     try:
         endorsement = bytes.fromhex(body.endorsement)
-        vouching.verify(endorsement, _claim(author, body.key), ec.ECDSA(SHA256()))
+        vouching.verify(endorsement, _message(author, body.key), ec.ECDSA(SHA256()))
     except InvalidSignature:
         raise FedwardError(f"the certificate of {author} does not vouch for this key") from None
 
 
-def _message(kind: str, author: str, body: object) -> bytes:
-    return CONTEXT + canonical([kind, author, body])
-
-
-def _claim(name: str, key: str) -> bytes:
-    return CONTEXT + canonical([name, key])
+def _message(*parts: object) -> bytes:
+    return CONTEXT + canonical(parts)

@@ -50,11 +50,8 @@ class Verified:
     @property
     def revocations(self) -> dict[int, list[str]]:
         """By run, the publishers who were revoked in it."""
-        return {
-            run: run_state.revoked
-            for run, run_state in self.chain.run_states.items()
-            if run_state.revoked
-        }
+        states = self.chain.run_states
+        return {run: state.revoked for run, state in states.items() if state.revoked}
 
     def check_same_history(self, other: "Verified") -> None:
         """Refuse a ledger that differs in any entry that both have."""
@@ -85,10 +82,8 @@ def verify(export: Export, authority: bytes | None = None) -> Verified:
             head.check(chain.authority, chain.keys)
         except FedwardError as error:
             raise TamperingError(f"the head of {head.hospital} is bad: {error}") from None
-        try:
-            head.compare(index < chain.length and chain.added[index] == head.entry, chain.length)
-        except TamperingError as error:
-            raise BadEntryError(min(index, chain.length), str(error)) from None
+        if index >= chain.length or chain.added[index] != head.entry:
+            raise BadEntryError(min(index, chain.length), head.objection(chain.length))
     return Verified(chain, [head.hospital for head in export.heads])
 
 

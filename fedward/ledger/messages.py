@@ -6,7 +6,6 @@ from typing import Annotated, Self
 from pydantic import BaseModel, Field
 
 from fedward.errors import FedwardError
-from fedward.ledger.chain import TamperingError
 from fedward.ledger.entries import (
     Entry,
     Hash,
@@ -56,17 +55,15 @@ class Head(Record):
         ):
             raise FedwardError("it is not a round that the hospital has signed for")
 
-    def compare(self, held: bool, length: int) -> None:
-        """Raise unless a ledger of this length has the head's entry, which `held` says."""
-        if held:
-            return
+    def objection(self, length: int) -> str:
+        """What it proves of a ledger of this length that lacks its entry."""
         index = self.entry.index
-        if index >= length:
-            raise TamperingError(
-                f"the ledger has been cut: it has {length} entries, but {self.hospital} has "
-                f"signed for entry {index}"
-            )
-        raise TamperingError(f"the ledger has forked: {self.hospital} holds another entry {index}")
+        if index < length:
+            return f"the ledger has forked: {self.hospital} holds another entry {index}"
+        return (
+            f"the ledger has been cut: it has {length} entries, but {self.hospital} has signed for "
+            f"entry {index}"
+        )
 
 
 class LedgerUpdate(BaseModel):

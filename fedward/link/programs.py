@@ -53,14 +53,12 @@ def end_with_children(settings: ServiceSettings) -> None:
         end_after(cut)
 
 
-@dataclass(frozen=True)
 class Programs:
     """Starts Flower's programs, with their files in `home`."""
 
-    home: Path
-
-    def __post_init__(self) -> None:
-        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     @property
     def environment(self) -> dict[str, str]:

@@ -13,6 +13,10 @@ from fedward.models.strategies import DEFAULT_STRATEGY, STRATEGIES, strategy_nam
 from fedward.spec.base import validated
 from fedward.spec.run import Choice, Preparation, RunSpec
 
+MIN_SUMMED = 3
+"""From a sum of two updates, each of the two hospitals could subtract its own."""
+_NO_PREPARATION = Preparation()
+
 
 def chosen_model(spec: RunSpec, kind: Kind) -> Card:
     """The card of the run's model, or the default one, which must take this kind of data."""
@@ -42,11 +46,6 @@ def with_choices(spec: RunSpec, card: Card) -> RunSpec:
     return spec.model_copy(update=filled)
 
 
-MIN_SUMMED = 3
-"""From a sum of two updates, each of the two hospitals could subtract its own."""
-_NO_PREPARATION = Preparation()
-
-
 def check_conflicts(
     spec: RunSpec, card: Card, rounds: int, runtime: Runtime = "warm", data: Dataset | None = None
 ) -> None:
@@ -54,14 +53,6 @@ def check_conflicts(
 
     `spec` has been through `with_choices`. Control also knows the `data`.
     """
-    found = [message for applies, message in _table(spec, card, rounds, runtime, data) if applies]
-    if found:
-        raise FedwardError("\n".join(found))
-
-
-def _table(
-    spec: RunSpec, card: Card, rounds: int, runtime: Runtime, data: Dataset | None
-) -> list[tuple[object, str]]:
     method, options, prepare = card.method, spec.model.options, spec.prepare
     secure, private, on_gpu = spec.secure_aggregation, spec.privacy, spec.device == "cuda"
     name = spec.strategy.name or DEFAULT_STRATEGY
@@ -82,7 +73,7 @@ def _table(
             "averaged. Leave that out, or choose a model such as mlp."
         )
 
-    return [
+    table: list[tuple[object, str]] = [
         (not method.averages and not (built_in and built_in.plain), not_averaged(strategy)),
         (not method.averages and fraction < 1, not_averaged("a `fraction` of the hospitals")),
         (not method.averages and spec.personal, not_averaged("`personal` layers")),
@@ -165,3 +156,6 @@ def _table(
             "thresholds by group need a data set with a positive class",
         ),
     ]
+    found = [message for applies, message in table if applies]
+    if found:
+        raise FedwardError("\n".join(found))

@@ -8,7 +8,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,8 +26,6 @@ MAX_DEPTH = 64
 MAX_LEAVES = 2**16
 MAX_BYTES = 128 * 2**20
 """Of all the trees of a run."""
-
-Shares = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ class Forest:
     missing_right: NDArray[np.bool_]
     children: NDArray[np.int32]
     """Left and right, counted within the tree. A leaf has `LEAF` for both."""
-    shares: Shares
+    shares: NDArray[np.float32]
     """By leaf and class."""
     schema: NDArray[np.uint8]
 
@@ -71,16 +69,18 @@ class Forest:
         trees, nodes = (np.size(arrays.get(name, ())) for name in ("sizes", "columns"))
         if not 0 < trees <= nodes:
             raise FedwardError("it holds no tree")
-        layout: dict[str, tuple[Any, int | tuple[int, int]]] = {
-            "sizes": (np.int32, trees),
-            "columns": (np.int32, nodes),
-            "thresholds": (np.float32, nodes),
-            "missing_right": (np.bool_, nodes),
-            "children": (np.int32, (nodes, 2)),
-            "shares": (np.float32, ((nodes + trees) // 2, schema.classes)),
-            "schema": (np.uint8, len(schema.digest)),
+        leaves = (nodes + trees) // 2
+        # Broadcast, they take no memory, whatever sizes were claimed.
+        expected: Tensors = {
+            "sizes": np.broadcast_to(np.int32(0), trees),
+            "columns": np.broadcast_to(np.int32(0), nodes),
+            "thresholds": np.broadcast_to(np.float32(0), nodes),
+            "missing_right": np.broadcast_to(np.bool_(0), nodes),
+            "children": np.broadcast_to(np.int32(0), (nodes, 2)),
+            "shares": np.broadcast_to(np.float32(0), (leaves, schema.classes)),
+            "schema": np.broadcast_to(np.uint8(0), len(schema.digest)),
         }
-        check_like(arrays, {k: np.broadcast_to(t(0), shape) for k, (t, shape) in layout.items()})
+        check_like(arrays, expected)
         forest = cls(**arrays)
         if forest.schema.tobytes() != schema.digest:
             raise FedwardError("its trees were grown for other features or classes")

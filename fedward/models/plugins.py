@@ -24,8 +24,6 @@ from fedward.spec.base import Spec, explain
 Options = TypeVar("Options", bound=Spec)
 Named = TypeVar("Named")
 
-PLUGIN_HINT = "If it is a plugin, its file is missing from this machine's plugins folder."
-
 
 @dataclass(frozen=True, eq=False)
 class Plugin:
@@ -39,7 +37,7 @@ class Plugin:
     """`None` for a strategy."""
     defaults: dict[str, Any]
 
-    def options(self, base: type[Options], **attributes: Any) -> type[Options]:
+    def options(self, base: type[Options]) -> type[Options]:
         """`base` with the file's own options and defaults, and the file's hash.
 
         So a run records the hash, and whoever reads its options checks their own copy against it.
@@ -62,8 +60,6 @@ class Plugin:
                 kind = type(value) if isinstance(value, int | float | str) else JsonValue
             fields[key] = kind, Field(value, validate_default=True)
         made = create_model(self.name, __base__=base, **fields)
-        for name, value in attributes.items():
-            setattr(made, name, value)
         try:
             made()
         except ValidationError as error:
@@ -71,14 +67,10 @@ class Plugin:
         return made
 
 
-def plugins_dir() -> Path:
-    """`FEDWARD_PLUGINS`, or else `plugins` in the working folder."""
-    return Path(os.environ.get("FEDWARD_PLUGINS") or "plugins").expanduser().absolute()
-
-
 def plugin_files() -> dict[str, Path]:
-    """`tiny_cnn.py` is the plugin `tiny-cnn`."""
-    files = sorted(plugins_dir().glob("[a-zA-Z]*.py"))
+    """Those in `FEDWARD_PLUGINS`, or else `./plugins`. `tiny_cnn.py` is the plugin `tiny-cnn`."""
+    folder = Path(os.environ.get("FEDWARD_PLUGINS") or "plugins").expanduser().absolute()
+    files = sorted(folder.glob("[a-zA-Z]*.py"))
     return {file.stem.lower().replace("_", "-"): file for file in files}
 
 

@@ -133,7 +133,7 @@ STRATEGIES: dict[str, type[StrategyOptions]] = {
 
 
 def strategies() -> dict[str, type[StrategyOptions]]:
-    """With the plugins."""
+    """Every strategy by name, the plugins last."""
     return usable(strategy_named, STRATEGIES)
 
 
@@ -143,12 +143,13 @@ def strategy_named(name: str) -> type[StrategyOptions]:
     if plugin:
         return _options_of(plugin)
     if name not in STRATEGIES:
-        raise FedwardError(
-            unknown("strategy", name, [*STRATEGIES, *(plugin_files().keys() - {name})])
-        )
+        known = [*STRATEGIES, *(plugin_files().keys() - {name})]
+        raise FedwardError(unknown("strategy", name, known))
     return STRATEGIES[name]
 
 
 @lru_cache(maxsize=64)
 def _options_of(plugin: Plugin) -> type[StrategyOptions]:
-    return plugin.options(StrategyOptions, builder=f"{plugin.path}:STRATEGY")
+    options = plugin.options(StrategyOptions)
+    options.builder = f"{plugin.path}:STRATEGY"
+    return options

@@ -28,18 +28,12 @@ class Spec(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, data: Any) -> Any:
-        if isinstance(data, dict) and cls.model_config["extra"] == "forbid":
-            strange = [str(key) for key in data if key not in cls.model_fields]
-            if strange:
-                raise ValueError(" ".join(unknown("key", k, cls.model_fields) for k in strange[:5]))
-        return data
-
-    @model_validator(mode="before")
-    @classmethod
-    def _take_words_in_any_case(cls, data: Any) -> Any:
+    def _known_keys_and_words(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
+        strange = [str(key) for key in data if key not in cls.model_fields]
+        if strange and cls.model_config["extra"] == "forbid":
+            raise ValueError(" ".join(unknown("key", key, cls.model_fields) for key in strange[:5]))
         words = _words_by_key(cls)
         return data | {key: _as_word(data[key], words[key]) for key in words.keys() & data.keys()}
 
@@ -65,28 +59,27 @@ def _as_word(value: Any, words: Container[str]) -> Any:
 S = TypeVar("S", bound=BaseModel)
 
 
-def variant(what: str, data: Any, variants: Iterable[type[S]], tag: str = "kind") -> S:
-    """Validate `data` as the variant that its tag names. A bare word stands for `{tag: word}`."""
-    by_tag = {each.model_fields[tag].default: each for each in variants}
+def variant(what: str, data: Any, variants: Iterable[type[S]]) -> S:
+    """Validate `data` as the variant that its `kind` names. A bare word is taken as the kind."""
+    by_kind = {each.model_fields["kind"].default: each for each in variants}
     if isinstance(data, BaseModel):
-        data = data.model_dump(exclude_unset=True) | {tag: getattr(data, tag)}
+        data = data.model_dump(exclude_unset=True) | {"kind": vars(data)["kind"]}
     if isinstance(data, str):
-        data = {tag: data}
-    if not isinstance(data, dict) or not isinstance(data.get(tag), str):
-        raise ValueError(f"a {what} needs a `{tag}`, one of: {', '.join(by_tag)}")
-    chosen = _as_word(data[tag], by_tag)
-    if chosen not in by_tag:
-        raise ValueError(unknown(what, chosen, by_tag))
-    return by_tag[chosen].model_validate(data)
+        data = {"kind": data}
+    if not isinstance(data, dict) or not isinstance(data.get("kind"), str):
+        raise ValueError(f"a {what} needs a `kind`, one of: {', '.join(by_kind)}")
+    chosen = _as_word(data["kind"], by_kind)
+    if chosen not in by_kind:
+        raise ValueError(unknown(what, chosen, by_kind))
+    return by_kind[chosen].model_validate(data)
 
 
 def explain(problems: Iterable[Mapping[str, Any]], within: str = "") -> str:
     """Pydantic's errors, each as `where: what`."""
     lines = []
     for problem in problems:
-        where = ".".join(
-            str(part) for part in (within, *problem["loc"]) if part not in ("", "body")
-        )
+        parts = within, *problem["loc"]
+        where = ".".join(str(part) for part in parts if part not in ("", "body"))
         what = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "missing":
             what = "this key is required"

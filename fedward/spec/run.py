@@ -7,15 +7,25 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 from fedward.spec.base import MAX_HOSPITALS, Label, Name, Seed, Share, Spec
 from fedward.stats.metrics import BestBy
 
-Delta = Annotated[float, Field(ge=1e-12, le=0.01)]
+MAX_ROUNDS = 100_000
 DELTA = 1e-5
-
 OUTSIDE_BUDGET = (
     "numbers of patients and examples",
     "preparation statistics",
     "evaluation counts",
 )
 """What a hospital releases without noise in a private run."""
+
+Hospitals = Annotated[list[Name], Field(min_length=1, max_length=MAX_HOSPITALS)]
+Labels = Annotated[list[Label], Field(max_length=100)]
+Seconds = Annotated[float, Field(gt=0, le=7 * 86_400)]
+RunId = Annotated[int, Field(ge=1, lt=2**31)]
+Checkpoint = Annotated[int, Field(ge=1, le=MAX_ROUNDS)] | Literal["best", "last"]
+Threads = Annotated[int, Field(ge=1, le=256)]
+Device = Literal["cpu", "cuda"]
+Delta = Annotated[float, Field(ge=1e-12, le=0.01)]
+Cuts = Annotated[list[float], Field(min_length=1, max_length=100)]
+Ratio = Annotated[float, Field(ge=0.01, le=1000)]
 
 
 class Privacy(Spec):
@@ -41,10 +51,6 @@ class Privacy(Spec):
             f"Training is differentially private for each patient (epsilon {self.epsilon:g}, "
             f"delta {self.delta:g}). Outside that budget: {', '.join(OUTSIDE_BUDGET)}."
         )
-
-
-Cuts = Annotated[list[float], Field(min_length=1, max_length=100)]
-Ratio = Annotated[float, Field(ge=0.01, le=1000)]
 
 
 class Preparation(Spec):
@@ -87,17 +93,7 @@ class Conditions(Spec):
     """Sends random weights, its update reversed and ten times as large, or NaN."""
 
 
-MAX_ROUNDS = 100_000
 _NO_CONDITIONS = Conditions()
-
-Hospitals = Annotated[list[Name], Field(min_length=1, max_length=MAX_HOSPITALS)]
-Labels = Annotated[list[Label], Field(max_length=100)]
-Seconds = Annotated[float, Field(gt=0, le=7 * 86_400)]
-RunId = Annotated[int, Field(ge=1, lt=2**31)]
-Checkpoint = Annotated[int, Field(ge=1, le=MAX_ROUNDS)] | Literal["best", "last"]
-Threads = Annotated[int, Field(ge=1, le=256)]
-Device = Literal["cpu", "cuda"]
-Threshold = Annotated[float, Field(gt=0, lt=1)] | Literal["validation"]
 
 
 class Choice(Spec):
@@ -177,7 +173,7 @@ class RunSpec(Spec):
     evaluate_only: Literal["test", "all"] | None = None
     """Train nothing: judge the `start_from` model on the test patients, or on all patients."""
 
-    threshold: Threshold | None = None
+    threshold: Annotated[float, Field(gt=0, lt=1)] | Literal["validation"] | None = None
     """A probability, or `validation` for the best F1 on validation patients in each round."""
     best_by: BestBy = "f1"
     keep_checkpoints: Annotated[int, Field(ge=1, le=MAX_ROUNDS)] = 20
@@ -214,13 +210,9 @@ class RunSpec(Spec):
         return self.conditions.get(hospital) or self.conditions.get("all") or _NO_CONDITIONS
 
     @model_validator(mode="after")
-    def _evaluation_has_a_model(self) -> Self:
+    def _fits_together(self) -> Self:
         if self.evaluate_only and not self.start_from:
             raise ValueError("`evaluate_only` needs `start_from`, the model to evaluate")
-        return self
-
-    @model_validator(mode="after")
-    def _dropouts_leave_a_quorum(self) -> Self:
         if self.min_hospitals is None and any(each.dropout for each in self.conditions.values()):
             raise ValueError("a simulated `dropout` needs `min_hospitals`, or no round could end")
         return self

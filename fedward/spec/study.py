@@ -1,7 +1,7 @@
 """The `study` block: which ways of training to compare, and over which settings."""
 
 from math import prod
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
@@ -104,5 +104,4 @@ class StudySpec(Spec):
         asked = set(self.arms or [*usual, *(MITIGATIONS if self.mitigate else ())])
         if asked & {"fine-tuned", *MITIGATIONS}:
             asked.add("federated")
-        every: list[Arm] = [*usual, "left-out", *MITIGATIONS]
-        return [arm for arm in every if arm in asked]
+        return [arm for arm in get_args(Arm) if arm in asked]

@@ -8,6 +8,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+FORMULA = re.compile(r"(?![+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?\Z)[=+\-@\t\r\n]")
+"""How a cell begins that a spreadsheet would run. A signed number is no formula."""
+
 
 def write_whole(path: Path, data: bytes, mode: int = 0o644) -> None:
     """Write to a temporary file beside `path`, flush it to disk, and rename it."""
@@ -23,10 +26,6 @@ def write_whole(path: Path, data: bytes, mode: int = 0o644) -> None:
             draft.unlink(missing_ok=True)
 
 
-FORMULA = re.compile(r"(?![+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?\Z)[=+\-@\t\r\n]")
-"""How a cell begins that a spreadsheet would run. A signed number is no formula."""
-
-
 def as_text(cell: str) -> str:
     """The cell, behind an apostrophe if a spreadsheet would run it as a formula."""
     return f"'{cell}" if FORMULA.match(cell) else cell
@@ -35,5 +34,7 @@ def as_text(cell: str) -> str:
 def to_csv(rows: Iterable[Sequence[object]]) -> str:
     """The rows as CSV, in which no text is a formula."""
     text = io.StringIO()
-    csv.writer(text).writerows([as_text(v) if isinstance(v, str) else v for v in r] for r in rows)
+    writer = csv.writer(text)
+    for row in rows:
+        writer.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in row)
     return text.getvalue()

@@ -35,9 +35,8 @@ def run_service(settings: type[Settings], serve: Callable[[Settings], None]) -> 
     try:
         values = settings()
     except ValidationError as error:
-        sys.exit(
-            "\n".join(f"FEDWARD_{e['loc'][0]}".upper() + f": {e['msg']}" for e in error.errors())
-        )
+        lines = [f"FEDWARD_{str(each['loc'][0]).upper()}: {each['msg']}" for each in error.errors()]
+        sys.exit("\n".join(lines))
     try:
         serve(values)
     except FedwardError as error:

@@ -15,7 +15,7 @@ from fedward.models.cards.options import NeuralOptions
 from fedward.models.inputs import OF_PLUGINS, InputCard
 from fedward.models.methods import Method
 from fedward.models.methods.averaging import AVERAGING
-from fedward.models.plugins import PLUGIN_HINT, Plugin, find_plugin, plugin_files, usable
+from fedward.models.plugins import Plugin, find_plugin, plugin_files, usable
 from fedward.spec.base import Spec
 from fedward.system.discovery import collect
 
@@ -34,7 +34,7 @@ class Card:
     default_for: tuple[Kind, ...] = ()
     rounds: int = 20
     threshold: float | Literal["validation"] = "validation"
-    threshold_for: Callable[[Mapping[str, Any]], float | None] | None = None
+    threshold_for: Callable[[Mapping[str, Any]], float | None] = lambda options: None
     """A threshold that some of its options imply, in place of `threshold`."""
     binary: bool = False
     """Whether it only tells the positive classes from the rest."""
@@ -43,8 +43,7 @@ class Card:
 
     def threshold_under(self, options: Mapping[str, Any]) -> float | Literal["validation"]:
         """The default threshold of a run with these options."""
-        implied = self.threshold_for(options) if self.threshold_for else None
-        return implied or self.threshold
+        return self.threshold_for(options) or self.threshold
 
     def view(self, data: Description) -> Description:
         """A data set's description with the classes that this model predicts."""
@@ -72,7 +71,8 @@ def card_named(name: str) -> Card:
         return _card_of(plugin)
     if name not in _built_in():
         known = [*_built_in(), *(plugin_files().keys() - {name})]
-        raise FedwardError(f"{unknown('model', name, known)} {PLUGIN_HINT}")
+        hint = "If it is a plugin, its file is missing from this machine's plugins folder."
+        raise FedwardError(f"{unknown('model', name, known)} {hint}")
     return _built_in()[name]
 
 

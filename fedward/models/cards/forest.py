@@ -1,6 +1,5 @@
 """A federated random forest. docs/forest.md says how its settings were chosen."""
 
-from collections.abc import Mapping
 from math import ceil, sqrt
 from typing import Annotated, Any, Literal
 
@@ -73,10 +72,6 @@ class ForestOptions(Sized):
         return self.model_copy(update=own.model_dump(exclude_none=True))
 
 
-def _threshold(options: Mapping[str, Any]) -> float | None:
-    return 0.5 if options.get("vote") == "majority" else None
-
-
 CARDS = [
     Card(
         name="forest",
@@ -85,7 +80,7 @@ CARDS = [
         input=COLUMNS,
         method=FOREST,
         rounds=1,
-        threshold_for=_threshold,
+        threshold_for=lambda options: 0.5 if options.get("vote") == "majority" else None,
         heavy=True,
     )
 ]

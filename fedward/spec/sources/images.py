@@ -1,6 +1,5 @@
 """Options of the `images` source: image files with a table of their labels, or idx files."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -41,6 +40,7 @@ class ImagesSource(Source):
 
     reader = "fedward_data.sources.images.reader:read"
     holds = "images"
+    path_keys = ("path", "mimic_iv")
 
     kind: Literal["images"] = "images"
     path: Path | Sites
@@ -83,12 +83,7 @@ class ImagesSource(Source):
     @property
     def folders(self) -> dict[str, Path]:
         """By site. A single folder has the site ""."""
-        return self.path if isinstance(self.path, dict) else {"": self.path}
-
-    def located(self, locate: Callable[[Path], Path]) -> Self:
-        found = {site: locate(folder) for site, folder in self.folders.items()}
-        mimic_iv = locate(self.mimic_iv) if self.mimic_iv else None
-        return self.model_copy(update={"path": found.get("", found), "mimic_iv": mimic_iv})
+        return self.by_site()
 
     def paths(self) -> list[Path]:
         folders = list(self.folders.values())

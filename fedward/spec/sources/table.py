@@ -1,8 +1,7 @@
 """Options of the `table` source: a user's own rows, with one column to predict."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -28,6 +27,7 @@ class TableSource(Source):
 
     reader = "fedward_data.sources.table.reader:read"
     holds = "table"
+    path_keys = ("path",)
     one_of_several: ClassVar[bool] = False
     """Whether other sites load their parts of the data set apart from this one."""
 
@@ -58,14 +58,7 @@ class TableSource(Source):
     @property
     def files(self) -> dict[str, Path]:
         """By site. A single file has the site ""."""
-        return self.path if isinstance(self.path, dict) else {"": self.path}
-
-    def located(self, locate: Callable[[Path], Path]) -> Self:
-        found = {site: locate(file) for site, file in self.files.items()}
-        return self.model_copy(update={"path": found.get("", found)})
-
-    def paths(self) -> list[Path]:
-        return list(self.files.values())
+        return self.by_site()
 
     def at_site(self, site: str) -> "TableSource":
         """As one hospital loads it for itself: of several sites' files, only its own."""

@@ -1,8 +1,7 @@
 """Options of the `wfdb` source: a folder of beat-annotated ECG records."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -14,6 +13,7 @@ class WfdbSource(PathSource):
 
     reader = "fedward_data.sources.wfdb.reader:read"
     holds = "beats"
+    path_keys = ("path", "patients")
 
     kind: Literal["wfdb"] = "wfdb"
     annotator: Annotated[str, Field(pattern=r"^\.?\w+$")] | None = None
@@ -24,13 +24,6 @@ class WfdbSource(PathSource):
     """A text file with a record and its patient on each line."""
     max_paced: Annotated[float, Field(ge=0, le=1)] = 0.1
     """A record is left out when a larger share of its beats is paced."""
-
-    def located(self, locate: Callable[[Path], Path]) -> Self:
-        patients = locate(self.patients) if self.patients else None
-        return super().located(locate).model_copy(update={"patients": patients})
-
-    def paths(self) -> list[Path]:
-        return [self.path, self.patients] if self.patients else [self.path]
 
 
 SOURCE = WfdbSource

@@ -111,4 +111,5 @@ def _compare(held: StoredLedger, chain: Chain, heads: list[Head]) -> None:
         except FedwardError as error:
             log.warning("the head of %s proves nothing: %s", head.hospital, error)
         else:
-            head.compare(held.holds(head.entry), chain.length)
+            if not held.holds(head.entry):
+                raise TamperingError(head.objection(chain.length))
