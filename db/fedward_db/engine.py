@@ -4,7 +4,7 @@ import errno
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib.resources import files
 from typing import Literal
 
@@ -40,7 +40,7 @@ def open_database(url: str, schema: Schema) -> Engine:
     _wait_for(engine)
     try:
         with engine.connect() as connection:
-            migrate(connection, schema)
+            _migrate(connection, schema)
     except BaseException:
         engine.dispose()
         raise
@@ -69,14 +69,13 @@ def _wait_for(engine: Engine) -> None:
     while True:
         try:
             engine.connect().close()
+            return
         except OperationalError as error:
             if engine.dialect.name == "sqlite" or time.monotonic() > deadline:
                 raise FedwardError(
                     f"cannot open the database {engine.url} (FEDWARD_DATABASE_URL): {error.orig}"
                 ) from None
             time.sleep(0.1)
-        else:
-            return
 
 
 def alembic_config(schema: Schema) -> Config:
@@ -90,7 +89,7 @@ def alembic_config(schema: Schema) -> Config:
     return config
 
 
-def migrate(connection: Connection, schema: Schema) -> None:
+def _migrate(connection: Connection, schema: Schema) -> None:
     """Apply the migrations that are missing, in one transaction, or refuse the database."""
     config = alembic_config(schema)
     config.attributes["connection"] = connection
@@ -105,44 +104,37 @@ def migrate(connection: Connection, schema: Schema) -> None:
     else:
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({POSTGRES_LOCK})")
 
-    _refuse_other_schema(connection, schema)
-    revision = MigrationContext.configure(connection).get_current_revision()
-    _refuse_unknown_revision(connection, revision, scripts)
-    if revision == scripts.get_current_head():
+    if _revision(connection, schema, scripts) == scripts.get_current_head():
         return
-    if on_sqlite:
-        with _keeping_autoincrement(connection):
-            command.upgrade(config, "head")
-        _check_foreign_keys(connection)
-    else:
+    with _guarding_copied_tables(connection) if on_sqlite else nullcontext():
         command.upgrade(config, "head")
     connection.commit()
 
 
-def _refuse_other_schema(connection: Connection, schema: Schema) -> None:
+def _revision(connection: Connection, schema: Schema, scripts: ScriptDirectory) -> str | None:
+    """The database's revision, unless it has the other schema or is newer than this code."""
+    database = f"the database {connection.engine.url} (FEDWARD_DATABASE_URL)"
     for other, table in DISTINCTIVE_TABLES.items():
         if other != schema and inspect(connection).has_table(table):
             raise FedwardError(
-                f"the database {connection.engine.url} (FEDWARD_DATABASE_URL) belongs to "
-                f"{OWNERS[other]}, and was left as it is. Give {OWNERS[schema]} its own database."
+                f"{database} belongs to {OWNERS[other]}, and was left as it is. "
+                f"Give {OWNERS[schema]} its own database."
             )
-
-
-def _refuse_unknown_revision(
-    connection: Connection, revision: str | None, scripts: ScriptDirectory
-) -> None:
+    revision = MigrationContext.configure(connection).get_current_revision()
     known = [script.revision for script in scripts.walk_revisions()]
     if revision is not None and revision not in known:
         raise FedwardError(
-            f"the database {connection.engine.url} (FEDWARD_DATABASE_URL) has the schema version "
-            f'"{revision}", and Fedward {__version__} knows versions only up to "{known[0]}". If a '
-            "newer Fedward wrote it, upgrade this one, or restore a backup from before that."
+            f'{database} has the schema version "{revision}", and Fedward {__version__} knows '
+            f'versions only up to "{known[0]}". If a newer Fedward wrote it, upgrade this one, or '
+            "restore a backup from before that."
         )
+    return revision
 
 
 @contextmanager
-def _keeping_autoincrement(connection: Connection) -> Iterator[None]:
-    """Alembic's copy of a table lacks AUTOINCREMENT and its counter, so ids would be used again."""
+def _guarding_copied_tables(connection: Connection) -> Iterator[None]:
+    """Keep SQLite's counters of ids through a migration, and check its foreign keys after it."""
+    # Alembic's copy of a table lacks AUTOINCREMENT and its counter, so ids would be used again.
     query = "SELECT name FROM sqlite_master WHERE type = 'table' AND sql LIKE '%AUTOINCREMENT%'"
     tables = connection.exec_driver_sql(query).scalars().all()
     copies = [f"_alembic_tmp_{table}" for table in tables]
@@ -158,9 +150,6 @@ def _keeping_autoincrement(connection: Connection) -> Iterator[None]:
     for table, last_id in counters:
         update = "UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?"
         connection.exec_driver_sql(update, (last_id, table))
-
-
-def _check_foreign_keys(connection: Connection) -> None:
     orphan = connection.exec_driver_sql("PRAGMA foreign_key_check").first()
     if orphan:
         raise FedwardError(

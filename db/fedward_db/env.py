@@ -1,4 +1,4 @@
-"""Alembic runs this file, for `migrate` and for `alembic revision --autogenerate`."""
+"""Alembic runs this file, for `open_database` and for `alembic revision --autogenerate`."""
 
 from typing import Literal
 

@@ -180,7 +180,6 @@ charges = sa.Table(
     _value("noise_multiplier", sa.Double),
     _value("sample_rate", sa.Double),
     _value("steps", sa.Integer),
-    sa.Column(
-        "tensors", sa.LargeBinary
-    ),  # the update that was paid for, in a run's latest round only
+    # The update that was paid for, in a run's latest round only.
+    sa.Column("tensors", sa.LargeBinary),
 )
