@@ -1,13 +1,11 @@
 """Finding the beats of a recording that has no annotations, with wfdb's XQRS detector."""
 
-from fractions import Fraction
-
 import numpy as np
 from numpy.typing import NDArray
-from scipy.signal import resample_poly
 from wfdb.processing import XQRS, xqrs_detect
 
 from fedward.arrays import Integers
+from fedward_data.ecg.waves import resample
 
 NARROW, WIDE = 240, 150
 """Hz. XQRS's wavelet has a fixed width in samples. At the first rate it misses many ventricular
@@ -57,17 +55,13 @@ def _in_lead(lead: NDArray[np.float32], rate: float) -> Integers:
 
 
 def _xqrs(lead: NDArray[np.float32], rate: float, at: int) -> Integers:
-    ratio = Fraction(at / rate).limit_denominator(1000)
     known = np.isfinite(lead)
     if known.sum() < rate or not np.ptp(lead[known]):
         return np.empty(0, np.int64)
     # Resampling would widen each missing sample to the length of its filter.
     whole = np.interp(np.arange(len(lead)), np.flatnonzero(known), lead[known])
-    resampled = resample_poly(
-        whole - whole.mean(), ratio.numerator, ratio.denominator, padtype="edge"
-    )
-    sources = np.rint(np.arange(len(resampled)) / float(ratio)).astype(np.int64)
-    sources = sources.clip(max=len(lead) - 1)
+    resampled, ratio = resample(whole - whole.mean(), rate, at)
+    sources = np.rint(np.arange(len(resampled)) / ratio).astype(np.int64).clip(max=len(lead) - 1)
     resampled[~known[sources]] = np.nan
     found = xqrs_detect(resampled, at, conf=SETTINGS, verbose=False)
     return np.asarray(sources[found.astype(np.int64)])

@@ -12,26 +12,9 @@ from scipy.special import expit
 
 from fedward.arrays import Integers
 from fedward.errors import FedwardError
-from fedward_data.ecg.moving import (
-    Reals,
-    envelope,
-    even_slices,
-    moving_mean,
-    moving_percentile,
-    neighbours,
-    shifted,
-)
-from fedward_data.ecg.waves import (
-    Dominant,
-    Intervals,
-    Waves,
-    correlation,
-    cut_waves,
-    denoised,
-    find_dominant,
-    norm,
-    normal_intervals,
-)
+from fedward_data.ecg import moving
+from fedward_data.ecg.moving import Reals, even_slices, neighbours, shifted
+from fedward_data.ecg.waves import Dominant, Intervals, Waves, correlation, cut_waves, norm
 
 WIDTH = 69
 BLOCK = 3500
@@ -39,6 +22,9 @@ BLOCK = 3500
 OVERLAP = 150
 LIMIT = 5.0
 MAX_LEADS = 64
+TWINS = 8
+TWIN_SEARCH = 1000
+"""Beats among which a beat's twins are sought. The search costs the square of this."""
 
 
 def beat_features(
@@ -66,24 +52,25 @@ def named_features(signal: NDArray[np.float32], rate: float, samples: Integers) 
     if signal.ndim != 2 or signal.shape[1] > max(len(signal), MAX_LEADS):
         raise FedwardError(f"the signal must have the shape (time, leads), not {signal.shape}")
     waves = cut_waves(signal, rate, samples)
-    rr = Intervals.between(waves.seconds)
-    waves = denoised(waves, find_dominant(waves, rr))
-    dominant = find_dominant(waves, rr)
-    p_waves = p_wave_presence(waves, dominant)
-    features = rhythm_features(rr, dominant, p_waves) | shape_features(waves, dominant)
-    return features | twin_features(waves, features) | {"p_waves": 2 * p_waves - 1}
+    waves = Dominant.among(waves).denoised(waves)
+    dominant = Dominant.among(waves)
+    # Near 1 where, in some lead, the normal beats nearby agree on what precedes the QRS.
+    agreement = dominant.usual(correlation(waves.p, dominant.usual(waves.p)), 41)
+    p_waves = expit((agreement.max(axis=1) - 0.75) / 0.06)
+    features = _rhythm_features(waves.rr, dominant, p_waves) | _shape_features(waves, dominant)
+    return features | _twin_features(waves, features) | {"p_waves": 2 * p_waves - 1}
 
 
-def squashed(log_ratio: Reals) -> Reals:
+def _squashed(log_ratio: Reals) -> Reals:
     """Spreads out ratios near 1, where the decision lies, and draws in the extremes."""
     return np.arcsinh(8 * log_ratio) / 1.5
 
 
-def rhythm_features(rr: Intervals, dominant: Dominant, p_waves: Reals) -> dict[str, Reals]:
-    """`p_waves` is near 1 where the normal beats nearby have a P wave, else near 0."""
-    normal = normal_intervals(dominant)
-    local = moving_percentile(rr.pair, 17)
-    expected = moving_mean(rr.before, 21, normal * dominant.on_time)
+def _rhythm_features(rr: Intervals, dominant: Dominant, p_waves: Reals) -> dict[str, Reals]:
+    # A weight: 1 where the interval before a beat joins two beats of the dominant shape.
+    normal = dominant.likeness * shifted(dominant.likeness, -1) + 1e-4
+    local = moving.percentile(rr.pair, 17)
+    expected = moving.mean(rr.before, 21, normal * dominant.on_time)
     previous = shifted(rr.before, -1)
     sinus = np.where(normal > 0.3, rr.before, rr.long_run)
 
@@ -91,13 +78,13 @@ def rhythm_features(rr: Intervals, dominant: Dominant, p_waves: Reals) -> dict[s
         "previous": previous,
         "next": rr.after,
         "expected": expected,
-        "expected_long": moving_mean(rr.before, 301, normal * dominant.on_time),
+        "expected_long": moving.mean(rr.before, 301, normal * dominant.on_time),
         "long_run": rr.long_run,
         # These four hold their level through a run of fast beats, where an average gives way.
-        "slow": moving_percentile(rr.before, 21, 85),
-        "slow_long": moving_percentile(rr.before, 301, 85),
-        "bridged": envelope(sinus, 0.03),
-        "bridged_long": envelope(moving_percentile(rr.pair, 5), 0.004),
+        "slow": moving.percentile(rr.before, 21, 85),
+        "slow_long": moving.percentile(rr.before, 301, 85),
+        "bridged": moving.envelope(sinus, 0.03),
+        "bridged_long": moving.envelope(moving.percentile(rr.pair, 5), 0.004),
     }
     ratios = {f"rr_to_{name}": rr.before - value for name, value in references.items()}
     ratios |= {f"rr{by:+}_to_local": shifted(rr.before, by) - local for by in range(-2, 3)}
@@ -106,14 +93,14 @@ def rhythm_features(rr: Intervals, dominant: Dominant, p_waves: Reals) -> dict[s
         "pair_to_local": rr.pair - local,
         "local_to_long_run": local - rr.long_run,
     }
-    features = {name: squashed(ratio) for name, ratio in ratios.items()}
+    features = {name: _squashed(ratio) for name, ratio in ratios.items()}
 
     # The least change over three lags, so that bigeminy and trigeminy count as regular.
     changes = [np.abs(rr.before - shifted(rr.before, -lag)) for lag in (1, 2, 3)]
-    jitter = moving_percentile(np.min(changes, axis=0), 61) + 0.015
-    unrest = moving_mean(changes[0].clip(max=0.25), 41, normal * shifted(dominant.likeness, -2))
+    jitter = moving.percentile(np.min(changes, axis=0), 61) + 0.015
+    unrest = moving.mean(changes[0].clip(max=0.25), 41, normal * shifted(dominant.likeness, -2))
     common = _commonness(rr.before, normal)
-    regularity = moving_mean(common, 41, normal)
+    regularity = moving.mean(common, 41, normal)
     features |= {
         f"surprise_to_{name}": np.arcsinh(ratios[f"rr_to_{name}"] / (3 * jitter))
         for name in ("previous", "next", "expected")
@@ -123,7 +110,7 @@ def rhythm_features(rr: Intervals, dominant: Dominant, p_waves: Reals) -> dict[s
     regular = expit((regularity - 0.38) / 0.06)
     early = 1.5 * features["rr_to_expected"].clip(max=0)
     steady = expit((0.03 - jitter) / 0.006)
-    shortest = 1.5 * squashed(rr.before - np.minimum(previous, rr.after)).clip(max=0)
+    shortest = 1.5 * _squashed(rr.before - np.minimum(previous, rr.after)).clip(max=0)
     return features | {
         "rr": 3 * (rr.before + 0.25),
         "long_run_rr": 3 * (rr.long_run + 0.25),
@@ -131,7 +118,7 @@ def rhythm_features(rr: Intervals, dominant: Dominant, p_waves: Reals) -> dict[s
         "unrest": np.log(unrest + 0.015) + 2.8,
         "rr_commonness": np.log(common + 0.03) + 1,
         "regularity": 4 * (regularity - 0.6),
-        "regularity_long": 4 * (moving_mean(common, 201, normal) - 0.6),
+        "regularity_long": 4 * (moving.mean(common, 201, normal) - 0.6),
         "early_in_regular_rhythm": early * regular,
         "early_among_p_waves": early * p_waves,
         "previous_early_among_p_waves": shifted(early * p_waves, -1),
@@ -148,19 +135,7 @@ def _commonness(intervals: Reals, normal: Reals) -> Reals:
     return np.asarray(np.average(closeness, axis=0, weights=neighbours(normal, 20)))
 
 
-TWINS = 8
-TWIN_SEARCH = 1000
-"""Beats among which a beat's twins are sought. The search costs the square of this."""
-
-
-def p_wave_presence(waves: Waves, dominant: Dominant) -> Reals:
-    """Near 1 where, in some lead, the normal beats nearby agree on what precedes the QRS."""
-    agreement = dominant.usual(correlation(waves.p, dominant.usual(waves.p)), 41)
-    return np.asarray(expit((agreement.max(axis=1) - 0.75) / 0.06))
-
-
-def shape_features(waves: Waves, dominant: Dominant) -> dict[str, Reals]:
-    """By name, how each beat's P wave, QRS and T wave differ from those of normal beats."""
+def _shape_features(waves: Waves, dominant: Dominant) -> dict[str, Reals]:
     p, qrs, t = waves.p, waves.qrs, waves.t
     usual_p, usual_qrs, usual_t = (dominant.usual(wave) for wave in (p, qrs, t))
     p_match = correlation(p, usual_p)
@@ -177,11 +152,11 @@ def shape_features(waves: Waves, dominant: Dominant) -> dict[str, Reals]:
         "qrs_mismatch": _mismatch(correlation(qrs, usual_qrs)),
         "qrs_distance": np.log(norm(qrs - usual_qrs) / norm(usual_qrs) + 0.03) + 1.5,
         "qrs_change": unusual(norm(qrs - usual_qrs)),
-        "qrs_size_ratio": squashed(np.log(norm(qrs) / norm(usual_qrs))),
+        "qrs_size_ratio": _squashed(np.log(norm(qrs) / norm(usual_qrs))),
         "qrs_bluntness": 2.5 * (_bluntness(qrs) - 0.8),
-        "qrs_bluntness_ratio": squashed(_bluntness(qrs) - _bluntness(usual_qrs)),
+        "qrs_bluntness_ratio": _squashed(_bluntness(qrs) - _bluntness(usual_qrs)),
         "qrs_duration": 3 * (_duration(qrs) - 2.3),
-        "qrs_duration_ratio": squashed(_duration(qrs) - _duration(usual_qrs)),
+        "qrs_duration_ratio": _squashed(_duration(qrs) - _duration(usual_qrs)),
         "t_match": correlation(t, usual_t),
         "t_distance": np.log(norm(t - usual_t) / norm(usual_qrs) + 0.03) + 1.2,
         "t_change": unusual(norm(t - usual_t)),
@@ -200,13 +175,13 @@ def shape_features(waves: Waves, dominant: Dominant) -> dict[str, Reals]:
         "mismatch": mismatch,
         "previous_mismatch": shifted(mismatch, -1),
         "next_mismatch": shifted(mismatch, 1),
-        "mismatch_nearby": moving_mean(mismatch, 21),
+        "mismatch_nearby": moving.mean(mismatch, 21),
         "unlike_previous": _mismatch(correlation(shapes, shifted(shapes, -1))),
         "unlike_next": _mismatch(correlation(shapes, shifted(shapes, 1))),
     }
 
 
-def twin_features(waves: Waves, features: dict[str, Reals]) -> dict[str, Reals]:
+def _twin_features(waves: Waves, features: dict[str, Reals]) -> dict[str, Reals]:
     """An ectopic focus repeats its shape and is early on the whole; noise does neither."""
     shapes = waves.joined(waves.qrs)
     groups = [_twins(shapes, part) for part in even_slices(len(shapes), TWIN_SEARCH)]

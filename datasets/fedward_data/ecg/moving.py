@@ -16,20 +16,20 @@ def shifted(values: Reals, by: int) -> Reals:
     return values.take(np.arange(len(values)) + by, axis=0, mode="clip")
 
 
-def moving_mean(values: Reals, span: int, weights: Reals | None = None) -> Reals:
-    """`weights` are positive and cover the leading axes of `values`."""
+def mean(values: Reals, span: int, weights: Reals | None = None) -> Reals:
+    """Of the `span` beats around each. `weights` are positive, and cover the leading axes."""
     if weights is None:
         return np.asarray(ndimage.uniform_filter1d(values, span, axis=0))
     weights = np.expand_dims(weights, tuple(range(weights.ndim, values.ndim)))
-    return moving_mean(values * weights, span) / moving_mean(weights, span)
+    return mean(values * weights, span) / mean(weights, span)
 
 
-def moving_percentile(values: Reals, span: int, percentile: float = 50) -> Reals:
+def percentile(values: Reals, span: int, percent: float = 50) -> Reals:
     """A percentile, by default the median, of the `span` beats around each."""
     reach = span // 2
     # Padded here because scipy's own reflection is unreliable when the span exceeds the input.
     padded = np.pad(values, [(reach, reach)] + [(0, 0)] * (values.ndim - 1), mode="symmetric")
-    return np.asarray(ndimage.percentile_filter(padded, percentile, span, axes=0)[reach:-reach])
+    return np.asarray(ndimage.percentile_filter(padded, percent, span, axes=0)[reach:-reach])
 
 
 def neighbours(values: Reals, reach: int) -> Reals:

@@ -11,7 +11,8 @@ from scipy.signal import butter, resample_poly, sosfiltfilt
 from scipy.special import expit
 
 from fedward.arrays import Integers
-from fedward_data.ecg.moving import Reals, moving_mean, moving_percentile, neighbours, shifted
+from fedward_data.ecg import moving
+from fedward_data.ecg.moving import Reals, neighbours
 
 RATE = 120
 """Hz. Every offset in this module counts samples at this rate, from the middle of the QRS."""
@@ -20,15 +21,35 @@ MARGIN = 2
 """Seconds kept beyond the outer beats: room for their windows, and for the filter to settle."""
 QRS = (-12, 15)
 FIRST, LAST = -36, 54
+CANDIDATES = 400
 CUBIC = np.linalg.inv(np.vander([-1, 0, 1, 2]))
 """From the powers of a fraction to the weights of the four samples around it (Lagrange)."""
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """Logarithms of RR intervals in seconds, so that a difference is a ratio."""
+
+    before: Reals
+    after: Reals
+    pair: Reals
+    """Of the mean of both, in which an early beat and its pause cancel."""
+    long_run: Reals
+
+    @classmethod
+    def between(cls, seconds: Reals) -> "Intervals":
+        """From the time of each beat, in seconds."""
+        gaps = np.diff(seconds).clip(0.2, 3) if len(seconds) > 1 else np.array([0.8])
+        gaps = np.pad(gaps, 1, "edge")[: len(seconds) + 1]
+        pair = np.log((gaps[:-1] + gaps[1:]) / 2)
+        return cls(np.log(gaps[:-1]), np.log(gaps[1:]), pair, moving.percentile(pair, 301))
 
 
 @dataclass(frozen=True)
 class Waves:
     """Waves are (beat, lead, time), in units of the lead's median QRS norm."""
 
-    seconds: Reals
+    rr: Intervals
     p: Reals
     qrs: Reals
     t: Reals
@@ -49,6 +70,60 @@ class Waves:
     def joined(self, waves: Reals) -> Reals:
         """The leads of each beat end to end, as far as they are trusted."""
         return (waves * np.sqrt(self.trust)[..., None]).reshape(len(self.trust), -1)
+
+
+@dataclass(frozen=True)
+class Dominant:
+    """How near each beat is to the patient's normal beat, which is found without labels.
+
+    The median beat will not do: in bigeminy half of the beats are ectopic. The dominant shape is
+    the one shared by the most beats that come on time. Width has no say, since in bundle branch
+    block the normal beats are the wide ones.
+    """
+
+    correlation: Reals
+    """Of each beat's QRS with the dominant one."""
+    likeness: Reals
+    """The same as a weight: 1 for the dominant shape, nearly 0 for any other."""
+    on_time: Reals
+    """A weight: nearly 0 for a premature beat."""
+
+    @classmethod
+    def among(cls, waves: Waves) -> "Dominant":
+        """Let the beats that come on time vote for a QRS shape, and compare every beat with it."""
+        not_before_a_pause = expit((waves.rr.before - waves.rr.after + 0.15) / 0.05)
+        not_fast = expit((waves.rr.before - waves.rr.long_run + 0.25) / 0.05)
+        on_time = not_before_a_pause * not_fast + 0.01
+
+        shapes = waves.joined(waves.qrs)
+        shapes /= norm(shapes)[:, None]
+        # Drawn at random because a fixed stride can fall in step with bigeminy.
+        candidates = np.random.default_rng(0).permutation(len(shapes))[:CANDIDATES]
+        votes = np.exp((shapes[candidates] @ shapes.T - 1) / 0.06) * on_time.astype(np.float32)
+        winner = votes[np.argmax(votes.sum(axis=1))]
+
+        template = np.average(waves.qrs, axis=0, weights=winner)
+        match = correlation(shapes, waves.joined(template))
+        return cls(match, np.exp((match - 1) / 0.1) + 1e-4, on_time)
+
+    def usual(self, values: Reals, span: int = 65) -> Reals:
+        """What `values` are in the normal beats nearby, or further off where there are none."""
+        weights = (self.likeness * self.on_time).astype(np.float32)
+        overall = np.average(values, axis=0, weights=weights)
+        support = moving.mean(weights, span).reshape(-1, *[1] * overall.ndim)
+        nearby = moving.mean(values, span, weights)
+        return np.asarray(overall + (nearby - overall) * (support / (support + 0.005)))
+
+    def denoised(self, waves: Waves) -> Waves:
+        """Draws a beat towards the normal ones as far as noise explains how it differs."""
+        difference = norm(waves.qrs - self.usual(waves.qrs))
+        explained = 2.2 * (waves.scatter - 0.05).clip(min=0)
+        own_share = 1 / (1 + (explained / difference)[..., None] ** 4)
+        p, qrs, t = (
+            own_share * wave + (1 - own_share) * self.usual(wave)
+            for wave in (waves.p, waves.qrs, waves.t)
+        )
+        return replace(waves, p=p, qrs=qrs, t=t)
 
 
 def norm(waves: Reals) -> Reals:
@@ -78,12 +153,12 @@ def cut_waves(signal: NDArray[np.float32], rate: float, samples: Integers) -> Wa
     # A band-pass within the window leaves the P wave and drops the slope of the last T wave.
     p = uniform_filter1d(part(-32, -8), 4) - uniform_filter1d(part(-32, -8), 15)
     return Waves(
-        seconds=positions / true_rate,
+        rr=Intervals.between(positions / true_rate),
         p=_centred(p[..., 2:-1]),
         qrs=qrs,
         t=part(12, 42) - part(-14, -8).mean(axis=-1, keepdims=True),
         noise=norm(np.diff(part(FIRST, -12), 2)) + norm(np.diff(part(14, LAST), 2)),
-        scatter=moving_percentile(norm(qrs - neighbours(qrs, 3)).min(axis=0), 7),
+        scatter=moving.percentile(norm(qrs - neighbours(qrs, 3)).min(axis=0), 7),
         trust=trust,
     )
 
@@ -96,10 +171,14 @@ def _filtered(
     start, stop = samples[0] - margin, samples[-1] + margin
     padding = max(-start, 0), max(stop - len(signal), 0)
     leads = [np.pad(bridged(lead), padding, "edge") for lead in signal[max(start, 0) : stop].T]
-    ratio = Fraction(RATE / rate).limit_denominator(1000)
-    resampled = resample_poly(leads, ratio.numerator, ratio.denominator, axis=1, padtype="edge")
-    filtered = sosfiltfilt(BAND, resampled).astype(np.float32)
-    return filtered, (samples - start) * float(ratio), rate * float(ratio)
+    resampled, ratio = resample(np.array(leads), rate, RATE)
+    return sosfiltfilt(BAND, resampled).astype(np.float32), (samples - start) * ratio, rate * ratio
+
+
+def resample(leads: Reals, rate: float, to: int) -> tuple[Reals, float]:
+    """The leads at about the rate `to` along their last axis, and the exact ratio of the rates."""
+    ratio = Fraction(to / rate).limit_denominator(1000)
+    return resample_poly(leads, *ratio.as_integer_ratio(), axis=-1, padtype="edge"), float(ratio)
 
 
 def bridged(lead: Reals) -> Reals:
@@ -144,88 +223,6 @@ def _centred(waves: Reals) -> Reals:
 def _trust(qrs: Reals) -> Reals:
     """In a working lead most beats look like one close by, whatever the rhythm."""
     repeats = correlation(qrs, neighbours(qrs, 3)).max(axis=0)
-    working = expit((moving_mean(repeats, 5) - 0.75) / 0.05) * np.minimum(norm(qrs) / 0.1, 1)
+    working = expit((moving.mean(repeats, 5) - 0.75) / 0.05) * np.minimum(norm(qrs) / 0.1, 1)
     working += 1e-3
     return np.asarray(working / working.sum(axis=1, keepdims=True))
-
-
-CANDIDATES = 400
-
-
-@dataclass(frozen=True)
-class Intervals:
-    """Logarithms of RR intervals in seconds, so that a difference is a ratio."""
-
-    before: Reals
-    after: Reals
-    pair: Reals
-    """Of the mean of both, in which an early beat and its pause cancel."""
-    long_run: Reals
-
-    @classmethod
-    def between(cls, seconds: Reals) -> "Intervals":
-        """From the time of each beat, in seconds."""
-        gaps = np.diff(seconds).clip(0.2, 3) if len(seconds) > 1 else np.array([0.8])
-        gaps = np.pad(gaps, 1, "edge")[: len(seconds) + 1]
-        pair = np.log((gaps[:-1] + gaps[1:]) / 2)
-        return cls(np.log(gaps[:-1]), np.log(gaps[1:]), pair, moving_percentile(pair, 301))
-
-
-@dataclass(frozen=True)
-class Dominant:
-    """How near each beat is to the patient's normal beat, in shape and in timing."""
-
-    correlation: Reals
-    """Of each beat's QRS with the dominant one."""
-    likeness: Reals
-    """The same as a weight: 1 for the dominant shape, nearly 0 for any other."""
-    on_time: Reals
-    """A weight: nearly 0 for a premature beat."""
-
-    def usual(self, values: Reals, span: int = 65) -> Reals:
-        """What `values` are in the normal beats nearby, or further off where there are none."""
-        weights = (self.likeness * self.on_time).astype(np.float32)
-        overall = np.average(values, axis=0, weights=weights)
-        support = moving_mean(weights, span).reshape(-1, *[1] * overall.ndim)
-        nearby = moving_mean(values, span, weights)
-        return np.asarray(overall + (nearby - overall) * (support / (support + 0.005)))
-
-
-def find_dominant(waves: Waves, rr: Intervals) -> Dominant:
-    """Find the patient's own normal QRS, without labels, and compare every beat with it.
-
-    The median beat will not do: in bigeminy half of the beats are ectopic. The dominant shape is
-    the one shared by the most beats that come on time. Width has no say, since in bundle branch
-    block the normal beats are the wide ones.
-    """
-    not_before_a_pause = expit((rr.before - rr.after + 0.15) / 0.05)
-    not_fast = expit((rr.before - rr.long_run + 0.25) / 0.05)
-    on_time = not_before_a_pause * not_fast + 0.01
-
-    shapes = waves.joined(waves.qrs)
-    shapes /= norm(shapes)[:, None]
-    # Drawn at random because a fixed stride can fall in step with bigeminy.
-    candidates = np.random.default_rng(0).permutation(len(shapes))[:CANDIDATES]
-    votes = np.exp((shapes[candidates] @ shapes.T - 1) / 0.06) * on_time.astype(np.float32)
-    winner = votes[np.argmax(votes.sum(axis=1))]
-
-    template = np.average(waves.qrs, axis=0, weights=winner)
-    match = correlation(shapes, waves.joined(template))
-    return Dominant(match, np.exp((match - 1) / 0.1) + 1e-4, on_time)
-
-
-def denoised(waves: Waves, dominant: Dominant) -> Waves:
-    """Draws a beat towards the normal ones as far as noise explains its difference from them."""
-    difference = norm(waves.qrs - dominant.usual(waves.qrs))
-    explained = 2.2 * (waves.scatter - 0.05).clip(min=0)
-    own_share = 1 / (1 + (explained / difference)[..., None] ** 4)
-
-    def drawn_in(wave: Reals) -> Reals:
-        return np.asarray(own_share * wave + (1 - own_share) * dominant.usual(wave))
-
-    return replace(waves, p=drawn_in(waves.p), qrs=drawn_in(waves.qrs), t=drawn_in(waves.t))
-
-
-def normal_intervals(dominant: Dominant) -> Reals:
-    """A weight: 1 where the interval before a beat joins two beats of the dominant shape."""
-    return dominant.likeness * shifted(dominant.likeness, -1) + 1e-4

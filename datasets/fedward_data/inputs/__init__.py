@@ -20,14 +20,14 @@ from fedward.models.model import ModelInfo
 from fedward.system.discovery import resolve
 from fedward_data.shard.reader import Shard
 
+BOUND = 4.0
+"""No scaled value is further than this from 0."""
 BATCH_VALUES = 2**20
 IN_MEMORY_BYTES = 8 * 2**20
 """A smaller array is not worth the open file that each mapping holds."""
 
 Batch = tuple[Integers, NDArray[Any]]
 """The places of some rows in the whole, and those rows."""
-BOUND = 4.0
-"""No scaled value is further than this from 0."""
 
 
 @dataclass(frozen=True)
@@ -114,10 +114,11 @@ class RowView:
 
     def stored(self, folder: Path | None) -> NDArray[Any]:
         """The whole array, transformed batch by batch and mapped from `folder`'s disk."""
-        empty, places = self[:0], np.arange(len(self))
-        width = max(np.prod(empty.shape[1:]), np.prod(self.extracted.values.shape[1:]))
-        size = BATCH_VALUES // int(width) + 1
-        batches = ((some, self[some]) for some in np.split(places, range(size, len(self), size)))
+        empty = self[:0]
+        width = max(prod(empty.shape[1:]), prod(self.extracted.values.shape[1:]))
+        size = BATCH_VALUES // width + 1
+        parts = np.split(np.arange(len(self)), range(size, len(self), size))
+        batches = ((places, self[places]) for places in parts)
         return mapped_array(batches, (len(self), *empty.shape[1:]), empty.dtype.type, folder)
 
 
@@ -177,7 +178,7 @@ class Columns(Input):
             flags = np.isnan(numbers[:, encoding.scaling.flagged])
             inputs[:, start : start + flags.shape[1]] = flags
             start += flags.shape[1]
-            numbers[...] = scaled(numbers, encoding.scaling)
+            numbers[...] = _scaled(numbers, encoding.scaling)
         for column, known in encoding.categories.items():
             names, codes = categories(batch, column, encoding)
             offset_of = {name: offset for offset, name in enumerate(known)}
@@ -188,7 +189,7 @@ class Columns(Input):
         return inputs
 
 
-def scaled(values: NDArray[np.float32], scaling: Scaling) -> Floats:
+def _scaled(values: NDArray[np.float32], scaling: Scaling) -> Floats:
     """Spreads from the median, bent smoothly towards `BOUND`. A missing value is the median.
 
     The bend is RealMLP's (Holzmüller et al., 2024): a typing error such as pH 735 then counts

@@ -1,18 +1,17 @@
 """Inputs that are computed for each beat from its whole recording."""
 
 from collections.abc import Iterator
-from fractions import Fraction
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy.signal import butter, resample_poly, sosfilt
+from scipy.signal import butter, sosfilt
 
 from fedward.arrays import Floats, Integers
 from fedward.dataset import Description
 from fedward_data.ecg import features
 from fedward_data.ecg.store import Compute, per_recording
-from fedward_data.ecg.waves import bridged
+from fedward_data.ecg.waves import bridged, resample
 from fedward_data.inputs import Batch, Columns, Input
 from fedward_data.shard.reader import Shard
 
@@ -44,13 +43,11 @@ class _BeatColumns(BeatInput, Columns):
 def windows(
     signal: NDArray[np.float32], rate: float, samples: Integers, sos: Floats | None = None
 ) -> NDArray[np.float32]:
-    """One second of the preferred lead on each side of each beat, in mV at 360 Hz, after the
-    filter `sos` if there is one."""
-    ratio = Fraction(RATE / rate).limit_denominator(1000)
-    lead = resample_poly(bridged(signal[:, 0]), ratio.numerator, ratio.denominator, padtype="edge")
+    """Two seconds of the standardised preferred lead around each beat, after the filter `sos`."""
+    lead, ratio = resample(bridged(signal[:, 0]), rate, RATE)
     padded = np.pad(lead, RATE, "edge")
     filtered = (padded if sos is None else sosfilt(sos, padded)).astype(np.float32)
-    centres = np.rint(samples * float(ratio)).astype(np.int64).clip(0, len(lead) - 1)
+    centres = np.rint(samples * ratio).astype(np.int64).clip(0, len(lead) - 1)
     rows: NDArray[np.float32] = sliding_window_view(filtered, WINDOW)[centres]
     return rows
 
