@@ -4,7 +4,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from fedward.errors import FedwardError
-from fedward_data.splitting.partitions import PARTITIONS, Population
+from fedward_data.splitting.partitions import Population, allocate
 from fedward_data.splitting.splits import TRAIN
 from fedward_data.splitting.staging import StagedIndex, stage
 from tests.loading.sources import cohort, distributed, listed, query
@@ -43,7 +43,7 @@ def test_every_hospital_gets_a_training_patient(kind, alpha, people, count):
     options = {"alpha": alpha} if kind in ("dirichlet", "quantity") else {}
     rule = listed([], partition={"kind": kind, **options}).partition
     rng = np.random.default_rng(0)
-    places = PARTITIONS[kind](Population(index, splits, outcomes), rule, count, rng).places
+    places = allocate(Population(index, splits, outcomes), rule, count, rng).places
     assert set(places[splits == TRAIN]) == set(places) == set(range(count))
 
 

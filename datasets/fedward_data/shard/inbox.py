@@ -76,16 +76,11 @@ def _replace(connection: Connection, placement: Placement, bundle: sqlite3.Conne
     dataset = connection.execute(added).scalar_one()
     for table in tables.DATA_TABLES:
         if connection.dialect.name == "sqlite":
-            _copy_to_sqlite(connection, table, dataset)
+            fields = ", ".join(table.columns.keys()[1:])
+            rows = f"SELECT {dataset}, {fields} FROM bundle.{table.name}"
+            connection.exec_driver_sql(f"INSERT INTO main.{table.name} {rows}")
         else:
             _copy_to_postgres(connection, bundle, table, dataset)
-
-
-def _copy_to_sqlite(to: Connection, table: Table, dataset: int) -> None:
-    fields = ", ".join(table.columns.keys()[1:])
-    to.exec_driver_sql(
-        f"INSERT INTO main.{table.name} SELECT {dataset}, {fields} FROM bundle.{table.name}"
-    )
 
 
 def _copy_to_postgres(

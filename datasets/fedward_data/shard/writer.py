@@ -95,6 +95,15 @@ class ShardWriter:
             # Unlike later versions, 2 gives equal bytes for equal values. They are only hashed.
             self._content.update(marshal.dumps((table.name.encode(), batch), 2))
 
+    def seal(self, summary: str) -> None:
+        """Index the rows, so that cutting a bundle reads only its own, and store a summary."""
+        for table in tables.DATA_TABLES:
+            column = table.info["distributed_by"]
+            if table.primary_key.columns.keys()[:2] != ["dataset", column]:
+                index = f"{table.name}_by_owner ON {table.name} (dataset, {column})"
+                self._connection.execute(f"CREATE INDEX {index}")
+        self._connection.execute("CREATE TABLE summary AS SELECT ? AS json", (summary,))
+
     def close(self) -> None:
         """Commit the rows, and close the file."""
         self._connection.commit()

@@ -10,22 +10,18 @@ from uuid import uuid4
 import numpy as np
 
 from fedward.arrays import Integers
-from fedward.dataset import REFERENCE, SPLITS, Description, Placement
+from fedward.dataset import REFERENCE, SPLITS, Placement
 from fedward.errors import FedwardError
 from fedward.spec.dataset import ColumnPartition, DatasetSpec, PatientSplit
 from fedward_data.shard.writer import BUNDLE_DATASET, create_bundle
 from fedward_data.sources import Cell
-from fedward_data.splitting.partitions import PARTITIONS, Allocation, Population
+from fedward_data.splitting.partitions import Allocation, Population, allocate
 from fedward_data.splitting.splits import TRAIN, VALIDATION, Assignment, hashed, stratified
-from fedward_data.splitting.staging import (
-    Staged,
-    StagedIndex,
-    column_values,
-    partition_of,
-    read_index,
-    writing_to,
-)
+from fedward_data.splitting.staging import Staged, column_values, partition_of, writing_to
 from fedward_db.shard import tables
+
+_PatientRows = Iterable[tuple[int, str, int]]
+"""The id, split and position of each."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +38,10 @@ def distribute(
     staged: Staged, dataset: DatasetSpec, hospitals: list[str], inboxes: Path, *, reference: bool
 ) -> dict[str, Placement]:
     """Give each hospital its part of a source, and the reference site, if asked, all of it."""
-    index = _index(staged, dataset)
+    index = staged.read_index(dataset.name)
     outcomes = staged.description.target.strata(index.patients, index.labels, len(index.keys))
     assignment = stratified(index, dataset, outcomes)
-    fault = _nothing_to_learn(index, assignment, dataset, staged.description)
+    fault = _nothing_to_learn(staged, dataset, assignment)
     if fault:
         raise FedwardError(
             f'"{dataset.name}" cannot train a model: {fault}. Choose a wider cohort, or check the '
@@ -64,9 +60,9 @@ def distribute(
             f"hospital needs one. Choose from 1 to {most} hospitals, not {len(hospitals)}."
         )
     rng = np.random.default_rng([dataset.seed, len(hospitals)])
-    allocation = PARTITIONS[partition.kind](population, partition, len(hospitals), rng)
+    allocation = allocate(population, partition, len(hospitals), rng)
     splits = _with_training_everywhere(population, allocation, hospitals)
-    assignment = Assignment(splits, assignment.positions)
+    assignment = Assignment(index, splits, assignment.positions)
 
     labels = dict(enumerate(allocation.labels or []))
     parts = {}
@@ -74,43 +70,34 @@ def distribute(
         here = allocation.places == at
         shared = bool(np.isin(index.patients[here], index.patients[~here]).any())
         parts[name] = _Part(inboxes / name, np.flatnonzero(here), labels.get(at), shared)
-    _report(staged, index, assignment, parts)
+    _report(staged, assignment, parts)
     if reference:
         parts[REFERENCE] = _Part(inboxes / REFERENCE, np.arange(len(index.labels)))
     split_id = _sha256(staged, hospitals, splits, assignment.positions, allocation.places)
-    return _write(staged, dataset.name, index, assignment, parts, split_id[:16])
+    return _write(staged, dataset.name, assignment, parts, split_id[:16])
 
 
 def split_own(staged: Staged, dataset: DatasetSpec, inbox: Path) -> Placement:
     """Split a site's own data, all of which stays there."""
-    index = _index(staged, dataset)
+    index = staged.read_index(dataset.name)
     assignment = hashed(index, dataset)
     # Other sites may hold what this one lacks, so that is no reason to refuse it.
-    fault = _nothing_to_learn(index, assignment, dataset, staged.description)
+    fault = _nothing_to_learn(staged, dataset, assignment)
     if fault:
         staged.report.say(f"This site cannot train a model alone: {fault}.")
     parts = {"this site": _Part(inbox, np.arange(len(index.labels)))}
-    _report(staged, index, assignment, parts)
-    (placement,) = _write(staged, dataset.name, index, assignment, parts, None).values()
+    _report(staged, assignment, parts)
+    (placement,) = _write(staged, dataset.name, assignment, parts, None).values()
     return placement
 
 
-def _index(staged: Staged, dataset: DatasetSpec) -> StagedIndex:
-    index = read_index(staged.path)
-    if not len(index.labels):
-        raise FedwardError(f'the source of "{dataset.name}" holds no example. Check its options.')
-    return index
-
-
-def _nothing_to_learn(
-    index: StagedIndex, assignment: Assignment, dataset: DatasetSpec, description: Description
-) -> str | None:
+def _nothing_to_learn(staged: Staged, dataset: DatasetSpec, assignment: Assignment) -> str | None:
     if isinstance(dataset.split, PatientSplit) and dataset.split.test == 1:
         return None  # it is there to evaluate on
-    labels = index.labels[assignment.splits[index.patients] == TRAIN]
+    labels = assignment.index.labels[assignment.splits[assignment.index.patients] == TRAIN]
     if not len(labels):
         return "the split leaves no training patient"
-    fault = description.target.fault_in(labels)
+    fault = staged.description.target.fault_in(labels)
     return fault and f"its training patients have {fault}"
 
 
@@ -133,10 +120,8 @@ def _with_training_everywhere(
     return splits
 
 
-def _report(
-    staged: Staged, index: StagedIndex, assignment: Assignment, parts: dict[str, _Part]
-) -> None:
-    target = staged.description.target
+def _report(staged: Staged, assignment: Assignment, parts: dict[str, _Part]) -> None:
+    target, index = staged.description.target, assignment.index
     rows: list[list[Cell]] = []
     for name, part in parts.items():
         splits = assignment.splits[np.unique(index.patients[part.examples])]
@@ -150,12 +135,7 @@ def _report(
 
 
 def _write(
-    staged: Staged,
-    name: str,
-    index: StagedIndex,
-    assignment: Assignment,
-    parts: dict[str, _Part],
-    split_id: str | None,
+    staged: Staged, name: str, assignment: Assignment, parts: dict[str, _Part], split_id: str | None
 ) -> dict[str, Placement]:
     """No site sees its bundle until all of them are whole."""
     placements = {}
@@ -163,7 +143,7 @@ def _write(
     begun = []
     try:
         for site, part in parts.items():
-            patients = np.unique(index.patients[part.examples])
+            patients = np.unique(assignment.index.patients[part.examples])
             splits, positions = assignment.splits[patients], assignment.positions[patients]
             placements[site] = Placement(
                 name=name,
@@ -179,7 +159,7 @@ def _write(
             with writing_to(part.inbox):
                 part.inbox.mkdir(parents=True, exist_ok=True)
                 begun.append(part.inbox / partial)
-                cut(staged.path, begun[-1], placements[site], part.examples.tolist(), rows)
+                _cut(staged.path, begun[-1], placements[site], part.examples, rows)
         for file in begun:
             with writing_to(file.parent):
                 file.replace(file.with_name(f"{name}.bundle"))
@@ -199,25 +179,18 @@ def _sha256(staged: Staged, names: list[str], *arrays: Integers) -> str:
     return digest.hexdigest()
 
 
-def cut(
-    staged: Path,
-    bundle: Path,
-    placement: Placement,
-    examples: Iterable[int],
-    assignments: Iterable[tuple[int, str, int]],
+def _cut(
+    staged: Path, bundle: Path, placement: Placement, examples: Integers, patients: _PatientRows
 ) -> None:
-    """Write a bundle of some examples and their patients, each as (id, split, position)."""
+    """Write a bundle of some examples and their patients."""
     with closing(create_bundle(bundle)) as connection, connection:
         connection.execute("ATTACH ? AS staged", (str(staged),))
-        connection.execute(
-            "INSERT INTO main.datasets VALUES (?, ?, ?)",
-            (BUNDLE_DATASET, placement.name, placement.model_dump_json()),
-        )
-        connection.executemany(
-            f"INSERT INTO main.assignments VALUES ({BUNDLE_DATASET}, ?, ?, ?)", assignments
-        )
+        dataset = (BUNDLE_DATASET, placement.name, placement.model_dump_json())
+        connection.execute("INSERT INTO main.datasets VALUES (?, ?, ?)", dataset)
+        insert = f"INSERT INTO main.assignments VALUES ({BUNDLE_DATASET}, ?, ?, ?)"
+        connection.executemany(insert, patients)
         connection.execute("CREATE TEMP TABLE chosen (example INTEGER PRIMARY KEY)")
-        connection.executemany("INSERT INTO chosen VALUES (?)", zip(examples))
+        connection.executemany("INSERT INTO chosen VALUES (?)", zip(examples.tolist()))
         ids = {"patient": "main.assignments", "example": "chosen"}
         for table in tables.DATA_TABLES:
             if table is not tables.assignments:

@@ -1,8 +1,6 @@
-"""Which hospital holds each example. A partition is a pure function and a line of `PARTITIONS`."""
+"""Which hospital holds each example. The rules are described in `fedward.spec.dataset`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -43,41 +41,38 @@ class Allocation:
     labels: list[str] | None = None
 
 
-def iid(population: Population, _: spec.IidPartition, count: int, rng: Generator) -> Allocation:
-    """Examples at random in equal numbers, so that a patient may be at several hospitals."""
-    return Allocation(_round_robin(population.splits[population.index.patients], count, rng))
-
-
-def by_patient(
-    population: Population, _: spec.PatientPartition, count: int, rng: Generator
+def allocate(
+    population: Population, rule: spec.Partition, count: int, rng: Generator
 ) -> Allocation:
-    """Whole patients at random, in equal numbers."""
-    return Allocation(_round_robin(population.splits, count, rng)[population.index.patients])
+    """Apply a partition's rule to so many hospitals."""
+    patients, splits, strata = population.index.patients, population.splits, population.strata
+    match rule:
+        case spec.IidPartition():
+            return Allocation(_round_robin(splits[patients], count, rng))
+        case spec.ColumnPartition():
+            return _by_column(population, rule, count)
+        case spec.PatientPartition():
+            hospital_of = _round_robin(splits, count, rng)
+        case spec.DirichletPartition():
+            # Label skew (Hsu et al. 2019): each outcome is shared out in proportions of its own.
+            shares = rng.dirichlet(np.full(count, rule.alpha), strata.max() + 1)
+            hospital_of = _share_out(population, strata, shares, rng)
+        case spec.QuantityPartition():
+            if rule.shares is None:
+                shares = rng.dirichlet(np.full(count, rule.alpha))
+            else:
+                _require_one_each(len(rule.shares), "shares", count)
+                shares = np.array(rule.shares) / sum(rule.shares)
+            hospital_of = _share_out(population, np.zeros_like(strata), shares[None], rng)
+        case spec.ExplicitPartition():
+            _require_one_each(len(rule.patients), "lists of patients", count)
+            hospital_of = _as_listed(population, rule.patients, rng)
+        case _:
+            raise NotImplementedError(rule.kind)
+    return Allocation(hospital_of[patients])
 
 
-def dirichlet(
-    population: Population, rule: spec.DirichletPartition, count: int, rng: Generator
-) -> Allocation:
-    """Label skew (Hsu et al. 2019): each outcome is shared out in proportions of its own."""
-    shares = rng.dirichlet(np.full(count, rule.alpha), population.strata.max() + 1)
-    return _share_out(population, population.strata, shares, rng)
-
-
-def quantity(
-    population: Population, rule: spec.QuantityPartition, count: int, rng: Generator
-) -> Allocation:
-    """Quantity skew: whole patients, in shares that are given or drawn from a Dirichlet."""
-    if rule.shares is None:
-        shares = rng.dirichlet(np.full(count, rule.alpha))
-    else:
-        _require_one_each(len(rule.shares), "shares", count)
-        shares = np.array(rule.shares) / sum(rule.shares)
-    return _share_out(population, np.zeros_like(population.strata), shares[None], rng)
-
-
-def by_column(
-    population: Population, rule: spec.ColumnPartition, count: int, _: Generator
-) -> Allocation:
+def _by_column(population: Population, rule: spec.ColumnPartition, count: int) -> Allocation:
     """A hospital for each value of a column. Values are merged if there are too few hospitals."""
     names = sorted(set(population.values), key=lambda name: (hospital_order(name), name))
     if count > len(names):
@@ -100,21 +95,18 @@ def by_column(
     return Allocation(hospital_of[codes], labels)
 
 
-def explicit(
-    population: Population, rule: spec.ExplicitPartition, count: int, rng: Generator
-) -> Allocation:
-    """Patients as the rule lists them. Those who do not train may be left to chance."""
-    _require_one_each(len(rule.patients), "lists of patients", count)
+def _as_listed(population: Population, lists: list[list[str]], rng: Generator) -> Integers:
+    """Each patient's hospital, from its list. Those who do not train may be left to chance."""
     index = population.index
     known = index.recordings | {key: patient for patient, key in enumerate(index.keys)}
-    strange = [name for names in rule.patients for name in names if name not in known]
+    strange = [name for names in lists for name in names if name not in known]
     if strange:
         raise FedwardError(
             f"the partition lists {_listed(strange)}, but no such patient or record was loaded. "
             "Mend the lists."
         )
     hospital_of = np.full(len(index.keys), UNPLACED)
-    for hospital, names in enumerate(rule.patients):
+    for hospital, names in enumerate(lists):
         for name in names:
             other = hospital_of[known[name]]
             if other not in (UNPLACED, hospital):
@@ -129,18 +121,8 @@ def explicit(
         raise FedwardError(
             f"the partition leaves out training patients: {_listed(left_out)}. Add each to a list."
         )
-    hospital_of[rest] = _round_robin(population.splits[rest], count, rng)
-    return Allocation(hospital_of[index.patients])
-
-
-PARTITIONS: dict[str, Callable[[Population, Any, int, Generator], Allocation]] = {
-    "iid": iid,
-    "patients": by_patient,
-    "dirichlet": dirichlet,
-    "quantity": quantity,
-    "column": by_column,
-    "explicit": explicit,
-}
+    hospital_of[rest] = _round_robin(population.splits[rest], len(lists), rng)
+    return hospital_of
 
 
 def _round_robin(splits: Integers, count: int, rng: Generator) -> Integers:
@@ -154,8 +136,8 @@ def _round_robin(splits: Integers, count: int, rng: Generator) -> Integers:
 
 def _share_out(
     population: Population, groups: Integers, shares: Floats, rng: Generator
-) -> Allocation:
-    """Give each hospital its share of each group of patients, the same in every split."""
+) -> Integers:
+    """Each patient's hospital. Each gets its share of each group, the same in every split."""
     count = shares.shape[1]
     hospital_of = np.full(len(groups), UNPLACED)
     for group, bounds in enumerate(np.cumsum(shares, axis=1)[:, :-1]):
@@ -168,7 +150,7 @@ def _share_out(
     for empty in np.setdiff1d(np.arange(count), hospital_of[essential]):
         largest = np.bincount(hospital_of[essential]).argmax()
         hospital_of[rng.choice(essential[hospital_of[essential] == largest])] = empty
-    return Allocation(hospital_of[population.index.patients])
+    return hospital_of
 
 
 def _require_one_each(given: int, what: str, count: int) -> None:

@@ -22,6 +22,7 @@ HASHED_POSITIONS = 2**30
 class Assignment:
     """Each patient's split, and their position in the order from which folds are drawn."""
 
+    index: StagedIndex
     splits: Integers
     """Indices into `SPLITS`."""
     positions: Integers
@@ -43,7 +44,7 @@ def stratified(index: StagedIndex, dataset: DatasetSpec, outcomes: Integers) -> 
 
     positions = np.zeros_like(splits)
     positions[np.concatenate([training, order[splits[order] == TEST]])] = np.arange(len(order))
-    return Assignment(splits, positions)
+    return Assignment(index, splits, positions)
 
 
 def hashed(index: StagedIndex, dataset: DatasetSpec) -> Assignment:
@@ -59,7 +60,7 @@ def hashed(index: StagedIndex, dataset: DatasetSpec) -> Assignment:
         [ABSENT, TEST, VALIDATION],
         TRAIN,
     )
-    return Assignment(splits, ((place + tested) * HASHED_POSITIONS).astype(np.int64))
+    return Assignment(index, splits, ((place + tested) * HASHED_POSITIONS).astype(np.int64))
 
 
 def _everyone_trains(index: StagedIndex) -> Integers:

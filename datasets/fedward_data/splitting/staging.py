@@ -1,5 +1,6 @@
-"""Running a source's reader, and keeping its result for the next split."""
+"""Running a source's reader, keeping its result for the next split, and looking into that."""
 
+import functools
 import hashlib
 import json
 import os
@@ -8,7 +9,6 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 from itertools import chain
 from pathlib import Path
 from uuid import uuid4
@@ -28,12 +28,25 @@ from fedward.spec.sources import Source
 from fedward.system.discovery import resolve
 from fedward_data.shard.writer import ShardWriter
 from fedward_data.sources import LoadReport, walk
-from fedward_db.shard import tables
 
 CACHE_FILES = 8
 CACHE_BYTES = 4 * 2**30
 """The latest file stays, whatever its size."""
 ABANDONED_SECONDS = 24 * 3600
+
+
+@dataclass(frozen=True)
+class StagedIndex:
+    """Who is in a staged file. The id of a patient or an example is its index."""
+
+    keys: list[str]
+    recordings: dict[str, int]
+    """The patient of each recording."""
+    given_test: NDArray[np.bool_] | None
+    """For each patient, whether the reader put them in a test set, if it has one."""
+    patients: Integers
+    labels: Integers
+    """With `patients`, one entry for each example."""
 
 
 class _Summary(BaseModel):
@@ -42,16 +55,26 @@ class _Summary(BaseModel):
     sha256: str
 
 
-@dataclass(frozen=True)
-class Staged:
+class Staged(_Summary):
     """A source as its reader left it: one whole shard, with no split yet."""
 
     path: Path
-    description: Description
-    report: LoadReport
-    sha256: str
     natural_hospitals: int | None
     """The number of hospitals that the partition implies, if it does."""
+
+    def read_index(self, name: str) -> StagedIndex:
+        """Its patients and examples. `name` is the data set's, for the error if there are none."""
+        with _reading(self.path) as connection:
+            query = connection.execute
+            keys = [key for (key,) in query("SELECT key FROM patients ORDER BY patient")]
+            rows = query("SELECT split FROM assignments ORDER BY patient")
+            given = [split == "test" for (split,) in rows]
+            rows = query("SELECT patient, label FROM examples ORDER BY dataset, example")
+            patients, labels = np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 2).T
+            recordings = dict(query("SELECT name, patient FROM recordings"))
+        if not len(labels):
+            raise FedwardError(f'the source of "{name}" holds no example. Check its options.')
+        return StagedIndex(keys, recordings, np.array(given) if given else None, patients, labels)
 
 
 def stage(dataset: DatasetSpec, cache: Path) -> Staged:
@@ -60,7 +83,7 @@ def stage(dataset: DatasetSpec, cache: Path) -> Staged:
     path = cache / f"{_cache_key(seen)}.staged"
     with writing_to(cache):
         cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-    summary = _cached(path) or _read(seen, path)
+        summary = _cached(path) or _read(seen, path)
     _prune(cache)
     natural = None
     match partition_of(dataset, summary.description):
@@ -70,7 +93,7 @@ def stage(dataset: DatasetSpec, cache: Path) -> Staged:
             natural = len(shares)
         case spec.ColumnPartition(column=column):
             natural = len(set(column_values(path, column)))
-    return Staged(path, summary.description, summary.report, summary.sha256, natural)
+    return Staged(path=path, natural_hospitals=natural, **dict(summary))
 
 
 def partition_of(dataset: DatasetSpec, description: Description) -> spec.Partition:
@@ -82,11 +105,28 @@ def partition_of(dataset: DatasetSpec, description: Description) -> spec.Partiti
 
 
 def column_values(staged: Path, column: str) -> list[str]:
-    """The values of an attribute in a staged file, which must have it."""
-    values, columns = read_attribute(staged, column)
+    """Each example's value of an attribute, which the staged file must have."""
+    columns: set[str] = set()
+
+    @functools.cache
+    def value(own: str, varying: str | None) -> str:
+        attributes = json.loads(own) | json.loads(varying or "{}")
+        columns.update(attributes)
+        return str(attributes.get(column, UNKNOWN))
+
+    with _reading(staged) as connection:
+        rows = connection.execute(
+            "SELECT patients.attributes, examples.attributes"
+            " FROM examples JOIN patients USING (dataset, patient) ORDER BY dataset, example"
+        )
+        values = [value(*row) for row in rows]
     if column not in columns:
         raise FedwardError(f"partition: {unknown('column', column, sorted(columns))}")
     return values
+
+
+def _reading(staged: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(f"{staged.absolute().as_uri()}?mode=ro", uri=True))
 
 
 @contextmanager
@@ -139,24 +179,25 @@ def _digest(files: Iterable[Path]) -> str:
 def _cached(path: Path) -> _Summary | None:
     try:
         os.utime(path)
-        return _Summary.model_validate_json(read_summary(path))
+        with _reading(path) as connection:
+            (summary,) = connection.execute("SELECT json FROM summary").fetchone()
     except (OSError, sqlite3.DatabaseError):
         return None
+    return _Summary.model_validate_json(summary)
 
 
 def _read(dataset: DatasetSpec, path: Path) -> _Summary:
     partial = path.with_name(f"{uuid4().hex}.partial")
     report = LoadReport()
     try:
-        with writing_to(path.parent):
-            with closing(ShardWriter(partial)) as shard:
-                try:
-                    description = resolve(dataset.source.reader)(dataset, shard, report)
-                except OSError as error:
-                    raise FedwardError(f'cannot read "{dataset.name}": {error}') from None
+        with closing(ShardWriter(partial)) as shard:
+            try:
+                description = resolve(dataset.source.reader)(dataset, shard, report)
+            except OSError as error:
+                raise FedwardError(f'cannot read "{dataset.name}": {error}') from None
             summary = _Summary(description=description, report=report, sha256=shard.sha256)
-            seal(partial, summary.model_dump_json())
-            partial.replace(path)
+            shard.seal(summary.model_dump_json())
+        partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
     return summary
@@ -173,70 +214,3 @@ def _prune(cache: Path) -> None:
             size += file.stat().st_size
             if rank >= CACHE_FILES or (rank and size > CACHE_BYTES):
                 file.unlink()
-
-
-@dataclass(frozen=True)
-class StagedIndex:
-    """Who is in a staged file. The id of a patient or an example is its index."""
-
-    keys: list[str]
-    recordings: dict[str, int]
-    """The patient of each recording."""
-    given_test: NDArray[np.bool_] | None
-    """For each patient, whether the reader put them in a test set, if it has one."""
-    patients: Integers
-    labels: Integers
-    """With `patients`, one entry for each example."""
-
-
-def seal(staged: Path, summary: str) -> None:
-    """Index a staged file, so that a cut reads only its own rows, and store a summary with it."""
-    with closing(sqlite3.connect(staged)) as connection, connection:
-        connection.executescript("PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF")
-        for table in tables.DATA_TABLES:
-            column = table.info["distributed_by"]
-            if [key.name for key in table.primary_key][:2] != ["dataset", column]:
-                connection.execute(
-                    f"CREATE INDEX {table.name}_by_owner ON {table.name} (dataset, {column})"
-                )
-        connection.execute("CREATE TABLE summary AS SELECT ? AS json", (summary,))
-
-
-def read_summary(staged: Path) -> str:
-    """The summary that `seal` stored."""
-    with _reading(staged) as connection:
-        return str(connection.execute("SELECT json FROM summary").fetchone()[0])
-
-
-def read_index(staged: Path) -> StagedIndex:
-    """The patients and examples of a staged file."""
-    with _reading(staged) as connection:
-        query = connection.execute
-        keys = [key for (key,) in query("SELECT key FROM patients ORDER BY patient")]
-        given = [s == "test" for (s,) in query("SELECT split FROM assignments ORDER BY patient")]
-        rows = query("SELECT patient, label FROM examples ORDER BY dataset, example")
-        patients, labels = np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 2).T
-        recordings = dict(query("SELECT name, patient FROM recordings"))
-    return StagedIndex(keys, recordings, np.array(given) if given else None, patients, labels)
-
-
-def read_attribute(staged: Path, name: str) -> tuple[list[str], set[str]]:
-    """Each example's value of an attribute, and the names of all attributes."""
-    names: set[str] = set()
-
-    @cache
-    def value(own: str, varying: str | None) -> str:
-        attributes = json.loads(own) | json.loads(varying or "{}")
-        names.update(attributes)
-        return str(attributes.get(name, UNKNOWN))
-
-    with _reading(staged) as connection:
-        rows = connection.execute(
-            "SELECT patients.attributes, examples.attributes"
-            " FROM examples JOIN patients USING (dataset, patient) ORDER BY dataset, example"
-        )
-        return [value(*row) for row in rows], names
-
-
-def _reading(staged: Path) -> closing[sqlite3.Connection]:
-    return closing(sqlite3.connect(f"{staged.absolute().as_uri()}?mode=ro", uri=True))
