@@ -103,7 +103,7 @@ class Scores:
             groups = [name for of, name in shared if of == attribute]
             for rate in filter(target.defines, WITH_GAPS):
                 rates = [{g: each[attribute, g][rate.name] for g in groups} for each in found]
-                gap = spread(rates, leave_out_small=True)
+                gap = spread(rates)
                 if gap:
                     by_rate[rate.name] = gap
         return cls(models[0], means, gaps)

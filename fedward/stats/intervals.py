@@ -119,12 +119,12 @@ class Spread:
         return max((apart - margins).max(), 0), min((apart + margins).max(), greatest - least)
 
 
-def spread(models: Sequence[Mapping[str, Replicates]], leave_out_small: bool) -> Spread | None:
+def spread(models: Sequence[Mapping[str, Replicates]]) -> Spread | None:
     """The gap in a rate, given each model's by group: the largest difference between two groups
     that define it, averaged over the models. Of groups that tie, the earlier is the worse.
 
-    `leave_out_small` drops groups that are too small for an interval, if two others remain. It
-    also drops a few patients whose attribute is unknown, who would make the gap inconclusive.
+    If two others remain, it leaves out groups that are too small for an interval, and a few
+    patients whose attribute is unknown, who would make the gap inconclusive.
     """
     sizes = {
         name: found.patients
@@ -136,7 +136,7 @@ def spread(models: Sequence[Mapping[str, Replicates]], leave_out_small: bool) ->
         for name, size in sizes.items()
         if size >= (MIN_FOR_VERDICT if UNKNOWN in name.split(", ") else MIN_FOR_INTERVAL)
     }
-    if leave_out_small and len(large) > 1:
+    if len(large) > 1:
         sizes = large
     if len(sizes) < 2:
         return None

@@ -1,15 +1,15 @@
 """What the routers work with."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Depends, Path, Query, Request, Response
-from sqlalchemy import Connection, Engine
+from sqlalchemy import Connection, Engine, Select, func, select
 
-from fedward.api import Page
+from fedward.api import Item, Page
 from fedward_control.directory import Directory
 
 
@@ -18,29 +18,25 @@ class Changes:
 
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
-        self._next = asyncio.Event()
+        self.next = asyncio.Event()
+        """Take this before looking at the database, so that no change falls in between."""
 
     def announce(self) -> None:
         """Wake all who wait. It may be called from any thread."""
         self._loop.call_soon_threadsafe(self._wake)
 
-    def next(self) -> asyncio.Event:
-        """Take this before looking at the database, so that no change falls in between."""
-        return self._next
-
     def _wake(self) -> None:
-        self._next.set()
-        self._next = asyncio.Event()
+        self.next.set()
+        self.next = asyncio.Event()
 
 
-async def happens(change: asyncio.Event, within: float) -> bool:
-    """Wait up to `within` seconds for a change, and return whether it came."""
+async def happens(change: asyncio.Event, within: float) -> None:
+    """Wait up to `within` seconds for a change."""
     with suppress(TimeoutError):
         await asyncio.wait_for(change.wait(), within)
-    return change.is_set()
 
 
-Item = TypeVar("Item")
+AnyQuery = Select[*tuple[Any, ...]]
 
 
 @dataclass(frozen=True)
@@ -65,6 +61,12 @@ class Window:
 
     limit: int
     offset: int
+
+    def cut(self, connection: Connection, query: AnyQuery) -> tuple[Sequence[Any], int]:
+        """The rows of a query that lie in this window, and how many it has in all."""
+        counting = select(func.count()).select_from(query.order_by(None).subquery())
+        total = connection.execute(counting).scalar_one()
+        return connection.execute(query.limit(self.limit).offset(self.offset)).all(), total
 
     def page(self, items: list[Item], total: int) -> Page[Item]:
         """A page of items that were already cut to this window."""

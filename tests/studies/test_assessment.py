@@ -11,7 +11,7 @@ from sklearn.calibration import calibration_curve
 from fedward.errors import FedwardError
 from fedward.stats.bootstrap import EVERY_GROUP, EVERYWHERE, poisson_weights
 from fedward.study_client import Studies
-from fedward_control.runs.assessments import read_tallies
+from fedward_control.runs.store import read_tallies
 from fedward_db.engine import open_database
 from tests.studies.cohorts import QUICK, dataset, patients, predictions
 

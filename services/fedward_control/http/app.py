@@ -1,5 +1,6 @@
 """The FastAPI application, with the pages of the dashboard and the API docs."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -19,7 +20,7 @@ from fedward_control.directory import Directory
 from fedward_control.errors import handle_errors
 from fedward_control.http.access import AccessControl
 from fedward_control.settings import Settings
-from fedward_control.studies.runner import running_studies
+from fedward_control.studies.runner import advance_forever
 from fedward_db.engine import open_database
 
 DASHBOARD = Path(__file__).parents[1] / "dashboard"
@@ -37,8 +38,9 @@ def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         control = Control(engine, Directory(engine), Changes())
-        async with running_studies(control):
-            yield {"control": control}
+        studies = asyncio.create_task(advance_forever(control))
+        yield {"control": control}
+        studies.cancel()
         engine.dispose()
 
     app = FastAPI(

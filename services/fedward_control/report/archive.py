@@ -13,7 +13,7 @@ from fedward_control.report.figures import figures
 from fedward_control.report.page import page
 from fedward_control.report.subject import Subject
 from fedward_control.report.tables import tables
-from fedward_control.runs.assessments import read_predictions
+from fedward_control.runs.store import read_predictions
 
 Row = list[Any]
 

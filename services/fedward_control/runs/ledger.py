@@ -20,6 +20,11 @@ def stored(connection: Connection) -> StoredLedger:
     return StoredLedger(connection, ledger)
 
 
+def files_in(payload: bytes) -> dict[str, bytes]:
+    """The files that the aggregator sent as the arrays of one payload, by name."""
+    return {name: array.tobytes() for name, array in Payload.from_bytes(payload).arrays.items()}
+
+
 def append_round(connection: Connection, run: int, entries: bytes, published: bytes) -> None:
     """Store a round's entries, which must follow the last, and the trees that they publish."""
     added = ENTRIES.validate_json(entries)
@@ -29,11 +34,11 @@ def append_round(connection: Connection, run: int, entries: bytes, published: by
         raise ConflictError(f"the entries of run {run} do not follow the ledger's last")
     stored_ledger.append(added)
     if published:
-        files = Payload.from_bytes(published).arrays
+        files = files_in(published)
         known = set(connection.scalars(select(trees.c.sha256).filter_by(run=run)))
         new = files.keys() - known
         if new:
-            rows = [{"run": run, "sha256": name, "tree": files[name].tobytes()} for name in new]
+            rows = [{"run": run, "sha256": name, "tree": files[name]} for name in new]
             connection.execute(insert(trees), rows)
 
 

@@ -5,19 +5,19 @@ from fedward.api.runs import Plan, RunRequest
 from fedward.dataset import REFERENCE, Description, Holding, hospital_order
 from fedward.errors import FedwardError, unknown
 from fedward.models.conflicts import check_conflicts, chosen_model, with_choices
-from fedward.models.model import ModelInfo
+from fedward.models.model import Model, ModelInfo
 from fedward.spec.run import Choice, RunSpec
 from fedward.system.cores import MAX_THREADS, share
 from fedward_control.directory import LOAD_HINT, Directory
 from fedward_control.errors import ConflictError
 
 
-def plan_run(request: RunRequest, directory: Directory, origin: ModelInfo | None) -> Plan:
-    """`origin` describes the model that the run starts from."""
+def plan_run(request: RunRequest, directory: Directory, start: bytes) -> Plan:
+    """`start` is the file of the model that the run starts from, or empty."""
+    origin = Model.from_bytes(start).info if start else None
     dataset = directory.dataset(request.dataset)
-    spec = RunSpec.model_construct(
-        **{name: getattr(request, name) for name in RunSpec.model_fields}
-    )
+    settings = {name: getattr(request, name) for name in RunSpec.model_fields}
+    spec = RunSpec.model_construct(**settings)
     if origin:
         spec = _inheriting(spec, origin)
     card = chosen_model(spec, dataset.kind)
@@ -37,7 +37,9 @@ def plan_run(request: RunRequest, directory: Directory, origin: ModelInfo | None
         raise FedwardError(f"conditions: {unknown('hospital', name, holdings)}")
     for name in spec.threads.keys() - holdings.keys() if isinstance(spec.threads, dict) else ():
         raise FedwardError(f"threads: {unknown('hospital', name, holdings)}")
-    _check_fit(card.view(data), origin, dataset.name)
+    viewed = card.view(data)
+    if origin:
+        _check_fit(viewed, origin, dataset.name)
 
     sites = directory.sites()
     threshold = card.threshold_under(spec.model.options)
@@ -142,9 +144,7 @@ def _common_description(name: str, holdings: dict[str, Holding]) -> Description:
     return mine.model_copy(update=joined)
 
 
-def _check_fit(data: Description, origin: ModelInfo | None, name: str) -> None:
-    if origin is None:
-        return
+def _check_fit(data: Description, origin: ModelInfo, name: str) -> None:
     if not data.target.matches(origin.data.target):
         raise FedwardError(
             f'the model predicts {origin.data.classes}, but "{name}" has the classes {data.classes}'

@@ -2,18 +2,16 @@
 
 import logging
 from collections.abc import Mapping
-from datetime import UTC, datetime
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from fedward.api.runs import ACTIVE, Round
 from fedward.protocol.control import Assignment, Progress, StatusChange
 from fedward.stats.metrics import HEADLINE, METRICS
 from fedward_control.errors import ConflictError
-from fedward_control.runs.assessments import store_assessment
-from fedward_control.runs.ledger import append_round, has_round
+from fedward_control.runs.ledger import append_round, files_in, has_round
 from fedward_control.runs.store import changing
-from fedward_db.control.tables import checkpoints, rounds, runs
+from fedward_db.control.tables import assessments, checkpoints, rounds, runs
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +19,7 @@ MAX_ATTEMPTS = 5
 WORKED_ON = runs.c.status.in_(("running", "waiting"))
 
 # Every round waits for these statements, so they are built once.
-_CHANGE = update(runs).where(runs.c.id == bindparam("run_id"))
+_CHANGE = changing(runs, bindparam("run_id"))
 _ADVANCE = _CHANGE.where(WORKED_ON, runs.c.completed_rounds == bindparam("before")).returning(runs)
 _ADD_ROUND, _ADD_CHECKPOINT = insert(rounds), insert(checkpoints)
 _DROP_CHECKPOINT = delete(checkpoints).filter_by(run=bindparam("run"), round=bindparam("round"))
@@ -32,7 +30,7 @@ def claim(connection: Connection) -> Assignment | None:
     pending = runs.c.status.in_(ACTIVE)
     order = runs.c.status == "queued", runs.c.updated_at, runs.c.id
     while row := connection.execute(select(runs).where(pending).order_by(*order).limit(1)).first():
-        change = changing(row.id).where(pending)
+        change = changing(runs, row.id).where(pending)
         if row.attempts >= MAX_ATTEMPTS:
             reason = (
                 f"the aggregator stopped {row.attempts} times in round {row.completed_rounds + 1}. "
@@ -55,7 +53,7 @@ def is_worked_on(connection: Connection, id: int) -> bool:
 
 def change_status(connection: Connection, id: int, change: StatusChange) -> None:
     """Set the status of a run that is being worked on. Any other is a conflict."""
-    if not connection.execute(changing(id).where(WORKED_ON).values(change.model_dump())).rowcount:
+    if not connection.execute(_CHANGE.where(WORKED_ON), {"run_id": id, **dict(change)}).rowcount:
         raise ConflictError(f"run {id} is not running")
     log.info("run %d is %s%s", id, change.status, f": {change.reason}" if change.reason else "")
 
@@ -63,8 +61,8 @@ def change_status(connection: Connection, id: int, change: StatusChange) -> None
 def commit(connection: Connection, id: int, parts: Mapping[str, bytes]) -> Progress:
     """Store a round whole. Storing the same round again changes nothing."""
     record = Round.model_validate_json(parts["round"])
-    n, metrics, now = record.round, record.metrics, datetime.now(UTC)
-    advanced = {"completed_rounds": n, "attempts": 0, "metrics": metrics, "updated_at": now}
+    n, metrics = record.round, record.metrics
+    advanced = {"completed_rounds": n, "attempts": 0, "metrics": metrics}
     run = connection.execute(_ADVANCE, advanced | {"run_id": id, "before": n - 1}).first()
     if run is None:
         run = connection.execute(select(runs).filter_by(id=id, completed_rounds=n)).first()
@@ -90,7 +88,11 @@ def commit(connection: Connection, id: int, parts: Mapping[str, bytes]) -> Progr
     connection.execute(_ADD_ROUND, place | headline | {"record": parts["round"].decode()})
     connection.execute(_ADD_CHECKPOINT, place | {k: parts[k] for k in ("model", "state")})
     append_round(connection, id, parts["entries"], parts["trees"])
-    store_assessment(connection, id, parts["assessment"])
+    if parts["assessment"]:  # of the last round, and in place of any earlier one
+        assessment = files_in(parts["assessment"])
+        row = assessment | {"run": id, "record": assessment["record"].decode()}
+        connection.execute(delete(assessments).filter_by(run=id))
+        connection.execute(insert(assessments), row)
     last_expired = n - spec["keep_checkpoints"]
     unneeded = {last_expired, run.best_round or 0} - {progress.best_round}
     for expired in (each for each in unneeded if 0 < each <= last_expired):

@@ -1,28 +1,39 @@
-"""Runs in the database, as users create and change them."""
+"""Runs in the database, with their rounds, models and assessments."""
 
+import json
+import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import Connection, Row, Update, case, delete, func, insert, select
+from sqlalchemy import (
+    BindParameter,
+    Connection,
+    Row,
+    Table,
+    Update,
+    bindparam,
+    case,
+    insert,
+    select,
+)
 
-from fedward.api.runs import ACTIVE, Run, RunRequest, Status
+from fedward.api.runs import ACTIVE, Run, RunRequest
 from fedward.models.cards import card_named
 from fedward.models.conflicts import check_conflicts
-from fedward.models.model import Model
-from fedward.spec.run import MAX_ROUNDS
+from fedward.spec.run import MAX_ROUNDS, Checkpoint, Origin
+from fedward.stats import bootstrap
 from fedward_control.directory import Directory
 from fedward_control.errors import ConflictError, NotFoundError
-from fedward_control.runs.checkpoints import origin_of
 from fedward_control.runs.planning import check_unchanged, plan_run
-from fedward_db.control.tables import checkpoints, rounds, runs
+from fedward_db.control.tables import assessments, checkpoints, models, rounds, runs
 
 
 def create_run(connection: Connection, request: RunRequest, directory: Directory) -> Run:
     """Plan a run and queue it. The model that it starts from, if any, becomes its round 0."""
-    origin = origin_of(connection, request.start_from) if request.start_from else None
-    plan = plan_run(request, directory, Model.from_bytes(origin[0]).info if origin else None)
+    model, state = origin_of(connection, request.start_from)
+    plan = plan_run(request, directory, model)
     now = datetime.now(UTC)
     added = insert(runs).values(
         key=uuid4().hex,
@@ -37,11 +48,9 @@ def create_run(connection: Connection, request: RunRequest, directory: Directory
         updated_at=now,
     )
     run = as_run(connection.execute(added.returning(runs)).one())
-    if origin:
-        model, state = origin
-        connection.execute(
-            insert(checkpoints).values(run=run.id, round=0, model=model, state=state)
-        )
+    if model:
+        start = {"run": run.id, "round": 0, "model": model, "state": state}
+        connection.execute(insert(checkpoints), start)
     return run
 
 
@@ -63,16 +72,6 @@ def stream_records(
     return run, iter(connection.scalars(query.execution_options(yield_per=500)))
 
 
-def list_runs(
-    connection: Connection, status: Status | None, limit: int, offset: int
-) -> tuple[list[Run], int]:
-    """Some runs, the newest first, and how many there are."""
-    wanted = [runs.c.status == status] if status else []
-    query = select(runs).where(*wanted).order_by(runs.c.id.desc()).limit(limit).offset(offset)
-    total = connection.execute(select(func.count()).select_from(runs).where(*wanted)).scalar_one()
-    return [as_run(row) for row in connection.execute(query)], total
-
-
 def add_rounds(connection: Connection, id: int, count: int, directory: Directory) -> Run:
     """After those still to come or, if the run has ended, after its last stored round."""
     run = get_run(connection, id)
@@ -80,14 +79,13 @@ def add_rounds(connection: Connection, id: int, count: int, directory: Directory
         raise ConflictError(f"run {id} only evaluates, so another round would be the same")
     check_unchanged(run, directory)
     active = runs.c.status.in_(ACTIVE)
-    connection.execute(
-        changing(id).values(
-            rounds=case((active, runs.c.rounds), else_=runs.c.completed_rounds) + count,
-            status=case((active, runs.c.status), else_="queued"),
-            reason=case((active, runs.c.reason)),
-            attempts=case((active, runs.c.attempts), else_=0),
-        )
+    adding = changing(runs, id).values(
+        rounds=case((active, runs.c.rounds), else_=runs.c.completed_rounds) + count,
+        status=case((active, runs.c.status), else_="queued"),
+        reason=case((active, runs.c.reason)),
+        attempts=case((active, runs.c.attempts), else_=0),
     )
+    connection.execute(adding)
     run = get_run(connection, id)
     if run.rounds > MAX_ROUNDS:
         raise ConflictError(f"a run has at most {MAX_ROUNDS:,} rounds")
@@ -97,23 +95,73 @@ def add_rounds(connection: Connection, id: int, count: int, directory: Directory
 
 def cancel_run(connection: Connection, id: int) -> Run:
     """A run that has ended stays as it is."""
-    cancelling = changing(id).where(runs.c.status.in_(ACTIVE))
+    cancelling = changing(runs, id).where(runs.c.status.in_(ACTIVE))
     connection.execute(cancelling.values(status="cancelled", reason="it was cancelled on request"))
     return get_run(connection, id)
 
 
-def delete_run(connection: Connection, id: int) -> None:
-    """Delete a run that has ended, with all that is stored of it but its ledger entries."""
-    deleting = delete(runs).where(runs.c.id == id, runs.c.status.not_in(ACTIVE))
-    if not connection.execute(deleting).rowcount:
-        raise ConflictError(f"run {id} is {get_run(connection, id).status}: cancel it first")
-
-
-def changing(id: int) -> Update:
-    """An UPDATE of one run, which also sets `updated_at`."""
-    return runs.update().where(runs.c.id == id).values(updated_at=datetime.now(UTC))
+def changing(table: Table, id: int | BindParameter[int]) -> Update:
+    """An UPDATE of one run or study, which also sets `updated_at` each time it is executed."""
+    now = bindparam("now", callable_=lambda: datetime.now(UTC), type_=table.c.updated_at.type)
+    return table.update().where(table.c.id == id).values(updated_at=now)
 
 
 def as_run(row: Row[*tuple[Any, ...]]) -> Run:
     """A row of `runs` as its REST body."""
     return Run.model_validate(row.plan | row._asdict())
+
+
+def round_number(connection: Connection, id: int, which: Checkpoint) -> int:
+    """The number of the completed round that `last`, `best` or a number stands for."""
+    run = get_run(connection, id)
+    if not run.completed_rounds:
+        raise NotFoundError(f"run {id} has not completed a round yet")
+    if which == "best" and run.best_round is None:
+        raise NotFoundError(f"run {id} has no best round: no validation patients define its score")
+    number = {"last": run.completed_rounds, "best": run.best_round}.get(str(which)) or int(which)
+    if number > run.completed_rounds:
+        raise NotFoundError(f"run {id} has no round {number}")
+    return number
+
+
+def read_checkpoint(connection: Connection, run: int, round: int) -> tuple[bytes, bytes]:
+    """The model file, and the rest of the aggregator's state."""
+    query = select(checkpoints.c.model, checkpoints.c.state).filter_by(run=run, round=round)
+    row = connection.execute(query).first()
+    if row is None:
+        raise NotFoundError(
+            f"the model of round {round} is gone: run {run} keeps its best round and its latest "
+            "ones (`keep_checkpoints`)"
+        )
+    return row.model, row.state
+
+
+def origin_of(connection: Connection, origin: Origin | None) -> tuple[bytes, bytes]:
+    """The model file and the state that a run starts from, if any. An upload has no state."""
+    if origin is None:
+        return b"", b""
+    if origin.run is not None:
+        round = round_number(connection, origin.run, origin.round)
+        return read_checkpoint(connection, origin.run, round)
+    model = connection.scalar(select(models.c.model).filter_by(sha256=origin.model))
+    if model is None:
+        raise NotFoundError(
+            "start_from.model: no uploaded model has that hash. Send the file to POST /v1/models."
+        )
+    return model, b""
+
+
+def read_tallies(connection: Connection, run: int) -> dict[str, bootstrap.Tallies]:
+    """The resampled summaries behind a run's assessment, by hospital."""
+    query = select(assessments.c.tallies).filter_by(run=run)
+    return bootstrap.unpack(connection.execute(query).scalar_one())
+
+
+def read_predictions(connection: Connection, run: int) -> Iterator[list[Any]]:
+    """A header and a row for each test example, or nothing if the run kept none."""
+    data = connection.scalar(select(assessments.c.predictions).filter_by(run=run))
+    by_hospital = json.loads(zlib.decompress(data)) if data else {}
+    for k, (hospital, columns) in enumerate(by_hospital.items()):
+        if not k:
+            yield ["hospital", *columns]
+        yield from ([hospital, *row] for row in zip(*columns.values(), strict=True))

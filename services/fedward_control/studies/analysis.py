@@ -15,8 +15,7 @@ from fedward.stats.bootstrap import EVERY_GROUP, EVERYWHERE, Tallies, pooled
 from fedward.stats.intervals import difference, estimate
 from fedward.stats.metrics import METRICS
 from fedward.targets import Target
-from fedward_control.runs.assessments import read_tallies
-from fedward_control.runs.store import get_run
+from fedward_control.runs.store import get_run, read_tallies
 from fedward_control.studies.arms import LOCAL
 from fedward_control.studies.findings import findings
 from fedward_control.studies.schedule import Schedule, Slot, label

@@ -1,26 +1,34 @@
 """From a request to a design: every default filled in, and every cell of the grid checked."""
 
 from collections.abc import Callable
+from functools import partial
+
+from sqlalchemy import Connection
 
 from fedward.api.hospitals import Dataset
-from fedward.api.runs import Plan
+from fedward.api.runs import Plan, RunRequest
 from fedward.api.studies import Changes, Design, Setting, StudyRequest
 from fedward.dataset import REFERENCE, hospital_order
 from fedward.errors import FedwardError
 from fedward.spec.run import RunSpec
 from fedward.spec.study import Arm
 from fedward.stats.metrics import METRICS
+from fedward_control.directory import Directory
+from fedward_control.runs.planning import plan_run
+from fedward_control.runs.store import origin_of
 from fedward_control.studies.arms import LOCAL, arm_spec, combinations
+from fedward_control.studies.schedule import Schedule
 
+MAX_RUNS = 10_000
 MAX_FOR_EVERYONE = 16
 """Hospitals. Judging each one's model at each of the others grows with their square."""
 
 Planner = Callable[[RunSpec], Plan]
 
 
-def design_study(request: StudyRequest, data: Dataset, plan: Planner) -> Design:
+def design_study(connection: Connection, request: StudyRequest, directory: Directory) -> Design:
     """The design, which notes each arm that a cell cannot run. A mistake is an error."""
-    run, study = request.run, request.study
+    run, study, data = request.run, request.study, directory.dataset(request.dataset)
     for key in ("evaluate_at", "evaluate_only", "fold"):
         if getattr(run, key):
             raise FedwardError(
@@ -41,24 +49,31 @@ def design_study(request: StudyRequest, data: Dataset, plan: Planner) -> Design:
         settings=[],
         reuse=request.reuse,
     )
-    cells = combinations(study.grid)
-    faults = [_fault(design, values, "federated", plan) for values in cells]
-    # A value that fits nowhere is a mistake. One that fits elsewhere is only not applicable here.
-    sound = [values for values, fault in zip(cells, faults, strict=True) if not fault]
-    for values, fault in zip(cells, faults, strict=True):
-        if fault and not (sound and all(any(s[k] == values[k] for s in sound) for k in values)):
-            raise FedwardError(fault)
-    settings = [_setting(design, values, plan) for values in cells]
+    design.settings = _settings(design, partial(plan_of, connection, directory, data.name))
     for arm in study.chosen_arms:
-        reasons = [setting.not_applicable.get(arm) for setting in settings]
-        if all(reasons) and (len(study.chosen_arms) == 1 or _is_mistake(arm, design)):
+        reasons = [setting.not_applicable.get(arm) for setting in design.settings]
+        # These are impossible for what the study itself says of them, and not for its data.
+        is_mistake = arm == "reweighed" or (arm == "fine-tuned" and study.fine_tune)
+        if all(reasons) and (is_mistake or len(study.chosen_arms) == 1):
             raise FedwardError(f"the arm {arm} is not possible: {reasons[0]}")
-    return design.model_copy(update={"settings": settings})
+    _check_size(design)
+    return design
 
 
-def _is_mistake(arm: Arm, design: Design) -> bool:
-    """An arm that is impossible for what the study itself says of it, and not for its data."""
-    return arm == "reweighed" or (arm == "fine-tuned" and bool(design.study.fine_tune))
+def plan_of(connection: Connection, directory: Directory, dataset: str, spec: RunSpec) -> Plan:
+    """The plan that a run with this spec would get."""
+    model, _ = origin_of(connection, spec.start_from)
+    return plan_run(RunRequest(dataset=dataset, **dict(spec)), directory, model)
+
+
+def _check_size(design: Design) -> None:
+    runs_each = len(design.seeds) + len(combinations(design.study.tune)) - 1
+    most = sum(map(len, Schedule(design, {}).slots.values())) * runs_each
+    if most > MAX_RUNS:
+        raise FedwardError(
+            f"this study needs up to {most:,} runs, and the limit is {MAX_RUNS:,}. Choose fewer "
+            "arms, settings, seeds or folds."
+        )
 
 
 def _metric(asked: str | None, data: Dataset) -> str:
@@ -72,11 +87,22 @@ def _metric(asked: str | None, data: Dataset) -> str:
     return asked
 
 
-def _setting(design: Design, values: Changes, plan: Planner) -> Setting:
-    reasons = {arm: _fault(design, values, arm, plan) for arm in design.study.chosen_arms}
-    if "fine-tuned" in reasons:
-        reasons["fine-tuned"] = reasons["federated"] or reasons["fine-tuned"]
-    return Setting(values=values, not_applicable={a: why for a, why in reasons.items() if why})
+def _settings(design: Design, plan: Planner) -> list[Setting]:
+    cells = combinations(design.study.grid)
+    faults = [_fault(design, values, "federated", plan) for values in cells]
+    # A value that fits nowhere is a mistake. One that fits elsewhere is only not applicable here.
+    sound = [values for values, fault in zip(cells, faults, strict=True) if not fault]
+    for values, fault in zip(cells, faults, strict=True):
+        if fault and not (sound and all(any(s[k] == values[k] for s in sound) for k in values)):
+            raise FedwardError(fault)
+    settings = []
+    for values, federated_fault in zip(cells, faults, strict=True):
+        reasons = {arm: _fault(design, values, arm, plan) for arm in design.study.chosen_arms}
+        if federated_fault and "fine-tuned" in reasons:
+            reasons["fine-tuned"] = federated_fault
+        not_applicable = {arm: why for arm, why in reasons.items() if why}
+        settings.append(Setting(values=values, not_applicable=not_applicable))
+    return settings
 
 
 def _fault(design: Design, values: Changes, arm: Arm, plan: Planner) -> str | None:

@@ -3,13 +3,11 @@
 import asyncio
 import json
 import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from itertools import islice
 from typing import Any
 
 from fastapi.concurrency import run_in_threadpool
-from sqlalchemy import Connection, exc, insert, select
+from sqlalchemy import Connection, Update, exc, insert, select
 
 from fedward.api.hospitals import Dataset
 from fedward.api.runs import ACTIVE, Plan, RunRequest
@@ -20,12 +18,11 @@ from fedward.models.model import Model
 from fedward.spec.run import RunSpec
 from fedward_control.context import Control, happens
 from fedward_control.errors import ConflictError
-from fedward_control.runs.checkpoints import origin_of
-from fedward_control.runs.store import create_run, get_run
+from fedward_control.runs.store import changing, create_run, get_run, origin_of
 from fedward_control.studies.analysis import analyse
 from fedward_control.studies.arms import at_decayed_rate
+from fedward_control.studies.design import plan_of
 from fedward_control.studies.schedule import Outcome, Schedule
-from fedward_control.studies.store import plan_of, while_running
 from fedward_db.control.tables import rounds, runs, studies, trials
 
 log = logging.getLogger(__name__)
@@ -36,28 +33,19 @@ PAUSE_SECONDS = 0.1
 RETRY_SECONDS = 5
 
 
-@asynccontextmanager
-async def running_studies(control: Control) -> AsyncIterator[None]:
-    """Advance studies in the background while the context lasts."""
-    task = asyncio.create_task(_advance_forever(control))
-    try:
-        yield
-    finally:
-        task.cancel()
-
-
-async def _advance_forever(control: Control) -> None:
+async def advance_forever(control: Control) -> None:
+    """Look at the studies after every change, until this task is cancelled."""
     while True:
-        change = control.changes.next()
+        change = control.changes.next
         try:
-            await run_in_threadpool(advance_all, control)
+            await run_in_threadpool(_advance_all, control)
         except exc.SQLAlchemyError as error:
             log.warning("studies wait for the database: %s", type(error).__name__)
         await happens(change, within=RETRY_SECONDS)
         await asyncio.sleep(PAUSE_SECONDS)  # every round is a change
 
 
-def advance_all(control: Control) -> None:
+def _advance_all(control: Control) -> None:
     """Take on each running study that has no active run. An error fails that study alone."""
     busy = select(trials.c.study).join(runs).where(runs.c.status.in_(ACTIVE))
     idle = (studies.c.status == "running") & studies.c.id.not_in(busy)
@@ -74,6 +62,11 @@ def advance_all(control: Control) -> None:
             log.error("study %d failed: %s", id, reason, exc_info=not expected)
             with control.writing() as connection:
                 connection.execute(while_running(id).values(status="failed", reason=reason))
+
+
+def while_running(id: int) -> Update:
+    """An update that also locks the study, so that a cancellation comes before it or after."""
+    return changing(studies, id).where(studies.c.status == "running")
 
 
 def _advance(control: Control, id: int, design: Design) -> None:

@@ -9,7 +9,7 @@ from fedward.payload import Payload
 from fedward.protocol import control as protocol
 from fedward_control.context import Context, Control, Id, happens
 from fedward_control.runs import ledger, queue
-from fedward_control.runs.checkpoints import read_checkpoint
+from fedward_control.runs.store import read_checkpoint
 
 router = APIRouter(prefix="/internal", include_in_schema=False)
 
@@ -33,7 +33,7 @@ def record_heartbeat(heartbeat: protocol.Heartbeat, control: Context) -> protoco
 async def claim(control: Context) -> Response:
     """With no run to give, this waits for a change and answers with nothing. So only a caller
     that is still alive ever takes a run."""
-    change = control.changes.next()
+    change = control.changes.next
     assignment = await run_in_threadpool(_claim, control)
     if assignment:
         control.changes.announce()
@@ -63,7 +63,7 @@ async def commit(id: Id, request: Request, control: Context) -> protocol.Progres
 
 
 def _commit(control: Control, id: int, body: bytes) -> protocol.Progress:
-    parts = {name: array.tobytes() for name, array in Payload.from_bytes(body).arrays.items()}
+    parts = ledger.files_in(body)
     with control.writing() as connection:
         return queue.commit(connection, id, parts)
 

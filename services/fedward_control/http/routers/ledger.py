@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Path, Query, Response
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from fedward.api import Page
 from fedward.ledger.entries import Entry
@@ -25,15 +25,15 @@ def list_entries(
 ) -> Response:
     """The oldest first. Those of a deleted run remain."""
     wanted = {name: value for name, value in (("run", run), ("kind", kind)) if value}
-    query = select(table.c.record).filter_by(**wanted).order_by(table.c.entry).limit(window.limit)
+    query = select(table.c.record).filter_by(**wanted).order_by(table.c.entry)
     with control.engine.connect() as connection:
         if wanted:
-            counting = select(func.count()).select_from(table).filter_by(**wanted)
-            total, query = connection.execute(counting).scalar_one(), query.offset(window.offset)
-        else:
-            total = ledger.stored(connection).tip()[0]
-            query = query.where(table.c.entry >= window.offset, table.c.entry < total)
-        return window.of_stored(connection.scalars(query), total)
+            rows, total = window.cut(connection, query)
+            return window.of_stored((row.record for row in rows), total)
+        # Entries are numbered without gaps, so none has to be counted or skipped.
+        total, _ = ledger.stored(connection).tip()
+        query = query.where(table.c.entry >= window.offset, table.c.entry < total)
+        return window.of_stored(connection.scalars(query.limit(window.limit)), total)
 
 
 @router.get("/status")

@@ -15,7 +15,7 @@ from fedward.arrays import check_like
 from fedward.models.model import Model
 from fedward.spec.run import Checkpoint
 from fedward_control.context import Context, Control, Id
-from fedward_control.runs.checkpoints import read_checkpoint, round_number
+from fedward_control.runs.store import read_checkpoint, round_number
 from fedward_db.control.tables import models
 
 router = APIRouter(prefix="/v1", tags=["models"])

@@ -9,10 +9,10 @@ from sqlalchemy import Connection
 from fedward.api.studies import Study
 from fedward_control.context import Context, Id
 from fedward_control.errors import ConflictError
+from fedward_control.http.routers.studies import read_study
 from fedward_control.report.archive import write_archive
 from fedward_control.report.page import page
 from fedward_control.report.subject import Subject
-from fedward_control.studies.store import get_study
 
 router = APIRouter(prefix="/v1/studies/{id}", tags=["studies"])
 
@@ -37,7 +37,7 @@ def get_archive(id: Id, control: Context) -> Response:
 
 
 def _completed(connection: Connection, id: int) -> tuple[Study, Subject]:
-    study = get_study(connection, id)
+    study = read_study(connection, id)
     if not study.results:
         raise ConflictError(f"study {id} is {study.status}, and only a completed one has a report")
     return study, Subject(study.design, study.results)

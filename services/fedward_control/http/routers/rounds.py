@@ -54,7 +54,7 @@ def follow_run(
 async def _events(control: Control, id: int, sent: int) -> AsyncIterator[str]:
     shown = None
     while True:
-        change = control.changes.next()
+        change = control.changes.next
         run, records = await run_in_threadpool(_read, control, id, sent, EVENTS_A_READ)
         yield "".join(
             f"event: round\nid: {n}\ndata: {record}\n\n"

@@ -3,12 +3,15 @@
 from http import HTTPStatus
 
 from fastapi import APIRouter
+from sqlalchemy import delete, select
 
 from fedward.api import Page
-from fedward.api.runs import EvaluationRequest, MoreRounds, Run, RunRequest, Status
+from fedward.api.runs import ACTIVE, EvaluationRequest, MoreRounds, Run, RunRequest, Status
 from fedward.spec.run import Origin
 from fedward_control.context import Context, Id, Paging
+from fedward_control.errors import ConflictError
 from fedward_control.runs import store
+from fedward_db.control.tables import runs
 
 router = APIRouter(prefix="/v1/runs", tags=["runs"])
 
@@ -23,8 +26,10 @@ def start_run(request: RunRequest, control: Context) -> Run:
 @router.get("")
 def list_runs(control: Context, window: Paging, status: Status | None = None) -> Page[Run]:
     """The newest first."""
+    query = select(runs).filter_by(status=status) if status else select(runs)
     with control.engine.connect() as connection:
-        return window.page(*store.list_runs(connection, status, window.limit, window.offset))
+        rows, total = window.cut(connection, query.order_by(runs.c.id.desc()))
+    return window.page([store.as_run(row) for row in rows], total)
 
 
 @router.get("/{id}")
@@ -37,8 +42,11 @@ def get_run(id: Id, control: Context) -> Run:
 @router.delete("/{id}", status_code=HTTPStatus.NO_CONTENT)
 def delete_run(id: Id, control: Context) -> None:
     """With its rounds and models."""
+    deleting = delete(runs).where(runs.c.id == id, runs.c.status.not_in(ACTIVE))
     with control.writing() as connection:
-        store.delete_run(connection, id)
+        if not connection.execute(deleting).rowcount:
+            status = store.get_run(connection, id).status
+            raise ConflictError(f"run {id} is {status}: cancel it first")
 
 
 @router.post("/{id}/rounds", status_code=HTTPStatus.ACCEPTED)
