@@ -4,8 +4,7 @@ from fedward.api.hospitals import Dataset
 from fedward.api.studies import Design, Setting
 from fedward.dataset import Headcount, hospital_names
 from fedward.spec.study import StudySpec
-from fedward_control.studies.arms import changed
-from fedward_control.studies.schedule import Outcome, Schedule
+from fedward_control.studies.schedule import Outcome, Schedule, changed
 
 
 def design(hospitals=2, run=None, seeds=(0,), everyone=True, **study):

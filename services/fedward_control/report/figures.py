@@ -3,25 +3,27 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from fedward.api.studies import ArmResult
 from fedward.spec.study import Arm
 from fedward.stats.intervals import Estimate
 from fedward.stats.metrics import METRICS
 from fedward.system.service import one_line
-from fedward_control.report.rendering import render
+from fedward_control.report import render
 from fedward_control.report.subject import Subject
 from fedward_control.studies.wording import ARMS, attribute_name
 
 WIDTH = 760
 LABEL_LENGTH = 32
 
+_draw = partial(render, width=WIDTH, arm_names=ARMS)
+
 
 @dataclass(frozen=True)
 class Style:
     """How an arm is drawn."""
 
-    name: str
     colour: str
     """From Okabe and Ito's palette, which colour-blind readers can tell apart."""
     marker: str
@@ -34,17 +36,16 @@ _SQUARE = "M-3.5-3.5h7v7h-7z"
 _DIAMOND = "M0-5 5 0 0 5-5 0z"
 _UP = "M0-4.8 4.6 3.4h-9.2z"
 _DOWN = "M0 4.8 4.6-3.4h-9.2z"
-_LOOKS: dict[Arm, tuple[str, str, str]] = {
-    "alone": ("#D55E00", _SQUARE, "6 3"),
-    "federated": ("#0072B2", _CIRCLE, "none"),
-    "fine-tuned": ("#009E73", _UP, "8 3 2 3"),
-    "pooled": ("#555555", _DIAMOND, "2 3"),
-    "left-out": ("#CC79A7", _DOWN, "4 4"),
-    "reweighed": ("#E69F00", _DOWN, "4 4"),
-    "thresholds": ("#CC79A7", _SQUARE, "6 3"),
-    "both": ("#000000", _UP, "8 3 2 3"),
+STYLES: dict[Arm, Style] = {
+    "alone": Style("#D55E00", _SQUARE, "6 3"),
+    "federated": Style("#0072B2", _CIRCLE, "none"),
+    "fine-tuned": Style("#009E73", _UP, "8 3 2 3"),
+    "pooled": Style("#555555", _DIAMOND, "2 3"),
+    "left-out": Style("#CC79A7", _DOWN, "4 4"),
+    "reweighed": Style("#E69F00", _DOWN, "4 4"),
+    "thresholds": Style("#CC79A7", _SQUARE, "6 3"),
+    "both": Style("#000000", _UP, "8 3 2 3"),
 }
-STYLES = {arm: Style(ARMS[arm], *looks) for arm, looks in _LOOKS.items()}
 
 
 @dataclass(frozen=True)
@@ -78,23 +79,21 @@ Rows = list[tuple[str, dict[Arm, Estimate]]]
 
 def figures(subject: Subject) -> dict[str, str]:
     """By file name. A figure with nothing to draw is left out."""
-    metric, rate = subject.design.metric, METRICS[subject.rate].label
+    metric, by_group = subject.metric, f"{METRICS[subject.rate].label} by group"
     found = {
         "learning-curves": _curves(subject),
-        "own-patients": _intervals(
-            f"{METRICS[metric].label} on own test patients", _hospital_rows(subject, metric)
-        ),
-        "groups": _intervals(f"{rate} by group", _group_rows(subject, subject.arms, None)),
+        "own-patients": _intervals(f"{metric.label} on own test patients", _hospital_rows(subject)),
+        "groups": _intervals(by_group, _group_rows(subject, subject.arms, None)),
     }
     if subject.mitigations and "federated" in subject.arms:
         arms: dict[Arm, ArmResult] = {"federated": subject.main, **subject.mitigations}
         rows = _group_rows(subject, arms, subject.design.study.mitigate)
-        found["mitigation"] = _intervals(f"{rate} by group", rows)
+        found["mitigation"] = _intervals(by_group, rows)
     return {name: svg for name, svg in found.items() if svg}
 
 
-def _hospital_rows(subject: Subject, metric: str) -> Rows:
-    arms = subject.arms.items()
+def _hospital_rows(subject: Subject) -> Rows:
+    metric, arms = subject.metric.name, subject.arms.items()
     rows: Rows = [
         (name, {a: r.by_hospital[h].own.metrics[metric] for a, r in arms if h in r.by_hospital})
         for h, name in subject.hospitals.items()
@@ -123,7 +122,7 @@ def _intervals(title: str, rows: Rows) -> str:
     left = 24 + 6.8 * max(len(name) for name, _ in rows)
     x = Axis.over((v for v in ends if v is not None), left, WIDTH - 24, least=0.001)
     styles = {arm: style for arm, style in STYLES.items() if any(arm in row for _, row in rows)}
-    return render("intervals.svg", title=title, rows=rows, x=x, styles=styles, width=WIDTH)
+    return _draw("intervals.svg", title=title, rows=rows, x=x, styles=styles)
 
 
 def _curves(subject: Subject) -> str:
@@ -136,14 +135,13 @@ def _curves(subject: Subject) -> str:
     points = [point for curve in curves.values() for point in curve]
     if len({n for n, _ in points}) < 2:
         return ""
-    return render(
+    return _draw(
         "curves.svg",
-        title=METRICS[subject.design.metric].label,
+        title=subject.metric.label,
         curves=curves,
         x=Axis.over((n for n, _ in points), 64, WIDTH - 24, least=1),
         y=Axis.over((value for _, value in points), 270, 44, least=0.001),
         styles={arm: STYLES[arm] for arm in curves},
-        width=WIDTH,
     )
 
 

@@ -52,24 +52,18 @@ def verdict_of(difference: Difference | None) -> Cell:
     return Cell(VERDICTS[difference.verdict], verdict=difference.verdict)
 
 
-@dataclass(frozen=True)
 class Table:
-    """Rows of values under a header."""
+    """Rows of cells under a header. A row's first cell is empty where it repeats the one above."""
 
-    caption: str
-    header: list[str]
-    values: list[list[Value]]
-
-    @property
-    def rows(self) -> list[list[Cell]]:
-        """The values as cells."""
-        return [[Cell.of(value) for value in row] for row in self.values]
-
-    @property
-    def numeric(self) -> list[bool]:
-        """For each column."""
+    def __init__(self, caption: str, header: list[str], values: list[list[Value]]) -> None:
+        self.caption, self.header = caption, header
+        self.rows = [[Cell.of(value) for value in row] for row in values]
+        for row, above in zip(self.rows[1:], values, strict=False):
+            if row[0] == Cell.of(above[0]):
+                row[0] = Cell("")
         found = {k for row in self.rows for k, cell in enumerate(row) if cell.kind == "number"}
-        return [k in found for k in range(len(self.header))]
+        self.numeric = [k in found for k in range(len(header))]
+        """For each column."""
 
     def latex(self) -> str:
         """A `tabular` that needs the package booktabs."""

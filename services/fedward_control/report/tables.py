@@ -1,6 +1,5 @@
 """The report's tables."""
 
-from collections.abc import Iterator
 from typing import Literal
 
 from fedward.api.assessment import GroupView
@@ -11,12 +10,13 @@ from fedward.stats.intervals import Difference, GapEstimate
 from fedward.stats.metrics import METRICS, WITH_GAPS
 from fedward_control.report.subject import Subject
 from fedward_control.report.table import WITHHELD, Cell, Table, Value, verdict_of
-from fedward_control.studies.arms import BETWEEN_HOSPITALS
-from fedward_control.studies.schedule import label
-from fedward_control.studies.wording import ARMS, attribute_name
+from fedward_control.studies.schedule import BETWEEN_HOSPITALS
+from fedward_control.studies.wording import ARMS, attribute_name, label
 
+Rows = list[list[Value]]
 ViewName = Literal["own", "everyone"]
 PATIENTS = {"own": "each hospital's own test patients", "everyone": "all hospitals' test patients"}
+ITS_PATIENTS = PATIENTS | {"own": "its own test patients"}
 
 
 def tables(subject: Subject) -> dict[str, Table]:
@@ -35,7 +35,7 @@ def tables(subject: Subject) -> dict[str, Table]:
         "mitigation": _mitigation(subject),
         "grid": _grid(subject),
     }
-    return {name: table for name, table in found.items() if table.values}
+    return {name: table for name, table in found.items() if table and table.rows}
 
 
 def _titles(metrics: list[str]) -> list[str]:
@@ -76,22 +76,21 @@ def _demographics(subject: Subject) -> Table:
             return WITHHELD
         return _percent(group.examples if group else 0, view.examples)
 
-    rows: list[list[Value]] = [
-        [*heading, *(share(v, attribute, name) for v in (*shown.values(), subject.main.own))]
-        for attribute, name, heading in _group_rows(subject)
+    views = *shown.values(), subject.main.own
+    rows: Rows = [
+        [attribute_name(attribute), name, *(share(view, attribute, name) for view in views)]
+        for attribute in subject.main.widest.by_group
+        for name in subject.groups(attribute)
     ]
     header = ["Attribute", "Group", *(subject.hospitals[h] for h in shown), "All"]
     return Table("Each group's share of a hospital's test examples", header, rows)
 
 
-def _group_rows(subject: Subject) -> Iterator[tuple[str, str, list[Value]]]:
-    for attribute in subject.main.widest.by_group:
-        for k, name in enumerate(subject.groups(attribute)):
-            yield attribute, name, [attribute_name(attribute) * (k == 0), name]
-
-
 def _arms(subject: Subject, which: ViewName) -> Table:
-    metrics, rows = subject.metrics, []
+    usual = ["accuracy", "f1", "recall", "precision", "brier"]
+    if subject.target.has_positive:
+        usual = ["auroc", "auprc", "f1", "recall", "precision", "specificity"]
+    metrics, rows = list(dict.fromkeys([subject.metric.name, *usual])), []
     for arm, result in subject.arms.items():
         view = getattr(result, which)
         if view:
@@ -106,7 +105,7 @@ def _by_hospital(subject: Subject, which: ViewName) -> Table:
     metric = subject.design.metric
     arms = {arm: result for arm, result in subject.arms.items() if getattr(result, which)}
     paired = {"alone", "federated"} <= arms.keys()
-    rows: list[list[Value]] = []
+    rows: Rows = []
     for hospital, name in subject.hospitals.items():
         views = {arm: getattr(r.by_hospital.get(hospital), which, None) for arm, r in arms.items()}
         worst = which == "own" and hospital == subject.main.worst_hospital
@@ -116,9 +115,9 @@ def _by_hospital(subject: Subject, which: ViewName) -> Table:
             row += [change, verdict_of(change)]
         rows.append(row)
     header = ["Hospital", *(ARMS[arm] for arm in arms), *["Federated − alone", ""] * paired]
-    caption = f"{METRICS[metric].title} of each hospital's model on {PATIENTS[which]}"
+    caption = f"{subject.metric.title} of each hospital's model on {ITS_PATIENTS[which]}"
     local = which == "own" or {"alone", "fine-tuned"} & arms.keys()
-    return Table(caption.replace("each hospital's own", "its own"), header, rows if local else [])
+    return Table(caption, header, rows if local else [])
 
 
 def _metric(view: GroupView, name: str) -> Value:
@@ -129,10 +128,10 @@ def _metric(view: GroupView, name: str) -> Value:
 
 def _calibration(subject: Subject) -> Table:
     metrics = ["brier", "calibration_error", "sensitivity_at_specificity"]
-    rows: list[list[Value]] = [
+    rows: Rows = [
         [ARMS[arm], *(result.own.metrics[name] for name in metrics)]
         for arm, result in subject.setting.arms.items()
-        if subject.design.data.target.has_positive
+        if subject.target.has_positive
     ]
     return Table(f"The scores as risks, on {PATIENTS['own']}", ["Arm", *_titles(metrics)], rows)
 
@@ -141,10 +140,12 @@ def _groups(subject: Subject) -> Table:
     view, rows = subject.main.widest, []
     wanted = ["recall", "false_positive_rate", "selection_rate", "accuracy", "auroc"]
     rates = [name for name in wanted if name in view.metrics]
-    for attribute, name, heading in _group_rows(subject):
-        group = view.by_group[attribute][name]
-        size = Cell(f"{group.examples:,}", "incomplete" * group.withheld, "number")
-        rows.append([*heading, size, *(_metric(group, rate) for rate in rates)])
+    for attribute in view.by_group:
+        for name in subject.groups(attribute):
+            group = view.by_group[attribute][name]
+            size = Cell(f"{group.examples:,}", "incomplete" * group.withheld, "number")
+            values = [_metric(group, rate) for rate in rates]
+            rows.append([attribute_name(attribute), name, size, *values])
     header = ["Attribute", "Group", "Examples", *_titles(rates)]
     return Table(f"The {ARMS[subject.setting.main_arm].lower()} model by group", header, rows)
 
@@ -154,36 +155,30 @@ def _gap(view: Compared | None, attribute: str, rate: str) -> GapEstimate | None
 
 
 def _gaps(subject: Subject) -> Table:
-    main, rows = subject.main.widest, []
-    for attribute, gaps in main.gaps.items():
-        for k, rate in enumerate(each.name for each in WITH_GAPS if each.name in gaps):
-            by_arm = [_gap(result.widest, attribute, rate) for result in subject.arms.values()]
-            heading = attribute_name(attribute) * (k == 0)
-            row: list[Value] = [heading, METRICS[rate].label, *by_arm, gaps[rate].worst]
-            rows.append(row)
+    rows: Rows = []
+    for attribute, gaps in subject.main.widest.gaps.items():
+        for rate in (each for each in WITH_GAPS if each.name in gaps):
+            by_arm = [_gap(result.widest, attribute, rate.name) for result in subject.arms.values()]
+            rows.append([attribute_name(attribute), rate.label, *by_arm, gaps[rate.name].worst])
     header = ["Attribute", "Rate", *(ARMS[arm] for arm in subject.arms), "Worst group"]
     return Table("The largest difference between two groups", header, rows)
 
 
-def _gaps_by_hospital(subject: Subject) -> Table:
-    alone, federated = (subject.arms.get(arm) for arm in ("alone", "federated"))
-    rate, rows = subject.rate, []
-    travels = alone and federated and alone.everyone and federated.everyone
-    if alone and federated:
-        which: ViewName = "everyone" if travels else "own"
-        for attribute in (name for name in federated.own.gaps if "+" not in name):
-            for k, (hospital, name) in enumerate(subject.hospitals.items()):
-                views = [
-                    getattr(a.by_hospital.get(hospital), which, None) for a in (alone, federated)
-                ]
-                change = _gap_change(views[1], attribute, rate)
-                gaps = [_gap(view, attribute, rate) for view in views]
-                heading = attribute_name(attribute) * (k == 0)
-                row: list[Value] = [heading, name, *gaps, change, verdict_of(change)]
-                rows.append(row)
-    patients = PATIENTS["everyone"] if travels else "its own test patients"
+def _gaps_by_hospital(subject: Subject) -> Table | None:
+    alone, federated, rate = subject.arms.get("alone"), subject.arms.get("federated"), subject.rate
+    if not alone or not federated:
+        return None
+    which: ViewName = "everyone" if alone.everyone and federated.everyone else "own"
+    rows: Rows = []
+    for attribute in (name for name in federated.own.gaps if "+" not in name):
+        for hospital, name in subject.hospitals.items():
+            views = [getattr(a.by_hospital.get(hospital), which, None) for a in (alone, federated)]
+            gaps = [_gap(view, attribute, rate) for view in views]
+            change = _gap_change(views[1], attribute, rate)
+            rows.append([attribute_name(attribute), name, *gaps, change, verdict_of(change)])
     header = ["Attribute", "Hospital", "Alone", "Federated", "Federated − alone", ""]
-    return Table(f"The gap in {rate} of each hospital's model, on {patients}", header, rows)
+    caption = f"The gap in {rate} of each hospital's model, on {ITS_PATIENTS[which]}"
+    return Table(caption, header, rows)
 
 
 def _gap_change(view: Compared | None, attribute: str, rate: str) -> Difference | None:
@@ -193,23 +188,20 @@ def _gap_change(view: Compared | None, attribute: str, rate: str) -> Difference 
 def _mitigation(subject: Subject) -> Table:
     attribute, rate = subject.design.study.mitigate or "", subject.rate
     costs = ["accuracy", "f1"]
-    if subject.design.data.target.has_positive:
+    if subject.target.has_positive:
         costs = ["f1", "recall", "precision", "auroc"]
-    rows: list[list[Value]] = []
+    rows: Rows = []
     for arm, result in subject.mitigations.items():
         view = result.widest
-        change = _gap_change(view, attribute, rate)
-        costs_of = map(view.differences.get, costs)
-        rows.append([ARMS[arm], _gap(view, attribute, rate), change, *costs_of])
+        gap, change = _gap(view, attribute, rate), _gap_change(view, attribute, rate)
+        rows.append([ARMS[arm], gap, change, *map(view.differences.get, costs)])
     if rows and "federated" in subject.arms:
         before = _gap(subject.main.widest, attribute, rate)
         rows.insert(0, ["None", before, *[""] * (len(costs) + 1)])
     header = ["Mitigation", "Gap", "Change in gap"]
     header += [f"Change in {METRICS[cost].label}" for cost in costs]
-    caption = (
-        f"What mitigation does to the gap in {rate} by {attribute_name(attribute)}, and its cost"
-    )
-    return Table(caption, header, rows)
+    gap_name = f"the gap in {rate} by {attribute_name(attribute)}"
+    return Table(f"What mitigation does to {gap_name}, and its cost", header, rows)
 
 
 def _grid(subject: Subject) -> Table:
@@ -226,12 +218,8 @@ def _grid(subject: Subject) -> Table:
         for arm in arms:
             extra = "" if arm in one_site else label(between)
             name = f"{ARMS[arm]}, {extra}" if extra else ARMS[arm]
-            block.setdefault(name, _scores(setting, arm, metrics))
-    rows: list[list[Value]] = [
-        [heading * (k == 0), name, *cells]
-        for heading, block in blocks.items()
-        for k, (name, cells) in enumerate(block.items())
-    ]
+            block.setdefault(name, [name, *_scores(setting, arm, metrics)])
+    rows: Rows = [[heading, *row] for heading, block in blocks.items() for row in block.values()]
     header = ["Setting", "Arm", *_titles(metrics), "Seconds"]
     return Table(f"Every setting, on {PATIENTS['own']}", header, rows)
 

@@ -1,9 +1,10 @@
 """From a study's ended runs to its results. Every arm is judged at its last round."""
 
 import json
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import groupby
 from statistics import fmean
+from typing import Self
 
 from sqlalchemy import Connection, select
 
@@ -13,28 +14,40 @@ from fedward.errors import FedwardError
 from fedward.spec.study import Arm
 from fedward.stats.bootstrap import EVERY_GROUP, EVERYWHERE, Tallies, pooled
 from fedward.stats.intervals import difference, estimate
-from fedward.stats.metrics import METRICS
-from fedward.targets import Target
+from fedward.stats.metrics import METRICS, Metric
 from fedward_control.runs.store import get_run, read_tallies
-from fedward_control.studies.arms import LOCAL
-from fedward_control.studies.findings import findings
-from fedward_control.studies.schedule import Schedule, Slot, label
+from fedward_control.studies.schedule import LOCAL, Schedule, Slot
+from fedward_control.studies.wording import findings, label
 from fedward_db.control.tables import rounds
+
+CURVE_POINTS = 100
 
 Judged = Mapping[str, Tallies]
 """A model's tallies, by the hospital whose patients they are of."""
 
 
-@dataclass(frozen=True)
 class Models:
-    """An arm's models, by the hospital that would use each, then by seed."""
+    """The models of one arm under one setting."""
 
-    target: Target
-    by_hospital: Mapping[str, Mapping[int, Judged]]
-    shared: bool
-    """All hospitals use the same model."""
-    everywhere: bool
-    """Each was judged on all hospitals' patients."""
+    def __init__(self, connection: Connection, schedule: Schedule, slots: list[Slot]) -> None:
+        design, self.arm = schedule.design, slots[0].arm
+        self.target = design.data.target
+        self.trained = [_trained(schedule, slot) for slot in slots]
+        self.runs = {run for each in self.trained for run in each.runs.values()}
+        self.outcomes = [each for each in schedule.outcomes.values() if each.run in self.runs]
+        self.shared = self.arm not in LOCAL
+        """All hospitals use the same model."""
+        travels = not any(each.personal for each in self.outcomes)
+        self.everywhere = travels and (self.shared or (design.everyone and self.arm != "left-out"))
+        """Each was judged on all hospitals' patients."""
+        self.by_hospital: dict[str, dict[int, Judged]] = {}
+        """By the hospital that would use each, then by seed."""
+        for site, folds in groupby(self.trained, lambda each: each.hospital):
+            by_seed = _judged(connection, [fold.runs for fold in folds])
+            for name in [site] if site else design.hospitals:
+                usable = {seed: model for seed, model in by_seed.items() if name in model}
+                if usable:
+                    self.by_hospital[name] = usable
 
     def seeds(self, hospitals: Sequence[str]) -> list[int]:
         """Those with which each of the hospitals has a model."""
@@ -58,46 +71,24 @@ class Models:
         models = [model for user in users for model in self.by_hospital[user].values()]
         return Scores.of(self.target, [model[EVERYWHERE] for model in models])
 
+    def views(self, baseline: Self | None, hospitals: Sequence[str], brief: bool) -> Views | None:
+        """Both views. Differences cover only the hospitals that have a model in both arms."""
+        common = [name for name in hospitals if baseline and name in baseline.by_hospital]
 
-def _views(
-    models: Models, baseline: Models | None, hospitals: Sequence[str], brief: bool
-) -> Views | None:
-    """Differences cover only the hospitals that have a model in both arms."""
-    common = [name for name in hospitals if baseline and name in baseline.by_hospital]
+        def compared(scores_of: Callable[..., Scores | None]) -> Compared | None:
+            scores = scores_of(self, hospitals)
+            if not scores:
+                return None
+            view = Compared(**dict(scores.view(brief)))
+            if common:
+                ours = scores if len(common) == len(hospitals) else scores_of(self, common)
+                theirs = scores_of(baseline, common)
+                if ours and theirs:
+                    _subtract(view, ours, theirs)
+            return view
 
-    def compared(scores_of: Callable[[Models, Sequence[str]], Scores | None]) -> Compared | None:
-        scores = scores_of(models, hospitals)
-        if not scores:
-            return None
-        view = Compared(**dict(scores.view(brief)))
-        if baseline and common:
-            ours = scores if len(common) == len(hospitals) else scores_of(models, common)
-            theirs = scores_of(baseline, common)
-            if ours and theirs:
-                _subtract(view, ours, theirs)
-        return view
-
-    own = compared(Models.own)
-    return Views(own=own, everyone=compared(Models.everyone)) if own else None
-
-
-def _subtract(view: Compared, ours: Scores, theirs: Scores) -> None:
-    view.differences = {
-        name: difference(found, theirs.metrics[name])
-        for name, found in ours.metrics.items()
-        if found.metric.direction and found.metric.reads != "risks"
-    }
-    view.gap_changes = {
-        attribute: {
-            rate: difference(found.gap, theirs.gaps[attribute][rate].gap)
-            for rate, found in by_rate.items()
-            if rate in theirs.gaps.get(attribute, {})
-        }
-        for attribute, by_rate in ours.gaps.items()
-    }
-
-
-CURVE_POINTS = 100
+        own = compared(Models.own)
+        return Views(own=own, everyone=compared(Models.everyone)) if own else None
 
 
 def analyse(connection: Connection, schedule: Schedule) -> Results:
@@ -121,15 +112,19 @@ def analyse(connection: Connection, schedule: Schedule) -> Results:
     }
     best = max(merits, key=merits.__getitem__)
     leading = settings[best]
+    plans = {
+        arm: get_run(connection, next(run for each in found.trained for run in each.runs.values()))
+        for arm, found in leading.arms.items()
+    }
     versions: dict[str, set[str]] = {}
-    for arm in leading.arms.values():
-        for site in get_run(connection, _runs(arm.trained)[0]).versions.values():
+    for plan in plans.values():
+        for site in plan.versions.values():
             for library, version in site.items():
                 versions.setdefault(library, set()).add(version)
     return Results(
         findings=findings(design, leading, len(failures)),
         leading=best,
-        spec=get_run(connection, _runs(leading.arms[leading.main_arm].trained)[0]).spec,
+        spec=plans[leading.main_arm].spec,
         settings=settings,
         failures=failures,
         versions={library: sorted(each) for library, each in versions.items()},
@@ -137,15 +132,14 @@ def analyse(connection: Connection, schedule: Schedule) -> Results:
 
 
 def _setting(connection: Connection, schedule: Schedule, index: int) -> SettingResult:
-    setting = schedule.design.settings[index]
+    setting, metric = schedule.design.settings[index], METRICS[schedule.design.metric]
     slots = {arm: each for (at, arm), each in schedule.slots.items() if at == index}
-    trained = {arm: [_trained(schedule, slot) for slot in each] for arm, each in slots.items()}
-    models = {arm: _models(connection, schedule, arm, each) for arm, each in trained.items()}
+    models = {arm: Models(connection, schedule, each) for arm, each in slots.items()}
     models = {arm: each for arm, each in models.items() if each.by_hospital}
     arms = {}
     missing = {arm: f"not applicable: {why}" for arm, why in setting.not_applicable.items()}
     for arm in slots:
-        found = _arm(connection, schedule, arm, models, trained[arm]) if arm in models else None
+        found = _arm(connection, arm, models, metric) if arm in models else None
         if found:
             arms[arm] = found
         else:
@@ -162,50 +156,29 @@ def _trained(schedule: Schedule, slot: Slot) -> Trained:
     return Trained(hospital=slot.hospital, fold=slot.fold, tuned=slot.tuned or {}, runs=runs)
 
 
-def _runs(trained: Iterable[Trained]) -> list[int]:
-    return [run for each in trained for run in each.runs.values()]
-
-
-def _models(connection: Connection, schedule: Schedule, arm: Arm, trained: list[Trained]) -> Models:
-    """A seed counts where all of its folds completed: then it has judged every patient once."""
-    design = schedule.design
-    by_site: dict[str | None, dict[int, Judged]] = {}
-    for site in dict.fromkeys(each.hospital for each in trained):
-        folds = [each.runs for each in trained if each.hospital == site]
-        for seed in (seed for seed in design.seeds if all(seed in fold for fold in folds)):
+def _judged(connection: Connection, folds: list[dict[int, int]]) -> dict[int, Judged]:
+    """By seed, from each fold's runs. A seed counts where all of its folds completed: then it has
+    judged every patient once."""
+    by_seed: dict[int, Judged] = {}
+    for seed in folds[0]:
+        if all(seed in fold for fold in folds):
             parts = [read_tallies(connection, fold[seed]) for fold in folds]
-            by_site.setdefault(site, {})[seed] = {
-                name: pooled([part[name] for part in parts])
-                for name in parts[0]
-                if all(name in part for part in parts)
-            }
-    by_hospital = {}
-    for name in design.hospitals:
-        by_seed = by_site.get(name if arm in LOCAL else None, {})
-        judged = {seed: model for seed, model in by_seed.items() if name in model}
-        if judged:
-            by_hospital[name] = judged
-    runs = set(_runs(trained))
-    travels = not any(each.personal for each in schedule.outcomes.values() if each.run in runs)
-    everywhere = travels and (arm not in LOCAL or (design.everyone and arm != "left-out"))
-    return Models(design.data.target, by_hospital, shared=arm not in LOCAL, everywhere=everywhere)
+            shared = [name for name in parts[0] if all(name in part for part in parts)]
+            by_seed[seed] = {name: pooled([part[name] for part in parts]) for name in shared}
+    return by_seed
 
 
 def _arm(
-    connection: Connection,
-    schedule: Schedule,
-    arm: Arm,
-    every: dict[Arm, Models],
-    trained: list[Trained],
+    connection: Connection, arm: Arm, every: dict[Arm, Models], metric: Metric
 ) -> ArmResult | None:
-    metric, models = METRICS[schedule.design.metric], every[arm]
-    against = _baseline(arm, every)
-    baseline = every[against] if against else None
-    hospitals = list(models.by_hospital)
-    overall = _views(models, baseline, hospitals, brief=False)
+    bases: list[Arm] = ["alone", "federated"] if arm == "left-out" else ["federated", "alone"]
+    others = [every[base] for base in bases if base in every and base != arm]
+    baseline = others[0] if others and arm != "alone" else None
+    models, hospitals = every[arm], list(every[arm].by_hospital)
+    overall = models.views(baseline, hospitals, brief=False)
     if not overall:
         return None
-    at_each = {name: _views(models, baseline, [name], brief=True) for name in hospitals}
+    at_each = {name: models.views(baseline, [name], brief=True) for name in hospitals}
     by_hospital = {name: found for name, found in at_each.items() if found}
     values = {name: found.own.metrics[metric.name].value for name, found in by_hospital.items()}
     merits = {name: metric.merit(value) for name, value in values.items() if value is not None}
@@ -213,27 +186,34 @@ def _arm(
     for seed in models.seeds(hospitals):
         summary = models.own_tallies(hospitals, seed)[EVERY_GROUP]
         by_seed[seed] = estimate(models.target.replicates(summary)[metric.name]).value
-    runs = set(_runs(trained))
-    curve, seconds = _history(connection, runs, metric.name)
+    curve, seconds = _history(connection, models.runs, metric.name)
     return ArmResult(
         **dict(overall),
-        baseline=against,
+        baseline=baseline.arm if baseline else None,
         by_hospital=by_hospital,
         worst_hospital=min(merits, key=merits.__getitem__, default=None),
         by_seed=by_seed,
-        validation=_mean(o.validation for o in schedule.outcomes.values() if o.run in runs),
+        validation=_mean(outcome.validation for outcome in models.outcomes),
         curve=curve,
         seconds=seconds,
-        trained=trained,
+        trained=models.trained,
     )
 
 
-def _baseline(arm: Arm, present: Container[Arm]) -> Arm | None:
-    """The arm that this one is compared with."""
-    if arm == "alone":
-        return None
-    bases: list[Arm] = ["alone", "federated"] if arm == "left-out" else ["federated", "alone"]
-    return next((each for each in bases if each in present and each != arm), None)
+def _subtract(view: Compared, ours: Scores, theirs: Scores) -> None:
+    view.differences = {
+        name: difference(found, theirs.metrics[name])
+        for name, found in ours.metrics.items()
+        if found.metric.direction and found.metric.reads != "risks"
+    }
+    view.gap_changes = {
+        attribute: {
+            rate: difference(found.gap, theirs.gaps[attribute][rate].gap)
+            for rate, found in by_rate.items()
+            if rate in theirs.gaps.get(attribute, {})
+        }
+        for attribute, by_rate in ours.gaps.items()
+    }
 
 
 def _mean(values: Iterable[float | None]) -> float | None:

@@ -16,8 +16,7 @@ from fedward.stats.metrics import METRICS
 from fedward_control.directory import Directory
 from fedward_control.runs.planning import plan_run
 from fedward_control.runs.store import origin_of
-from fedward_control.studies.arms import LOCAL, arm_spec, combinations
-from fedward_control.studies.schedule import Schedule
+from fedward_control.studies.schedule import LOCAL, Schedule, arm_spec, combinations
 
 MAX_RUNS = 10_000
 MAX_FOR_EVERYONE = 16

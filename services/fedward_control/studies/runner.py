@@ -15,12 +15,11 @@ from fedward.api.studies import Design
 from fedward.dataset import REFERENCE
 from fedward.errors import FedwardError
 from fedward.models.model import Model
-from fedward.spec.run import RunSpec
+from fedward.spec.run import Choice, RunSpec
 from fedward_control.context import Control, happens
 from fedward_control.errors import ConflictError
 from fedward_control.runs.store import changing, create_run, get_run, origin_of
 from fedward_control.studies.analysis import analyse
-from fedward_control.studies.arms import at_decayed_rate
 from fedward_control.studies.design import plan_of
 from fedward_control.studies.schedule import Outcome, Schedule
 from fedward_db.control.tables import rounds, runs, studies, trials
@@ -31,6 +30,8 @@ RUNS_AT_ONCE = 50
 """Runs are taken in turn, so a study must not fill the queue ahead of everyone else."""
 PAUSE_SECONDS = 0.1
 RETRY_SECONDS = 5
+
+Values = dict[str, Any]
 
 
 async def advance_forever(control: Control) -> None:
@@ -75,7 +76,7 @@ def _advance(control: Control, id: int, design: Design) -> None:
         if outcomes is None:
             return
         schedule = Schedule(design, outcomes).fill()
-        changes: dict[str, Any] = {"planned_runs": len(schedule.specs) + schedule.later}
+        changes: Values = {"planned_runs": len(schedule.specs) + schedule.later}
         if not schedule.pending:
             results = analyse(connection, schedule)
             changes |= {"status": "completed", "results": results.model_dump_json()}
@@ -130,18 +131,23 @@ def _check_data(control: Control, design: Design) -> None:
 
 
 def _continued(connection: Connection, schedule: Schedule, spec: RunSpec) -> RunSpec:
-    """Only fine-tuning starts from a run of the study itself."""
+    """Fine-tuning, which alone starts from a run of the study itself, goes on at the learning rate
+    that the federation had come to. Only its model tells that: it may depend on the data's size."""
     origin, own = spec.start_from, {outcome.run for outcome in schedule.outcomes.values()}
     given = "model.learning_rate" in schedule.design.study.fine_tune
     if given or not (origin and origin.run and origin.run in own):
         return spec
     options = Model.from_bytes(origin_of(connection, origin)[0]).info.options
-    return at_decayed_rate(spec, options, get_run(connection, origin.run).completed_rounds)
+    if "learning_rate_decay" not in options:
+        return spec
+    decay = options["learning_rate_decay"] ** get_run(connection, origin.run).completed_rounds
+    rate = max(options["learning_rate"] * decay, 1e-12)
+    model = Choice(name=spec.model.name, **spec.model.options | {"learning_rate": rate})
+    return spec.model_copy(update={"model": model})
 
 
-def _start(
-    connection: Connection, control: Control, design: Design, spec: RunSpec
-) -> dict[str, Any]:
+def _start(connection: Connection, control: Control, design: Design, spec: RunSpec) -> Values:
+    """The trial's run, which is reused or new, or why there can be none."""
     dataset = design.data.name
     try:
         if design.reuse:

@@ -1,16 +1,82 @@
-"""Which runs a study needs, given those that have ended. Nothing else is remembered of it."""
+"""Which runs a study needs, given those that have ended, and the `run` block of each.
+
+Nothing else is remembered of a study's progress.
+"""
 
 import hashlib
 import json
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import chain, product
+from typing import Any
 
 from fedward.api.studies import Changes, Design
+from fedward.dataset import REFERENCE
+from fedward.errors import FedwardError
+from fedward.models.conflicts import chosen_model
+from fedward.spec.base import validated
 from fedward.spec.run import Fold, Origin, RunSpec
-from fedward.spec.study import Arm
+from fedward.spec.study import MITIGATIONS, Alternatives, Arm
 from fedward.stats.metrics import METRICS
-from fedward_control.studies.arms import DERIVED, LOCAL, arm_spec, combinations
+from fedward_control.studies.wording import label
+
+LOCAL: tuple[Arm, ...] = ("alone", "fine-tuned", "left-out")
+"""The arms that train a model for each hospital."""
+DERIVED: tuple[Arm, ...] = ("fine-tuned", *MITIGATIONS)
+"""The arms that take the federated arm's tuning, so that they differ from it in one thing."""
+BETWEEN_HOSPITALS = ("strategy", "min_hospitals", "conditions", "secure_aggregation")
+"""Keys that mean nothing where one site trains."""
+
+
+def combinations(alternatives: Alternatives) -> list[Changes]:
+    """Every way to give each key one of its values."""
+    return [dict(zip(alternatives, each, strict=True)) for each in product(*alternatives.values())]
+
+
+def changed(run: Changes, changes: Changes) -> dict[str, Any]:
+    """A `run` block with some keys set. `model` is set before `model.hidden`."""
+    result: dict[str, Any] = deepcopy(run)
+    for path in sorted(changes, key=lambda path: path.count(".")):
+        *parents, last = path.split(".")
+        block = result
+        for key in parents:
+            inner = block.get(key) or {}
+            block[key] = block = inner if isinstance(inner, dict) else {"name": inner}
+        block[last] = deepcopy(changes[path])
+    return result
+
+
+def arm_spec(design: Design, changes: Changes, arm: Arm, hospital: str | None) -> RunSpec:
+    """Its seed, its fold and, for fine-tuning, its starting model are still to be set."""
+    run, everyone = changed(design.run, changes), design.hospitals
+    run |= {"name": None, "train_at": everyone, "evaluate_at": everyone}
+    run["keep_predictions"] = design.study.predictions and design.data.simulated
+    if arm in ("alone", "fine-tuned", "pooled"):
+        conditions = validated(RunSpec, run, "run").conditions_at(hospital or REFERENCE)
+        run = {key: value for key, value in run.items() if key not in BETWEEN_HOSPITALS}
+        run |= {"train_at": [hospital or REFERENCE], "personal": []}
+        if hospital and conditions.flip_labels:  # a fault of its data, wherever it trains
+            run["conditions"] = {hospital: {"flip_labels": conditions.flip_labels}}
+    if arm == "left-out":
+        run["train_at"] = [name for name in everyone if name != hospital]
+    if hospital and (arm == "left-out" or not design.everyone):
+        run["evaluate_at"] = [hospital]
+    if arm in MITIGATIONS:
+        run["mitigation"] = {
+            "reweigh": design.study.mitigate if arm != "thresholds" else None,
+            "thresholds": design.study.mitigate if arm != "reweighed" else None,
+        }
+    if arm == "fine-tuned":
+        spec = validated(RunSpec, run, "run")
+        card = chosen_model(spec, design.data.kind)
+        if not card.method.fine_tunes:
+            raise FedwardError(
+                f'model "{card.name}" is made of {card.method.made_of}, which are not fine-tuned'
+            )
+        a_tenth = max((spec.rounds or card.rounds) // 10, 1)
+        run = changed(run, {"rounds": a_tenth, **design.study.fine_tune})
+    return validated(RunSpec, run, "run")
 
 
 @dataclass(frozen=True)
@@ -29,6 +95,8 @@ class Outcome:
 class Slot:
     """One model of an arm, which is trained once for each seed."""
 
+    setting: int
+    arm: Arm
     hospital: str | None
     fold: int | None
     tuned: Changes | None = None
@@ -53,13 +121,13 @@ class Schedule:
             for arm in design.study.chosen_arms:
                 if arm not in setting.not_applicable:
                     hospitals = design.hospitals if arm in LOCAL else [None]
-                    self.slots[index, arm] = [Slot(*each) for each in product(hospitals, folds)]
+                    places = product(hospitals, folds)
+                    self.slots[index, arm] = [Slot(index, arm, *place) for place in places]
 
     def fill(self) -> "Schedule":
         """Find every run that the outcomes so far call for. Returns itself."""
-        for (index, arm), slots in self.slots.items():
-            for slot in slots:
-                self._fill(index, arm, slot)
+        for slot in chain(*self.slots.values()):
+            self._fill(slot)
         return self
 
     @property
@@ -67,13 +135,13 @@ class Schedule:
         """The known runs that have not ended, by key."""
         return {key: spec for key, spec in self.specs.items() if key not in self.outcomes}
 
-    def _fill(self, index: int, arm: Arm, slot: Slot) -> None:
-        seeds = self.design.seeds
+    def _fill(self, slot: Slot) -> None:
+        seeds, arm = self.design.seeds, slot.arm
         if arm in DERIVED:
-            federated = self.slots[index, "federated"][slot.fold or 0]
+            federated = self.slots[slot.setting, "federated"][slot.fold or 0]
             slot.tuned = federated.tuned
         else:
-            slot.tuned = self._tune(index, arm, slot)
+            slot.tuned = self._tune(slot)
         if slot.tuned is None:
             self.later += len(seeds) - (arm not in DERIVED)
             return
@@ -85,15 +153,15 @@ class Schedule:
                 if outcome is None or outcome.failure:
                     continue
                 origin = Origin(run=outcome.run)
-            slot.keys[seed] = self._need(index, arm, slot, slot.tuned, seed, origin)
+            slot.keys[seed] = self._need(slot, slot.tuned, seed, origin)
 
-    def _tune(self, index: int, arm: Arm, slot: Slot) -> Changes | None:
+    def _tune(self, slot: Slot) -> Changes | None:
         """With the first seed, and within the fold: other folds validate on its test patients.
         The first combination wins a tie, and stands where no validation score is defined."""
         candidates = combinations(self.design.study.tune)
         if len(candidates) == 1:
             return candidates[0]
-        keys = [self._need(index, arm, slot, each, self.design.seeds[0]) for each in candidates]
+        keys = [self._need(slot, each, self.design.seeds[0]) for each in candidates]
         if any(key not in self.outcomes for key in keys):
             return None
         outcomes = [self.outcomes[key] for key in keys]
@@ -101,18 +169,10 @@ class Schedule:
         scores = [(not each.failure, merit(each.validation)) for each in outcomes]
         return candidates[scores.index(max(scores))]
 
-    def _need(
-        self,
-        index: int,
-        arm: Arm,
-        slot: Slot,
-        tuning: Changes,
-        seed: int,
-        origin: Origin | None = None,
-    ) -> str:
+    def _need(self, slot: Slot, tuning: Changes, seed: int, origin: Origin | None = None) -> str:
         design, folds = self.design, self.design.study.folds
-        changes = design.settings[index].values | tuning
-        spec = arm_spec(design, changes, arm, slot.hospital)
+        changes = design.settings[slot.setting].values | tuning
+        spec = arm_spec(design, changes, slot.arm, slot.hospital)
         fold = Fold(index=slot.fold or 0, **dict(folds)) if folds else None
         start = origin or spec.start_from
         spec = spec.model_copy(update={"seed": seed, "fold": fold, "start_from": start})
@@ -120,7 +180,7 @@ class Schedule:
         settings = spec.model_dump(mode="json", exclude_defaults=True)
         key = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
         parts = [
-            f"{arm} ({slot.hospital})" if slot.hospital else arm,
+            f"{slot.arm} ({slot.hospital})" if slot.hospital else slot.arm,
             label(changes),
             f"fold {slot.fold}" if folds else "",
             f"seed {seed}" if len(design.seeds) > 1 else "",
@@ -128,19 +188,3 @@ class Schedule:
         name = ", ".join(filter(None, parts))[:200]
         self.specs.setdefault(key, spec.model_copy(update={"name": name}))
         return key
-
-
-def label(changes: Changes) -> str:
-    """`mlp, fedadam, rounds 20`: a model or strategy goes by its name."""
-    return ", ".join(
-        value_label(value) if key in ("model", "strategy") else f"{key} {value_label(value)}"
-        for key, value in changes.items()
-    )
-
-
-def value_label(value: object) -> str:
-    """One setting's value as text."""
-    if isinstance(value, dict) and "name" in value:
-        options = label({key: each for key, each in value.items() if key != "name"})
-        return f"{value['name']} ({options})" if options else str(value["name"])
-    return value if isinstance(value, str) and value.isprintable() else json.dumps(value)

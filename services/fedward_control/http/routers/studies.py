@@ -36,7 +36,7 @@ def start_study(request: StudyRequest, control: Context) -> Study:
     )
     with control.writing() as connection:
         id = connection.execute(added.returning(studies.c.id)).scalar_one()
-        return read_study(connection, id)
+        return _study(connection, id)
 
 
 @router.post("/designs")
@@ -58,7 +58,7 @@ def list_studies(control: Context, window: Paging) -> Page[StudySummary]:
 def get_study(id: Id, control: Context) -> Study:
     """A study's design, its progress and, once it is completed, its results."""
     with control.engine.connect() as connection:
-        return read_study(connection, id)
+        return _study(connection, id)
 
 
 @router.get("/{id}/progress")
@@ -103,8 +103,7 @@ def delete_study(id: Id, control: Context) -> None:
             raise ConflictError(f"study {id} is {_summary(connection, id).status}: cancel it first")
 
 
-def read_study(connection: Connection, id: int) -> Study:
-    """A study with its design, runs and any results."""
+def _study(connection: Connection, id: int) -> Study:
     summary = _summary(connection, id)
     row = connection.execute(select(studies.c.design, studies.c.results).filter_by(id=id)).one()
     its = select(runs.c.id).join(trials).where(trials.c.study == id).order_by(runs.c.id)

@@ -1,43 +1,83 @@
-"""The report with what a paper needs: tables in LaTeX, figures in SVG, numbers in CSV and JSON."""
+"""The report as one page, and as an archive with what a paper needs: LaTeX, SVG, CSV and JSON."""
 
+import io
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
+import yaml
 from sqlalchemy import Connection
 
-from fedward.api.studies import Compared, Study
-from fedward.stats.intervals import Estimate
+from fedward import __version__
+from fedward.api.studies import Compared
+from fedward.stats.bootstrap import REPLICATES
+from fedward.stats.intervals import MIN_FOR_INTERVAL, MIN_FOR_VERDICT, Estimate
 from fedward.system.files import to_csv
+from fedward_control.report import render
 from fedward_control.report.figures import figures
-from fedward_control.report.page import page
 from fedward_control.report.subject import Subject
 from fedward_control.report.tables import tables
 from fedward_control.runs.store import read_predictions
+from fedward_control.studies import wording
+from fedward_control.studies.wording import label
 
 Row = list[Any]
 
 
-def write_archive(file: IO[bytes], study: Study, subject: Subject, connection: Connection) -> None:
-    """Write the report and all of its parts as one ZIP file."""
+def page(subject: Subject) -> str:
+    """The report as HTML that needs no other file."""
+    design, spec = subject.design, subject.results.spec
+    set_by_study = {"name", "train_at", "evaluate_at", "keep_predictions"}
+    blocks = {
+        "run": spec.model_dump(mode="json", exclude_defaults=True, exclude=set_by_study),
+        "study": design.study.model_dump(mode="json", exclude_defaults=True),
+    }
+    tuned = {
+        wording.ARMS[arm]: list(dict.fromkeys(label(each.tuned) for each in result.trained))
+        for arm, result in subject.arms.items()
+        if design.study.tune
+    }
+    return render(
+        "report.html",
+        study=subject.study,
+        design=design,
+        data=design.data,
+        results=subject.results,
+        subject=subject,
+        tables=tables(subject),
+        figures=figures(subject),
+        tuned=tuned,
+        settings=yaml.safe_dump(
+            blocks, sort_keys=False, allow_unicode=True, default_flow_style=None, width=56
+        ),
+        words=wording,
+        metric=subject.metric.label,
+        replicates=REPLICATES,
+        min_for_interval=MIN_FOR_INTERVAL,
+        min_for_verdict=MIN_FOR_VERDICT,
+        version=__version__,
+    )
+
+
+def zipped(subject: Subject, connection: Connection) -> memoryview:
+    """The report and all of its parts as one ZIP file."""
+    file, runs = io.BytesIO(), list(_runs(subject))
     with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr("report.html", page(study, subject))
-        archive.writestr("study.json", study.model_dump_json())
-        for name, rows in {
-            "results": _results(subject),
-            "hospitals": _hospitals(subject),
-            "curves": _curves(subject),
-            "runs": _runs(subject),
-        }.items():
-            archive.writestr(f"{name}.csv", to_csv(rows))
+        archive.writestr("report.html", page(subject))
+        archive.writestr("study.json", subject.study.model_dump_json())
+        archive.writestr("results.csv", to_csv(_results(subject)))
+        archive.writestr("hospitals.csv", to_csv(_hospitals(subject)))
+        archive.writestr("curves.csv", to_csv(_curves(subject)))
+        archive.writestr("runs.csv", to_csv(runs))
         for name, table in tables(subject).items():
             archive.writestr(f"tables/{name}.tex", table.latex())
         for name, svg in figures(subject).items():
             archive.writestr(f"figures/{name}.svg", svg)
-        for run in sorted({row[-1] for row in list(_runs(subject))[1:]}):
+        for run in sorted({run for *_, run in runs[1:]}):
             text = to_csv(read_predictions(connection, run))
             if text:
                 archive.writestr(f"predictions/run-{run}.csv", text)
+    return file.getbuffer()
 
 
 def _results(subject: Subject) -> Iterator[Row]:
