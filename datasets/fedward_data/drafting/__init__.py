@@ -93,8 +93,8 @@ class Draft:
     def text(self, name: str, file: str) -> str:
         """The YAML of an experiment file called `file`, whose data set is called `name`."""
         lines = [
-            *_comment(self.found, ""),
-            *_comment(f"Run it with: fedward simulate {quote(file)}", ""),
+            *_comment(self.found),
+            *_comment(f"Run it with: fedward simulate {quote(file)}"),
             "",
             *(self.hospitals.lines(0) if self.hospitals else ()),
             "dataset:",
@@ -107,7 +107,7 @@ class Draft:
             "  # The model and the number of rounds default to what suits this kind of data.",
             "  seed: 0",
             "",
-            *_comment(STUDY, ""),
+            *_comment(STUDY),
             "study:",
             "  arms: [alone, federated, pooled]",
         ]
@@ -142,7 +142,7 @@ def _in_force(settings: Iterable[Setting]) -> dict[str, Any]:
     return {each.key: each.value for each in settings if each.in_force}
 
 
-def _comment(text: str, indent: str) -> list[str]:
+def _comment(text: str, indent: str = "") -> list[str]:
     lines = wrap(re.sub(" +", " ", one_line(text)), WIDTH - len(indent) - 2, break_on_hyphens=False)
     return [f"{indent}# {line}" for line in lines]
 
@@ -153,30 +153,21 @@ def write_experiment(path: Path, label: str | None, positive: list[str], out: Pa
         raise FedwardError(f"{out} exists, and is left as it is. Choose another name with --out.")
     if not out.parent.is_dir():
         raise FedwardError(f"there is no folder {out.parent}. Make it, or choose another --out.")
-    found = locate(path, Path.cwd())
-    draft = _recognise(DraftRequest(found, label, positive, out.resolve().parent))
-    with out.open("x", encoding="utf-8") as file:
-        file.write(draft.text(_dataset_name(found), out.name))
-    return draft
-
-
-def _recognise(request: DraftRequest) -> Draft:
-    recognisers = collect("fedward_data.drafting.recognisers", "RECOGNISER")
-    for recogniser in sorted(recognisers, key=lambda each: each.rank):
-        if recogniser.fits(request.path):
-            if not recogniser.takes_label and (request.label or request.positive):
-                raise FedwardError(
-                    f"{request.path} holds {recogniser.what}, whose label is fixed. Leave out "
-                    "--label and --positive."
-                )
-            draft: Draft = recogniser.draft(request)
-            return draft
-    raise FedwardError(
-        f"{request.path} holds nothing that Fedward knows: "
-        f"{'; '.join(each.what for each in recognisers)}."
-    )
-
-
-def _dataset_name(path: Path) -> str:
+    path = locate(path, Path.cwd())
+    recognisers: list[Recogniser] = collect("fedward_data.drafting.recognisers", "RECOGNISER")
+    ranked = sorted(recognisers, key=lambda each: each.rank)
+    recogniser = next((each for each in ranked if each.fits(path)), None)
+    if recogniser is None:
+        known = "; ".join(each.what for each in recognisers)
+        raise FedwardError(f"{path} holds nothing that Fedward knows: {known}.")
+    if not recogniser.takes_label and (label or positive):
+        raise FedwardError(
+            f"{path} holds {recogniser.what}, whose label is fixed. Leave out --label and "
+            "--positive."
+        )
+    draft = recogniser.draft(DraftRequest(path, label, positive, out.resolve().parent))
     stem = path.name if path.is_dir() else path.name.partition(".")[0]
-    return re.sub(r"[^a-z0-9_.]+", "-", stem.lower()).strip("-_.")[:63] or "data"
+    name = re.sub(r"[^a-z0-9_.]+", "-", stem.lower()).strip("-_.")[:63] or "data"
+    with out.open("x", encoding="utf-8") as file:
+        file.write(draft.text(name, out.name))
+    return draft

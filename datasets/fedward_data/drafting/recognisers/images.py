@@ -5,21 +5,15 @@ from pathlib import Path
 
 from fedward.errors import FedwardError
 from fedward.spec.sources.images import ImagesSource
-from fedward_data.drafting import (
-    USUAL_HOSPITALS,
-    Draft,
-    DraftRequest,
-    Recogniser,
-    Setting,
-    as_dataset,
-    hospitals_for,
-)
+from fedward_data import drafting
+from fedward_data.drafting import Draft, DraftRequest, Recogniser, Setting
 from fedward_data.drafting.recognisers.table import label_setting, positive_setting
 from fedward_data.sources.images import chest
 from fedward_data.sources.images.folder import Folder, file_column, read_labels
 from fedward_data.sources.images.idx import idx_files
 from fedward_data.sources.images.reader import gather
 from fedward_data.sources.table.cells import categories
+from fedward_data.sources.table.cohort import labelled
 from fedward_data.sources.table.sheet import quoted
 
 PATIENTS_PER_HOSPITAL = 20
@@ -39,18 +33,19 @@ def _draft(request: DraftRequest) -> Draft:
         if request.label or request.positive:
             raise FedwardError("the label of idx files is fixed. Leave out --label and --positive.")
         why = "Images are dealt to them at random."
-        hospitals = Setting("hospitals", USUAL_HOSPITALS, why)
+        hospitals = Setting("hospitals", drafting.USUAL_HOSPITALS, why)
         return Draft("Images in idx files, such as MNIST's.", [kind, path], hospitals)
 
     folders, known = {"": folder}, chest.collections_in(folder)
     if len(known) > 1:
-        folders = {each.name: Folder(_child(folder.root, table)) for each, table in known}
+        children = {each.name: table.relative_to(folder.root).parts[0] for each, table in known}
+        folders = {site: Folder(folder.root / child) for site, child in children.items()}
         written = {site: request.written(each.root) for site, each in folders.items()}
         path = Setting("path", written, "Each collection is a hospital.")
     settings = _of_collection(request) if known else _of_table(request, folder)
 
     # Read as a load would, but for the pixels, so that no file is written that would be refused.
-    dataset = as_dataset([kind, path, *settings])
+    dataset = drafting.as_dataset([kind, path, *settings])
     assert isinstance(dataset.source, ImagesSource)
     cohort = gather(folders, dataset)
     rows = cohort.included
@@ -65,7 +60,7 @@ def _draft(request: DraftRequest) -> Draft:
     return Draft(
         f"{len(rows):,} labelled images of {patients:,} patients, from {origin}.",
         [kind, path, *settings, size],
-        hospitals_for(patients, PATIENTS_PER_HOSPITAL) if "" in folders else None,
+        drafting.hospitals_for(patients, PATIENTS_PER_HOSPITAL) if "" in folders else None,
     )
 
 
@@ -83,9 +78,7 @@ def _of_table(request: DraftRequest, folder: Folder) -> list[Setting]:
         raise FedwardError(f"{folder.root} has several label tables: {names}. Join them into one.")
     sheet = read_labels(table)
     label = label_setting(sheet, request.label)
-    outcomes = categories(sheet.column(label.value, "--label"))
-    if not outcomes.names:
-        raise FedwardError(f'label "{label.value}" is missing in every row.')
+    outcomes = categories(labelled(sheet, label.value).column(label.value, "--label"))
     return [
         Setting("table", table.relative_to(folder.root).as_posix()),
         Setting("file", file_column(sheet, table).name),
@@ -102,10 +95,6 @@ def _label_tables(folder: Folder) -> list[Path]:
             file_column(read_labels(table), table)
             found.append(table)
     return found
-
-
-def _child(root: Path, file: Path) -> Path:
-    return root / file.relative_to(root).parts[0]
 
 
 RECOGNISER = Recogniser("images with a label table", _fits, _draft, rank=-2, takes_label=True)

@@ -1,8 +1,9 @@
 """What a cell means: nothing, a number, a category or a date. Loading and predicting ask here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from fedward.arrays import Floats, Integers
 from fedward.errors import FedwardError
 from fedward.models.encoding import LARGEST
-from fedward_data.sources.table.sheet import Codes, Column, Mask, Sheet, flags, matches, words
+from fedward_data.sources.table.sheet import Codes, Column, Mask, Sheet, flags, matches, quoted
 
 MISSING = [
     *("", "?", ".", "na", "n/a", "n.a.", "nan", "nat", "<na>", "null", r"\n", "___"),
@@ -36,8 +37,6 @@ PROBE = 200
 
 @dataclass(frozen=True)
 class Numbers:
-    """A column read as numbers."""
-
     values: Floats
     """For each row. NaN where it is missing, or no number."""
     bounds: Mask
@@ -47,8 +46,6 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Categories:
-    """A column read as categories."""
-
     names: list[str]
     """In canonical form, and in order."""
     codes: Codes
@@ -73,7 +70,6 @@ def canonical(texts: pa.Array) -> pa.Array:
 
 
 def canonical_texts(texts: Sequence[str]) -> list[str]:
-    """`canonical`, for a list of texts."""
     return list(canonical(pa.array(texts, pa.string())).to_pylist())
 
 
@@ -143,6 +139,88 @@ def _plain_numbers(texts: pa.Array) -> Floats | None:
     return None if pc.any(pc.is_inf(values)).as_py() else np.asarray(values)
 
 
+GAPS = " '\u2019\u00a0\u202f\u2009"
+_LEAD = r"[1-9]\d{0,2}"
+_BEFORE = r"^[<>≤≥=\s$€£(+\-−]*"
+_AFTER = rf"(?:[eE][+-]?\d+)?\)?\s*(?:[%‰+$€£-]|{UNIT})?$"
+COMMA_DECIMAL = rf"{_BEFORE}(?:\d*,\d+|{_LEAD}(?:\.\d{{3}})+(?:,\d+)?){_AFTER}"
+POINT_DECIMAL = rf"{_BEFORE}(?:\d*\.\d+|{_LEAD}(?:,\d{{3}})+(?:\.\d+)?){_AFTER}"
+UNDECIDED = rf"{_BEFORE}{_LEAD},\d{{3}}{_AFTER}"
+DOTTED = rf"{_BEFORE}{_LEAD}\.\d{{3}}{_AFTER}"
+SPACED = rf"{_BEFORE}{_LEAD}(?:[{GAPS}]\d{{3}})+(?:[.,]\d+)?{_AFTER}"
+
+
+def with_points(sheet: Sheet, local: Sequence[bool]) -> Sheet:
+    """The sheet with 1.234,5 and 1,234.5 as 1234.5, so that what follows knows one spelling.
+
+    Whether 1,234 is about one or about a thousand is told by the other numbers of its column, or
+    else of its file. Where they do not tell, it stays as it is, and is refused if read as a number.
+    `local` marks the columns that may be written with a decimal comma throughout, so that 1.234
+    may be a thousand: not those of a comma-separated file, nor a workbook's true numbers.
+    """
+    columns = [_ungapped(column) for column in sheet.columns]
+    if not any(column.has_any(",") for column in columns):
+        _refuse_bare_thousands(sheet, compress(columns, local))
+        return replace(sheet, columns=columns)
+    fits = [(matches(c.values, COMMA_DECIMAL), matches(c.values, POINT_DECIMAL)) for c in columns]
+    in_file: dict[bool, set[str]] = {True: set(), False: set()}
+    for (comma, point), is_local in zip(fits, local, strict=True):
+        in_file[is_local] |= _marks(comma, point)
+
+    rewritten, assumed = [], []
+    for column, (comma, point), is_local in zip(columns, fits, local, strict=True):
+        marks, undecided = _marks(comma, point), comma & point
+        if not marks:
+            marks = in_file[is_local]
+            if not is_local:
+                undecided &= matches(column.values, ",")
+            if marks == {","} and undecided.any() and column.has_any("."):
+                assumed.append(column.name)
+        as_comma = (comma & ~point) | (undecided & (marks == {","}))
+        as_point = (point & ~comma) | (undecided & (marks == {"."}))
+        values = _replaced(column.values, as_point, ",", "")
+        values = _replaced(_replaced(values, as_comma, r"\.", ""), as_comma, ",", ".")
+        rewritten.append(replace(column, values=values))
+    if assumed:
+        sheet = sheet.noting(f"The file has decimal commas, so 1.234 is 1234 in {quoted(assumed)}.")
+    return replace(sheet, columns=rewritten)
+
+
+def _refuse_bare_thousands(sheet: Sheet, columns: Iterable[Column]) -> None:
+    """950 beside 1.234 and 12.000, in a file with no other fraction to show its decimal mark."""
+    doubtful = []
+    for column in (each for each in columns if each.has_any(".")):
+        dotted, thousands = matches(column.values, POINT_DECIMAL), matches(column.values, DOTTED)
+        if (dotted & ~thousands).any():
+            return
+        if thousands.any() and matches(column.values, r"^[1-9]\d\d$").any():
+            doubtful.append(f'"{column.name}" holds {sheet.example(column, thousands)}')
+    if doubtful:
+        raise FedwardError(
+            f"column {doubtful[0]}, whose point may mark decimals or thousands. Save the file "
+            "with no thousands mark, or with commas between its cells."
+        )
+
+
+def _marks(comma: Mask, point: Mask) -> set[str]:
+    """The decimal marks that some value leaves no doubt of."""
+    return {mark for mark, sure in ((",", comma & ~point), (".", point & ~comma)) if sure.any()}
+
+
+def _ungapped(column: Column) -> Column:
+    if not column.has_any(GAPS):
+        return column
+    spaced = matches(column.values, SPACED)
+    return replace(column, values=_replaced(column.values, spaced, rf"[{GAPS}](\d)", r"\1"))
+
+
+def _replaced(values: pa.Array, where: Mask, pattern: str, by: str) -> pa.Array:
+    if not where.any():
+        return values
+    changed = pc.replace_substring_regex(values.filter(where), pattern, by)
+    return pc.replace_with_mask(values, pa.array(where), changed)
+
+
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
 YEAR_FIRST = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}"
@@ -160,7 +238,7 @@ def holds_dates(column: Column) -> bool:
     """Whether most of a column's values are dates, or times of day."""
     sample = column.values[:SAMPLE].drop_null()
     dated = matches(sample, DATE) | matches(sample, CLOCK)
-    if {"date", "datetime", "timestamp", "dob"} & set(words(column.name)):
+    if column.name_has({"date", "datetime", "timestamp", "dob"}):
         dated |= matches(sample, SERIAL)
     return len(sample) > 0 and dated.mean() > 0.8
 
@@ -174,7 +252,7 @@ def days(sheet: Sheet, column: Column, day_first: bool | None) -> NDArray[np.dat
     distinct = pc.unique(texts).drop_null()
     parsed = pa.array([_day(text, day_first) for text in distinct.to_pylist()], pa.date32())
     found = parsed.take(pc.index_in(texts, distinct))
-    unread = flags(pc.and_(pc.is_valid(column.values), pc.is_null(found)))
+    unread = column.present & flags(pc.is_null(found))
     if unread.any():
         raise FedwardError(
             f'column "{column.name}" holds {sheet.example(column, unread)}, which is no date. '

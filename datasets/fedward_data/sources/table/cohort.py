@@ -6,44 +6,57 @@ A column's role is as the experiment file says, and otherwise as it looks.
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow.compute as pc
 
 from fedward.arrays import Integers
 from fedward.errors import FedwardError
 from fedward.spec.dataset import ColumnPartition, ColumnSplit, DatasetSpec, DateSplit
 from fedward.spec.sources.table import TableSource
-from fedward_data.sources.table import features
+from fedward_data.sources.table import features, patients
 from fedward_data.sources.table.cells import Categories, among, categories, days
 from fedward_data.sources.table.features import Feature, gives_away
 from fedward_data.sources.table.files import FILE_COLUMN, SITE
 from fedward_data.sources.table.labels import LabelCoding, classes
-from fedward_data.sources.table.patients import (
-    Attribute,
-    attribute,
-    group,
-    is_id,
-    names_people,
-    numbers_rows,
-    patient_keys,
-    repeats,
-    usual_groups,
-)
-from fedward_data.sources.table.sheet import Codes, Column, Mask, Sheet, flags, fold, quoted
+from fedward_data.sources.table.sheet import Codes, Column, Mask, Sheet, fold, quoted
 
 
-@dataclass(frozen=True)
 class Roles:
-    """Columns by the names that the table gives them."""
+    """The columns that the experiment file names, as the table spells them."""
 
-    label: str
-    patient: str | None
-    split: str | None
-    partition: str | None
-    groups: dict[str, str] | None
-    features: dict[str, str] | None
-    """With `groups`, each to its spelling in the experiment file."""
-    categorical: set[str]
-    ignore: set[str]
+    def __init__(self, sheet: Sheet, dataset: DatasetSpec, source: TableSource) -> None:
+        by_site = isinstance(source.path, dict)
+
+        def name(wanted: str, key: str) -> str:
+            of_files = by_site and key in ("split", "partition", "groups") and fold(wanted) == SITE
+            return FILE_COLUMN if of_files else sheet.column(wanted, key).name
+
+        def spellings(wanted: list[str] | None, key: str) -> dict[str, str] | None:
+            """From the table's spelling to the experiment file's."""
+            return None if wanted is None else {name(each, key): each for each in wanted}
+
+        self.label = name(source.label, "label")
+        self.patient = name(source.patient, "patient") if source.patient else None
+        self.split = None
+        if isinstance(dataset.split, ColumnSplit | DateSplit):
+            self.split = name(dataset.split.column, "split")
+        self.partition = FILE_COLUMN if by_site else None
+        if isinstance(dataset.partition, ColumnPartition):
+            self.partition = name(dataset.partition.column, "partition")
+        self.groups = spellings(source.groups, "groups")
+        self.features = spellings(source.features, "features")
+        self.categorical = {name(each, "categorical") for each in source.categorical}
+        self.ignore = {name(each, "ignore") for each in source.ignore}
+
+        reserved = self.reserved() | dict.fromkeys(self.ignore, "it is ignored")
+        for each in self.features or ():
+            if each in reserved:
+                raise FedwardError(f'features: "{each}" can be no feature, since {reserved[each]}.')
+        if self.patient == self.label:
+            raise FedwardError(f'"{self.label}" cannot be both the label and the patient.')
+        if self.patient is None:
+            settled = {*reserved, *self.categorical, FILE_COLUMN}
+            settled.update(self.groups or (), self.features or ())
+            free = [column for column in sheet.columns if column.name not in settled]
+            self.patient = patients.unasked_patient(free)
 
     def reserved(self) -> dict[str | None, str]:
         """Why each of some columns can be no feature."""
@@ -55,46 +68,12 @@ class Roles:
         }
 
 
-def _assign_roles(sheet: Sheet, dataset: DatasetSpec, source: TableSource) -> Roles:
-    """Find each column that the experiment file names, and the patient's if it names none."""
-    by_site = isinstance(source.path, dict)
-
-    def name(wanted: str, key: str) -> str:
-        of_files = by_site and key in ("split", "partition", "groups") and fold(wanted) == SITE
-        return FILE_COLUMN if of_files else sheet.column(wanted, key).name
-
-    def names(wanted: list[str] | None, key: str) -> dict[str, str] | None:
-        return None if wanted is None else {name(each, key): each for each in wanted}
-
-    split, partition = dataset.split, dataset.partition
-    by_default = FILE_COLUMN if by_site else None
-    roles = Roles(
-        label=name(source.label, "label"),
-        patient=name(source.patient, "patient") if source.patient else None,
-        split=name(split.column, "split") if isinstance(split, ColumnSplit | DateSplit) else None,
-        partition=name(partition.column, "partition")
-        if isinstance(partition, ColumnPartition)
-        else by_default,
-        groups=names(source.groups, "groups"),
-        features=names(source.features, "features"),
-        categorical={name(each, "categorical") for each in source.categorical},
-        ignore={name(each, "ignore") for each in source.ignore},
-    )
-    reserved = roles.reserved() | dict.fromkeys(roles.ignore, "it is ignored")
-    for column in roles.features or ():
-        if column in reserved:
-            raise FedwardError(f'features: "{column}" can be no feature, since {reserved[column]}.')
-    if roles.patient == roles.label:
-        raise FedwardError(f'"{roles.label}" cannot be both the label and the patient.')
-    return roles if roles.patient else replace(roles, patient=_unasked_patient(sheet, roles))
-
-
 def _patients(sheet: Sheet, roles: Roles) -> tuple[list[str], Codes]:
     """Each patient's key, and each row's patient. A row with no id is a patient of its own."""
     keys: list[str] = []
     codes = np.full(len(sheet.rows), -1, np.int32)
     if roles.patient:
-        keys, codes = patient_keys(sheet.column(roles.patient, "patient"))
+        keys, codes = patients.patient_keys(sheet.column(roles.patient, "patient"))
     alone = np.flatnonzero(codes < 0)
     codes[alone] = len(keys) + np.arange(len(alone))
     return [*keys, *(f"row {row + 1}" for row in alone.tolist())], codes
@@ -123,7 +102,7 @@ def _choose_features(sheet: Sheet, roles: Roles) -> tuple[list[Feature], dict[st
         except FedwardError as error:
             faults.append(str(error))
             continue
-        if not named and features.is_free_text(feature):
+        if not named and feature.is_free_text:
             unused[name] = features.FREE_TEXT
         else:
             chosen.append(replace(feature, name=(roles.features or {}).get(name, name)))
@@ -135,32 +114,6 @@ def _choose_features(sheet: Sheet, roles: Roles) -> tuple[list[Feature], dict[st
     return chosen, unused
 
 
-def _unasked_patient(sheet: Sheet, roles: Roles) -> str | None:
-    """An id that no two rows share. Whether one that some share is a patient's, the user knows."""
-    settled = {*roles.reserved(), *roles.ignore, *roles.categorical, FILE_COLUMN}
-    settled |= {*(roles.groups or ()), *(roles.features or ())}
-    ids = [column for column in sheet.columns if column.name not in settled and is_id(column)]
-    ids = [column for column in ids if not numbers_rows(column.name) or repeats(column)]
-    ids.sort(key=lambda column: not names_people(column.name))
-    if ids and names_people(ids[0].name):
-        ids = ids[:1]
-    shared = [column.name for column in ids if _shared(column)]
-    if shared:
-        raise FedwardError(
-            f"values repeat in {quoted(shared)}, which looks like an id. Does it name the patient? "
-            f"If so, set `patient: {shared[0]}`, so that no patient is both trained and tested on. "
-            "If not, list it under `ignore`, or under `categorical` to make it a feature."
-        )
-    return ids[0].name if ids else None
-
-
-def _shared(column: Column) -> bool:
-    if repeats(column):
-        return True
-    keys, codes = patient_keys(column)
-    return len(keys) < int(np.count_nonzero(codes >= 0))
-
-
 @dataclass(frozen=True)
 class TableCohort:
     """A table's examples. Arrays have one entry for each row that is not left out."""
@@ -170,7 +123,7 @@ class TableCohort:
     left_out: dict[str, int]
     """The number of other rows, by reason."""
     keys: list[str]
-    patients: Codes
+    patient_of_row: Codes
     """Indices into `keys`."""
     tests: Mask | None
     outcomes: Categories
@@ -179,8 +132,8 @@ class TableCohort:
     features: list[Feature]
     unused: dict[str, str]
     """Why each other column is no feature."""
-    groups: list[Attribute]
-    site: Attribute | None
+    groups: list[patients.Attribute]
+    site: patients.Attribute | None
 
 
 def interpret(sheet: Sheet, dataset: DatasetSpec, source: TableSource) -> TableCohort:
@@ -188,7 +141,7 @@ def interpret(sheet: Sheet, dataset: DatasetSpec, source: TableSource) -> TableC
     total = len(sheet.rows)
     sheet = labelled(sheet, source.label)
     left_out = {"no label": total - len(sheet.rows)}
-    roles = _assign_roles(sheet, dataset, source)
+    roles = Roles(sheet, dataset, source)
     tests = None
     if roles.split and isinstance(dataset.split, ColumnSplit | DateSplit):
         column = sheet.column(roles.split, "split")
@@ -205,8 +158,8 @@ def interpret(sheet: Sheet, dataset: DatasetSpec, source: TableSource) -> TableC
     outcomes = categories(sheet.column(roles.label, "label"))
     found = classes(roles.label, outcomes, source.positive)
     labels = found.of_value[outcomes.codes]
-    features, unused = _choose_features(sheet, roles)
-    leaks = [f.name for f in features if roles.features is None and gives_away(f, labels)]
+    chosen, unused = _choose_features(sheet, roles)
+    leaks = [each.name for each in chosen if roles.features is None and gives_away(each, labels)]
     if leaks:
         raise FedwardError(
             f'{quoted(leaks)} alone predicts "{roles.label}" perfectly, so it is probably recorded '
@@ -216,19 +169,19 @@ def interpret(sheet: Sheet, dataset: DatasetSpec, source: TableSource) -> TableC
     site = None
     if roles.partition:
         named = dataset.partition.column if isinstance(dataset.partition, ColumnPartition) else SITE
-        site = attribute(sheet.column(roles.partition, "partition"), named)
+        site = patients.attribute(sheet.column(roles.partition, "partition"), named)
     keys, patient_of_row = _patients(sheet, roles)
     return TableCohort(
         sheet=sheet,
         roles=roles,
         left_out=left_out,
         keys=keys,
-        patients=patient_of_row,
+        patient_of_row=patient_of_row,
         tests=tests,
         outcomes=outcomes,
         classes=found,
         labels=labels,
-        features=features,
+        features=chosen,
         unused=unused,
         groups=_groups(sheet, roles, as_typed=not source.one_of_several),
         site=site,
@@ -236,7 +189,7 @@ def interpret(sheet: Sheet, dataset: DatasetSpec, source: TableSource) -> TableC
 
 
 def labelled(sheet: Sheet, label: str) -> Sheet:
-    """The rows that have a label."""
+    """The rows that have a label, of which there must be some."""
     column = sheet.column(label, "label")
     rows = categories(column).codes >= 0
     if not rows.any():
@@ -244,22 +197,22 @@ def labelled(sheet: Sheet, label: str) -> Sheet:
     return sheet.take(rows)
 
 
-def _groups(sheet: Sheet, roles: Roles, as_typed: bool) -> list[Attribute]:
+def _groups(sheet: Sheet, roles: Roles, as_typed: bool) -> list[patients.Attribute]:
     named = roles.groups
     if named is None:
         usable = [each for each in sheet.columns if each.name not in (roles.label, *roles.ignore)]
-        named = {column.name: column.name.lower() for column in usual_groups(usable)}
-    found = [group(sheet.column(name, "groups"), as_, as_typed) for name, as_ in named.items()]
+        named = {column.name: column.name.lower() for column in patients.usual_groups(usable)}
+    found = [patients.group(sheet.column(name, "groups"), named[name], as_typed) for name in named]
     if len({each.name for each in found}) < len(found):
         raise FedwardError("groups: name one column of age, and one of sex.")
     return found
 
 
 def tested_rows(
-    sheet: Sheet, column: Column, split: ColumnSplit | DateSplit, patients: Codes
+    sheet: Sheet, column: Column, split: ColumnSplit | DateSplit, patient_of_row: Codes
 ) -> tuple[Mask, dict[str, Mask]]:
     """Which rows test, and which are left out, by reason. No patient stays on both sides."""
-    known = flags(pc.is_valid(column.values))[column.codes]
+    known = column.present[column.codes]
     if not known.any():
         raise FedwardError(f'split: column "{column.name}" is missing in every row.')
     left_out = {f'no value in "{column.name}", which the split goes by': ~known}
@@ -273,15 +226,15 @@ def tested_rows(
                 f'split: column "{column.name}" has no value {quoted(split.test)}. It has '
                 f"{quoted(values)}."
             )
-    straddling = tests & np.isin(patients, patients[known & ~tests])
+    straddling = tests & np.isin(patient_of_row, patient_of_row[known & ~tests])
     if isinstance(split, DateSplit):
         # To train on them would let the future in, and to test on them a known patient.
         left_out[f"from {split.test_from} on, but of a patient who was seen before"] = straddling
     elif straddling.any():
+        count = len(np.unique(patient_of_row[straddling]))
         raise FedwardError(
-            f'split: column "{column.name}" puts {len(np.unique(patients[straddling])):,} patients '
-            f"in both the training and the test set, first in data row "
-            f"{sheet.rows[straddling.argmax()]:,}. Give all rows of a patient one value, or use "
-            "`split: {kind: patients}`."
+            f'split: column "{column.name}" puts {count:,} patients in both the training and the '
+            f"test set, first in data row {sheet.rows[straddling][0]:,}. Give all rows of a "
+            "patient one value, or use `split: {kind: patients}`."
         )
     return tests, left_out

@@ -7,15 +7,13 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fedward.arrays import Floats, Integers
 from fedward.errors import FedwardError
-from fedward_data.sources.table.cells import Numbers, categories, holds_dates, numbers
-from fedward_data.sources.table.decimals import UNDECIDED
+from fedward_data.sources.table.cells import UNDECIDED, Numbers, categories, holds_dates, numbers
 from fedward_data.sources.table.patients import FEWEST, is_id
-from fedward_data.sources.table.sheet import Codes, Column, Mask, Sheet, flags, matches, words
+from fedward_data.sources.table.sheet import Codes, Column, Mask, Sheet, matches, words
 
 MAX_CATEGORIES = 1_000
 MOSTLY = 0.8
@@ -24,7 +22,7 @@ MEND_OR_DECLARE = (
     "Mend those cells, list their texts under `missing`, or list the column under `categorical` "
     "or `ignore`."
 )
-AN_ID, DATES, FREE_TEXT = "it is an id", "it holds dates or times", "too many different texts"
+AN_ID, FREE_TEXT = "it is an id", "too many different texts"
 
 
 @dataclass(frozen=True)
@@ -47,6 +45,12 @@ class Feature:
     def present(self) -> Mask:
         """Which rows have a value."""
         return np.asarray(~np.isnan(self.values) if self.categories is None else self.values >= 0)
+
+    @property
+    def is_free_text(self) -> bool:
+        """Whether it has too many categories to learn from."""
+        count = len(self.categories or ())
+        return count > MAX_CATEGORIES or count > max(FEWEST, self.present.sum() / 2)
 
 
 class MixedColumnError(FedwardError):
@@ -81,10 +85,10 @@ def as_numeric(
 
 def inferred(sheet: Sheet, column: Column) -> Feature:
     """The column as numbers if most of its cells are, and otherwise as categories."""
-    if column.values.null_count < len(column.values) and not column.has_any(string.digits):
+    present = column.present
+    if present.any() and not column.has_any(string.digits):
         return as_categorical(column)
     found = numbers(column)
-    present = flags(pc.is_valid(column.values))
     plain = present & ~found.strays & ~found.bounds
     rows = column.counts[present].sum()
     plain_rows = column.counts[plain].sum()
@@ -103,14 +107,8 @@ def unfit(column: Column) -> str | None:
     if "".join(words(column.name)) in PERSONAL:
         return "it tells who the patient is"
     if holds_dates(column):
-        return DATES
+        return "it holds dates or times"
     return AN_ID if is_id(column) else None
-
-
-def is_free_text(feature: Feature) -> bool:
-    """Whether it has too many categories to learn from."""
-    count = len(feature.categories or ())
-    return count > MAX_CATEGORIES or count > max(FEWEST, feature.present.sum() / 2)
 
 
 CHANCE = 1e-4

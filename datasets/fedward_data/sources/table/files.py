@@ -18,24 +18,12 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet
 
 from fedward.errors import FedwardError
 from fedward.spec.sources.table import TableSource
+from fedward_data.sources.table import formats
 from fedward_data.sources.table.cells import with_gaps
-from fedward_data.sources.table.delimited import read_delimited
-from fedward_data.sources.table.sheet import (
-    Column,
-    Mask,
-    Sheet,
-    check_shape,
-    check_size,
-    flags,
-    fold,
-    matches,
-    quoted,
-)
-from fedward_data.sources.table.workbook import read_workbook
+from fedward_data.sources.table.sheet import Column, Sheet, flags, fold, matches, quoted
 
 SITE = "site"
 FILE_COLUMN = "(the site's file)"
@@ -54,7 +42,7 @@ def read_source(source: TableSource) -> Sheet:
     for site, file in source.files.items():
         sheet = sheets[site] = read_sheet(file, source.label, source.columns)
         try:
-            check_shape(sum(len(each.rows) for each in sheets.values()), len(sheet.columns))
+            formats.check_shape(sum(len(each.rows) for each in sheets.values()), len(sheet.columns))
             sheet.column(source.label, "label")
         except FedwardError as error:
             hint = " If it has no header, name its columns under `columns`." * headless(sheet)
@@ -129,13 +117,12 @@ def read_sheet(
         if path.is_dir():
             raise FedwardError("it is a folder. Name a file, or one for each site.")
         if path.suffix.lower() in PARQUET:
-            sheet = _read_parquet(path)
+            sheet = formats.read_parquet(path)
         elif path.suffix.lower() in WORKBOOKS:
-            sheet = read_workbook(path, expected, headed=names is None)
+            sheet = formats.read_workbook(path, expected, headed=names is None)
         else:
-            sheet = read_delimited(_unpacked(path), expected, headed=names is None)
-        sheet = _named(sheet, names)
-        sheet = _rows_of_data(sheet)
+            sheet = formats.read_delimited(_unpacked(path), expected, headed=names is None)
+        sheet = _rows_of_data(_named(sheet, names))
         if not len(sheet.rows):
             raise FedwardError("it has no rows under its header.")
     except FedwardError as error:
@@ -169,31 +156,14 @@ def unpacked_name(file: Path) -> Path:
 
 def _unpacked(path: Path) -> bytes:
     size = path.stat().st_size
-    check_size(size, size)
+    formats.check_size(size, size)
     if path.suffix.lower() not in OPENERS:
         return path.read_bytes()
     data = io.BytesIO()
     with path.open("rb") as packed, OPENERS[path.suffix.lower()](packed) as stream:
         while data.write(stream.read(PIECE_BYTES)):
-            check_size(data.tell(), packed.tell())
+            formats.check_size(data.tell(), packed.tell())
     return data.getvalue()
-
-
-def _read_parquet(path: Path) -> Sheet:
-    metadata = pyarrow.parquet.read_metadata(path)
-    check_shape(metadata.num_rows, metadata.num_columns)
-    size = sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
-    check_size(size, size)
-    columns, nested = [], []
-    with pyarrow.parquet.ParquetFile(path) as file:
-        for field in file.schema_arrow:
-            cells = file.read([field.name]).column(0)
-            try:
-                columns.append(Column.of(field.name, cells))
-            except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
-                nested.append(field.name)
-    notes = (f"Skipped columns of lists or bytes: {quoted(nested)}.",) * bool(nested)
-    return Sheet(columns, np.arange(metadata.num_rows) + 1, notes)
 
 
 def _named(sheet: Sheet, names: Sequence[str] | None) -> Sheet:
@@ -221,15 +191,12 @@ def _named(sheet: Sheet, names: Sequence[str] | None) -> Sheet:
 
 def _rows_of_data(sheet: Sheet) -> Sheet:
     """Without empty rows, the header again (as in files that were joined) and a last total."""
-
-    def everywhere(text: Callable[[Column], str]) -> Mask:
-        rows = np.ones(len(sheet.rows), np.bool_)
-        for column in sheet.columns:
-            if rows.any():
-                rows &= flags(pc.equal(column.values, text(column)))[column.codes]
-        return rows
-
-    is_data = ~everywhere(lambda _: "") & ~everywhere(lambda column: column.name)
+    empty, header = np.ones((2, len(sheet.rows)), np.bool_)
+    for column in sheet.columns:
+        if empty.any() or header.any():
+            empty &= flags(pc.equal(column.values, ""))[column.codes]
+            header &= flags(pc.equal(column.values, column.name))[column.codes]
+    is_data = ~empty & ~header
     if is_data.any():
         first, last = sheet.columns[0], np.flatnonzero(is_data)[-1]
         code = first.codes[last]

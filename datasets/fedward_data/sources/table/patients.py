@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from fedward.dataset import UNKNOWN, age_band
 from fedward.errors import FedwardError
 from fedward_data.sources.table.cells import Categories, canonical, categories, numbers
-from fedward_data.sources.table.sheet import Codes, Column, words
+from fedward_data.sources.table.sheet import Codes, Column, quoted, words
 
 PEOPLE = {"patient", "pat", "pt", "subject", "subj", "person", "participant", "member"}
 THINGS = {"record", "case", "study", "encounter", "visit", "stay", "admission", "hadm", "sample"}
@@ -21,6 +21,7 @@ OF_PEOPLE = {"mrn", "pid", "nhs", "nhsnumber", "ssn", "usubjid", "uniquepid", "e
 OF_ROWS = {"index", "row", "#", "no", "nr"}
 """Ids only if no value repeats."""
 UNNAMED = {"column1", "rownames", "unnamed0", "indexlevel0"}
+"""What pandas or R calls the row numbers of a table that it saves."""
 FEWEST = 20
 """Values, for a column to be taken for an id by its values alone."""
 
@@ -51,11 +52,6 @@ def names_id(name: str) -> bool:
     )
 
 
-def numbers_rows(name: str) -> bool:
-    """Whether a column has the name that pandas or R gives the row numbers of a table it saves."""
-    return "".join(words(name)) in UNNAMED
-
-
 def is_id(column: Column) -> bool:
     """Whether a column is an identifier, by its name or by the look of its values."""
     if names_id(column.name):
@@ -76,7 +72,7 @@ def is_id(column: Column) -> bool:
 
 def repeats(column: Column) -> bool:
     """Whether two rows hold the same value."""
-    return bool((column.counts[np.asarray(pc.is_valid(column.values))] > 1).any())
+    return bool((column.counts[column.present] > 1).any())
 
 
 def patient_keys(column: Column) -> tuple[list[str], Codes]:
@@ -86,6 +82,25 @@ def patient_keys(column: Column) -> tuple[list[str], Codes]:
         keys = pc.replace_substring_regex(keys, r"^0+(\d+)$", r"\1")
     found = pc.dictionary_encode(pc.utf8_upper(keys))
     return found.dictionary.to_pylist(), np.asarray(found.indices.fill_null(-1))[column.codes]
+
+
+def unasked_patient(columns: list[Column]) -> str | None:
+    """An id that no two rows share. Whether one that some share is a patient's, the user knows."""
+    ids = [column for column in columns if is_id(column)]
+    ids = [each for each in ids if "".join(words(each.name)) not in UNNAMED or repeats(each)]
+    ids = [each for each in ids if names_people(each.name)][:1] or ids
+    shared = []
+    for column in ids:
+        keys, codes = patient_keys(column)
+        if len(keys) < np.count_nonzero(codes >= 0):
+            shared.append(column.name)
+    if shared:
+        raise FedwardError(
+            f"values repeat in {quoted(shared)}, which looks like an id. Does it name the patient? "
+            f"If so, set `patient: {shared[0]}`, so that no patient is both trained and tested on. "
+            "If not, list it under `ignore`, or under `categorical` to make it a feature."
+        )
+    return ids[0].name if ids else None
 
 
 def _serial_numbers(column: Column) -> bool:

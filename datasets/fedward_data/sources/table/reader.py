@@ -7,7 +7,6 @@ from itertools import count, repeat
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from fedward.arrays import Integers
 from fedward.dataset import Description
@@ -20,7 +19,7 @@ from fedward_data.sources.table.cohort import TableCohort, interpret
 from fedward_data.sources.table.features import Feature, strength
 from fedward_data.sources.table.files import SITE, markers, read_source
 from fedward_data.sources.table.patients import Attribute
-from fedward_data.sources.table.sheet import Mask, flags, quoted
+from fedward_data.sources.table.sheet import Mask, quoted
 from fedward_db.shard import tables
 
 MOST_ROWS = 20
@@ -52,7 +51,7 @@ def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Descri
 
 def _write_people(shard: ShardWriter, cohort: TableCohort) -> None:
     """In bulk, since a table may have a million patients."""
-    patient_of_row = cohort.patients
+    patient_of_row = cohort.patient_of_row
     first = np.unique(patient_of_row, return_index=True)[1]
     of_patient: list[Attribute] = []
     of_example: list[Attribute] = []
@@ -64,12 +63,12 @@ def _write_people(shard: ShardWriter, cohort: TableCohort) -> None:
         sides = np.where(cohort.tests[first], "test", "train").tolist()
         shard.rows(tables.assignments, zip(count(), sides, repeat(0)))
     by_row = _as_json(of_example, np.arange(len(patient_of_row))) if of_example else repeat(None)
-    shard.rows(
-        tables.examples, zip(count(), patient_of_row.tolist(), cohort.labels.tolist(), by_row)
-    )
+    examples = zip(count(), patient_of_row.tolist(), cohort.labels.tolist(), by_row)
+    shard.rows(tables.examples, examples)
 
 
 def _as_json(attributes: list[Attribute], rows: Integers) -> Iterator[str]:
+    """The attributes of each of the rows. Each distinct combination is encoded once."""
     profiles = np.zeros(len(rows), np.int64)
     for each in attributes:
         profiles = pd.factorize(profiles * len(each.values) + each.codes[rows])[0]
@@ -81,29 +80,27 @@ def _as_json(attributes: list[Attribute], rows: Integers) -> Iterator[str]:
 
 
 def _report_rows(report: LoadReport, cohort: TableCohort) -> None:
-    sheet, roles, patient_of_row, site = cohort.sheet, cohort.roles, cohort.patients, cohort.site
-    count = len(cohort.keys)
+    sheet, roles, site = cohort.sheet, cohort.roles, cohort.site
+    rows, patients = len(sheet.rows), len(cohort.keys)
     if roles.patient:
-        report.say(
-            f'Read {len(patient_of_row):,} rows of {count:,} patients, named by "{roles.patient}".'
-        )
+        report.say(f'Read {rows:,} rows of {patients:,} patients, named by "{roles.patient}".')
         ids = sheet.column(roles.patient, "patient")
-        nameless = ids.counts[flags(pc.is_null(ids.values))].sum()
+        nameless = ids.counts[~ids.present].sum()
         if nameless:
             report.say(f"{nameless:,} rows name no patient. Each counts as a patient of its own.")
     else:
-        report.say(f"Read {len(patient_of_row):,} rows. Each counts as a patient of its own.")
-    for note in sheet.notes:
-        report.say(note)
+        report.say(f"Read {rows:,} rows. Each counts as a patient of its own.")
+    report.lines += sheet.notes
     if site:
-        some_site = np.zeros(count, np.int32)
+        patient_of_row = cohort.patient_of_row
+        some_site = np.zeros(patients, np.int32)
         some_site[patient_of_row] = site.codes
         moved = len(np.unique(patient_of_row[some_site[patient_of_row] != site.codes]))
         if moved:
             report.say(f"{moved:,} patients have rows at several sites, and one split at all.")
     if cohort.tests is not None and not cohort.tests.any():
         report.say(f'By "{roles.split}", no row is in the test set.')
-    left_out = [(why, rows) for why, rows in cohort.left_out.items() if rows]
+    left_out = [(why, number) for why, number in cohort.left_out.items() if number]
     report.table("Rows left out", ["reason", "rows"], left_out)
 
 
@@ -130,15 +127,14 @@ def _report_columns(report: LoadReport, cohort: TableCohort) -> None:
     rows = [(quoted(names), why) for why, names in by_reason.items()]
     report.table("Columns that are no feature", ["columns", "reason"], rows)
 
-    gaps = [(each.name, int((~each.present).sum()), each.bounds) for each in features]
-    gaps = sorted((row for row in gaps if any(row[1:])), key=lambda row: (-row[2], -row[1]))
+    missing = {each.name: int((~each.present).sum()) for each in features}
+    ranked = sorted(features, key=lambda each: (-each.bounds, -missing[each.name]))
+    gaps = [(f.name, missing[f.name], f.bounds) for f in ranked if f.bounds or missing[f.name]]
     header = ["column", "missing", 'read as their bound ("> 89")']
     report.table("Cells that hold no plain value", header, _first(gaps))
     header = ["column", "all missing at", "constant at"]
-    by_feature = (_uninformative_at(each, site) for each in features)
-    flat = [
-        (name, missing, constant) for name, missing, constant in by_feature if missing or constant
-    ]
+    places = {each.name: _uninformative_at(each, site) for each in features}
+    flat = [(name, *sites) for name, sites in places.items() if any(sites)]
     report.table("Columns that tell a site nothing", header, _first(flat))
 
     strengths = ((each.name, strength(each, labels)) for each in features)
@@ -147,7 +143,7 @@ def _report_columns(report: LoadReport, cohort: TableCohort) -> None:
     report.table("Strongest single columns", ["column", "AUROC alone"], scores[:STRONGEST])
 
 
-def _uninformative_at(feature: Feature, site: Attribute | None) -> tuple[str, str, str]:
+def _uninformative_at(feature: Feature, site: Attribute | None) -> tuple[str, str]:
     """The sites at which a column is all missing, and those at which it has one value."""
     names = site.values if site else ["the whole table"]
     places = site.codes if site else np.zeros(len(feature.values), np.int32)
@@ -155,16 +151,15 @@ def _uninformative_at(feature: Feature, site: Attribute | None) -> tuple[str, st
     where, values = places[present], feature.values[present]
     some_value = np.zeros(len(names))
     some_value[where] = values
-    rows, known, differing = (
-        np.bincount(each, minlength=len(names))
-        for each in (places, where, where[values != some_value[where]])
-    )
+    rows = np.bincount(places, minlength=len(names))
+    known = np.bincount(where, minlength=len(names))
+    differing = np.bincount(where[values != some_value[where]], minlength=len(names))
 
     def sites(which: Mask) -> str:
         found = [names[at] for at in np.flatnonzero(which)]
         return ", ".join(found[:6]) + " …" * (len(found) > 6)
 
-    return feature.name, sites((rows > 0) & (known == 0)), sites((known > 1) & (differing == 0))
+    return sites((rows > 0) & (known == 0)), sites((known > 1) & (differing == 0))
 
 
 def _first(rows: Sequence[Sequence[Cell]]) -> Sequence[Sequence[Cell]]:

@@ -1,4 +1,4 @@
-"""A table as text, before any column has a meaning: its columns, its header and its limits.
+"""A table as text, before any column has a meaning.
 
 A column holds each distinct text once, so the work of parsing grows with those, not with rows.
 """
@@ -17,12 +17,9 @@ from numpy.typing import NDArray
 
 from fedward.arrays import Integers
 from fedward.errors import FedwardError, unknown
-from fedward.spec.sources.table import MAX_COLUMNS
 
 Mask = NDArray[np.bool_]
 Codes = NDArray[np.int32]
-
-HEAD_ROWS = 100
 
 
 def fold(name: str) -> str:
@@ -79,6 +76,15 @@ class Column:
         """How many rows hold each of the values."""
         return np.bincount(self.codes, minlength=len(self.values))
 
+    @property
+    def present(self) -> Mask:
+        """Which of the values are not missing."""
+        return np.asarray(pc.is_valid(self.values))
+
+    def name_has(self, wanted: set[str]) -> bool:
+        """Whether one of these words is in its name."""
+        return not wanted.isdisjoint(words(self.name))
+
     def has_any(self, letters: str) -> bool:
         """A quick look that spares most columns a search by pattern. It may err towards yes."""
         text = self.values.buffers()[2].to_pybytes()
@@ -117,19 +123,18 @@ class Sheet:
     def column(self, name: str, key: str) -> Column:
         """The column that the experiment file names under `key`."""
         found = self.find(name)
-        if found:
-            return found
-        raise FedwardError(f"{key}: {unknown('column', name, [c.name for c in self.columns][:60])}")
+        if found is None:
+            names = [column.name for column in self.columns[:60]]
+            raise FedwardError(f"{key}: {unknown('column', name, names)}")
+        return found
 
     def take(self, rows: Mask) -> Self:
-        """Only the rows that the mask marks."""
         if rows.all():
             return self
         columns = [column.take(rows) for column in self.columns]
         return replace(self, columns=columns, rows=self.rows[rows])
 
     def noting(self, note: str) -> Self:
-        """A copy with one more note."""
         return replace(self, notes=(*self.notes, note))
 
     def example(self, column: Column, among: Mask) -> str:
@@ -143,61 +148,3 @@ def quoted(names: Iterable[str], most: int = 8) -> str:
     listed = [f'"{name}"' for name in names]
     more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + more
-
-
-def header_at(rows: Sequence[Sequence[str]], expected: str | None = None) -> int:
-    """The first row that is about as full as the fullest, by preference one with `expected`."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    most = max(filled)
-    named = [at for at, row in enumerate(rows) if 2 * filled[at] > most and holds(row, expected)]
-    if named:
-        return max(named, key=filled.__getitem__)
-    # A header may lack a name or two, as over a column of row numbers. A title lacks the last.
-    enough = min(most - 1, 0.8 * most)
-    return next(
-        at
-        for at, row in enumerate(rows)
-        if filled[at] == most or (filled[at] >= max(enough, 2) and _reach(row) >= most)
-    )
-
-
-def holds(row: Sequence[str], name: str | None) -> bool:
-    """Whether one of the row's cells is this name, however it is typed."""
-    return name is not None and fold(name) in fold(" ".join(row)) and fold(name) in map(fold, row)
-
-
-def _reach(row: Sequence[str]) -> int:
-    return max(at + 1 for at, cell in enumerate(row) if cell.strip())
-
-
-MAX_BYTES = 2**31 - 1
-MAX_ROWS = 20_000_000
-MAX_CELLS = 250_000_000
-MAX_WORKBOOK_CELLS = 30_000_000
-MAX_RATIO = 250
-"""Of unpacked to packed size. Real tables reach about 30."""
-RATIO_FROM_BYTES = 2**26
-
-
-def check_shape(rows: int, columns: int, max_cells: int = MAX_CELLS) -> None:
-    """Refuse a table with too many columns, rows or cells."""
-    for count, limit, what in (
-        (columns, MAX_COLUMNS, "columns"),
-        (rows, MAX_ROWS, "rows"),
-        (rows * columns, max_cells, "cells"),
-    ):
-        if count > limit:
-            raise FedwardError(
-                f"it has more than the limit of {limit:,} {what}. Export a part of it."
-            )
-
-
-def check_size(unpacked: int, packed: int) -> None:
-    """Refuse a file that unpacks to too many bytes, in all or for its packed size."""
-    if unpacked > MAX_BYTES:
-        raise FedwardError("it holds more than the limit of 2 GiB. Export a part of it.")
-    if unpacked > max(RATIO_FROM_BYTES, MAX_RATIO * packed):
-        raise FedwardError(
-            f"it unpacks to more than the limit of {MAX_RATIO} times its size. If it is a real "
-            "table, save it as plain CSV."
-        )
