@@ -95,6 +95,13 @@ def test_a_file_with_no_header_and_a_marked_test_set():
     assert init(saved(frame))[1].dataset.split.column == "split"
 
 
+def test_rows_that_the_marked_split_leaves_out_are_not_counted():
+    frame = WARD.assign(split=np.resize(["train", "train", "", "train", "test"], len(ROWS)))
+    said, experiment, _ = init(saved(frame))
+    assert experiment.dataset.split.column == "split"
+    assert "160 labelled rows of 160 patients" in said
+
+
 def test_a_folder_of_tables_is_a_site_each_and_small_ones_are_merged():
     for name, frame in {"a": WARD[:100], "b": WARD[100:198], "c": WARD[198:]}.items():
         saved(frame, f"sites/{name}.csv")

@@ -77,6 +77,7 @@ def _draft(request: DraftRequest) -> Draft:
     # Read as a load would, so that no file is written that would then be refused.
     dataset, options = spec(of_dataset)
     cohort = interpret(files.marked(sheet, options), dataset, options)
+    labels = cohort.labels  # without the rows that the split leaves out
     found = (
         f"A table of {len(labels):,} labelled rows of {len(cohort.keys):,} patients, with "
         f"{len(cohort.features):,} features."
