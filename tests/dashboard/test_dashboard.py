@@ -117,3 +117,17 @@ def test_the_read_token_logs_in_and_is_offered_no_change(page, federation):
     expect(page.get_by_role("button", name="Last model")).to_be_enabled()
     expect(page.get_by_role("button", name="Add rounds")).to_be_hidden()
     expect(page.get_by_role("link", name="Start a run or study")).to_be_hidden()
+
+
+def test_a_metric_that_is_chosen_while_another_loads_is_the_one_drawn(page, federation):
+    run, rounds = federation.train(rounds=2)
+    held = []
+    page.route("**/series?*by_hospital=f1", lambda route: held.append(route))
+    page.goto(login_link(federation.client))
+    with page.expect_request("**/series?*"):
+        page.get_by_role("link", name=f"Run {run.id}", exact=True).click()
+    page.get_by_label("Metric by hospital").select_option("loss")
+    held.pop().continue_()
+    losses = pytest.approx([each.by_hospital["hospital-1"]["loss"] for each in rounds], abs=1e-4)
+    first_line = "document.querySelectorAll('.chart')[2].data?.[0].y"
+    eventually(lambda: page.evaluate(first_line) == losses)

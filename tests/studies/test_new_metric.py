@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,9 @@ import yaml
 from sklearn.metrics import balanced_accuracy_score
 
 import fedward
+from benchmarks.browser import chromium
+from fedward.client import Client
+from tests.fixtures import eventually
 from tests.studies.cohorts import QUICK, dataset, patients
 
 NEW_FILE = """
@@ -86,3 +90,48 @@ def test_one_new_file_gives_a_metric_everywhere(tmp_path):
     at = {name: each["own"]["metrics"]["ber"]["value"] for name, each in arm["by_hospital"].items()}
     assert at[arm["worst_hospital"]] == max(at.values()) > min(at.values())
     assert "Balanced error" in report.read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.browser
+def test_the_dashboard_charts_a_new_metric(tmp_path):
+    package = package_with(NEW_FILE, tmp_path)
+    ward = json.loads(json.dumps(dataset("ward", patients(600), tmp_path), default=str))
+    (tmp_path / "ward.json").write_text(json.dumps({"hospitals": 2, "dataset": ward}))
+    places = {"PYTHONPATH": str(package.parent), "FEDWARD_HOME": str(tmp_path / "home")}
+    there = {"cwd": tmp_path, "env": os.environ | places, "text": True}
+    command = [sys.executable, "-m", "fedward_cli"]
+    up = [*command, "up", "--port", "0", "--hospitals", "2"]
+    with subprocess.Popen(up, stdout=subprocess.PIPE, **there) as process, chromium() as browser:
+        try:
+            links = (re.search(r"(http://\S+)/#token=(\w+)", line) for line in process.stdout)
+            link = next(filter(None, links))
+            subprocess.run([*command, "load", "ward.json"], check=True, **there)
+            client = Client(*link.groups())
+            run = client.wait(client.start("ward", **QUICK).id)
+            # As JSON, since this process does not know the metric.
+            rounds = client.http.get(f"/v1/runs/{run.id}/rounds").json()["items"]
+            overall = [each["metrics"]["ber"] for each in rounds]
+
+            def drawn(chart, values):
+                lines = f"document.querySelectorAll('.chart')[{chart}]?.data"
+                expected = pytest.approx(values, abs=1e-4)
+                return eventually(lambda: page.evaluate(f"{lines}?.[0].y") == expected)
+
+            page = browser.new_page()
+            page.set_default_timeout(120_000)
+            page.goto(link[0])
+            page.get_by_role("link", name=f"Run {run.id}").click()
+            page.get_by_label("Metric by hospital").select_option(label="Balanced error")
+            assert drawn(2, [each["by_hospital"]["hospital-1"]["ber"] for each in rounds])
+            figures = page.locator(".figures").inner_text().split("\n")
+            assert figures[figures.index("Balanced error") + 1] == f"{overall[-1]:.3f}"
+
+            page.goto(f"{client.url}/#/compare?runs={run.id}")
+            choice = page.get_by_label("Metric", exact=True)
+            choice.select_option(label="Balanced error")
+            assert drawn(0, overall)
+            usual = ["Recall", "Precision", "F1", "Accuracy", "AUROC", "AUPRC"]
+            assert choice.locator("option").all_inner_texts() == [*usual, "Balanced error", "Loss"]
+        finally:
+            process.terminate()

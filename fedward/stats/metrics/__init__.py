@@ -1,14 +1,15 @@
 """Every metric, and where each is reported.
 
-A new one is a file here that has a list `METRICS`. Rounds, assessments and exports then report it.
-If it has a direction, it can also be a run's `best_by` and a study's `metric`.
+A new one is a file here that has a list `METRICS`. Rounds, assessments, exports and the dashboard
+then report it. If it has a direction, it can also be a run's `best_by` and a study's `metric`.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+from pydantic import Field
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from fedward.arrays import Floats
@@ -82,7 +83,8 @@ if TYPE_CHECKING:
     StudyMetric = str
     Charted = str
 else:
-    _values = {metric.name: float | None for metric in IN_ROUNDS}
+    # The dashboard takes its labels from these titles in the OpenAPI document.
+    _values = {each.name: Annotated[float | None, Field(title=each.title)] for each in IN_ROUNDS}
     _counts = dict.fromkeys([*COUNTS, "examples"], int | None)
     # `withheld` is present if a site withheld its counts: these then cover only the other sites.
     Metrics = TypedDict("Metrics", _values | _counts | {"withheld": bool}, total=False)

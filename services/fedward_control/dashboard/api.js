@@ -13,18 +13,33 @@ export const token = {
   forget: () => sessionStorage.removeItem("token"),
 };
 
-export async function request(path, body) {
+async function send(address, body) {
   const headers = { Authorization: `Bearer ${token.get()}`, "Content-Type": "application/json" };
   const options = body ? { method: "POST", body: JSON.stringify(body) } : {};
-  const response = await fetch(`/v1/${path}`, { headers, ...options }).catch(() => {
+  const response = await fetch(address, { headers, ...options }).catch(() => {
     throw new ApiError(0, "Control does not answer. Start it with “make up” or “fedward up”; this page keeps trying.");
   });
   if (!response.ok) throw new ApiError(response.status, (await response.json()).error.message);
   return response;
 }
 
+export const request = (path, body) => send(`/v1/${path}`, body);
 export const get = async (path) => (await request(path)).json();
 export const post = async (path, body = {}) => (await request(path, body)).json();
+
+let openApi;
+
+/** The label of each metric that can be charted, by name, as the OpenAPI document has them. */
+export async function chartedMetrics() {
+  openApi ??= send("/openapi.json").then((response) => response.json());
+  const { paths, components } = await openApi.catch((error) => {
+    openApi = null;
+    throw error;
+  });
+  const choice = paths["/v1/runs/{id}/series"].get.parameters.find(({ name }) => name === "by_hospital");
+  const described = components.schemas.Metrics.properties;
+  return Object.fromEntries(choice.schema.anyOf[0].enum.map((name) => [name, described[name].title]));
+}
 
 export async function download(path) {
   const response = await request(path);

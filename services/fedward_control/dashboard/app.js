@@ -1,9 +1,10 @@
 // Logging in, choosing the page by the address, and keeping it fresh.
 //
-// A page is a function of {main, id, query, choices, act} that builds its elements. It may return
-// a `refresh` function, which is called every second, and at once after an action.
+// A page is a function of {main, id, query, choices, metrics, act} that builds its elements. It may
+// return a `refresh` function, which is called every second, and at once after an action. Only
+// pages with charts wait for `metrics`.
 
-import { get, token } from "./api.js";
+import { chartedMetrics, get, token } from "./api.js";
 import { discardCharts } from "./charts.js";
 import { code, h, note } from "./dom.js";
 import compare from "./pages/compare.js";
@@ -75,12 +76,12 @@ async function show() {
     try {
       if (!token.get()) return markHeader(null, null), logIn(false);
       if (!refresh) {
-        const choices = await get("choices");
+        const page = PAGES[id ? `${section}/` : section] ?? runs;
+        const [choices, metrics] = await Promise.all([get("choices"), [run, compare].includes(page) && chartedMetrics()]);
         if (mine !== visit) return;
         markHeader(section, choices);
         main.replaceChildren();
-        const page = PAGES[id ? `${section}/` : section] ?? runs;
-        refresh = page({ main, id: Number(id), query: address.searchParams, choices, act });
+        refresh = page({ main, id: Number(id), query: address.searchParams, choices, metrics, act });
         main.focus({ preventScroll: true });
       }
       await refresh();

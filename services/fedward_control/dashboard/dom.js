@@ -1,6 +1,5 @@
 // Building pages. Everything goes in as a text node, so a user's text stays text.
 
-export const RATES = { recall: "Recall", precision: "Precision", f1: "F1", accuracy: "Accuracy", auroc: "AUROC", auprc: "AUPRC", loss: "Loss" };
 export const ACTIVE = ["queued", "running", "waiting"];
 
 const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);

@@ -1,13 +1,13 @@
 import { get } from "../api.js";
 import { chart, draw } from "../charts.js";
-import { RATES, card, code, fill, h, link, note, notice, rate, select, status, table } from "../dom.js";
+import { card, code, fill, h, link, note, notice, rate, select, status, table } from "../dom.js";
 import { flatten } from "./results.js";
 import { runName } from "./runs.js";
 
-export default function compare({ main, query, act }) {
+export default function compare({ main, query, metrics, act }) {
   const ids = (query.get("runs") ?? "").split(",").map(Number).filter(Boolean).slice(0, 20);
   let shown;
-  const metric = select(RATES, { "aria-label": "Metric", onchange: act(() => (shown = null)) });
+  const metric = select(metrics, { "aria-label": "Metric", onchange: act(() => (shown = null)) });
   metric.value = "f1";
   const [curves, tables] = [chart("The runs by round"), h("div.stack")];
   main.append(h("h1", {}, "Runs side by side"), card(null, h("div.row", {}, h("h2.grow", {}, "Test patients"), metric), curves), tables);
@@ -24,8 +24,8 @@ export default function compare({ main, query, act }) {
     const judged = new Set(runs.map((run) => JSON.stringify([run.spec.evaluate_at.map((name) => run.shards[name]), run.spec.fold, run.spec.evaluate_only === "all"])));
     fill(tables,
       judged.size > 1 && notice("warn", "These runs were judged on different shards or folds, so their figures may not be comparable."),
-      card("Last round", table(["Run", "Status", "Round", ...Object.values(RATES)], runs.map((run) => [
-        link(`runs/${run.id}`, runName(run)), status(run.status), { numeric: run.completed_rounds }, ...Object.keys(RATES).map((name) => rate(run.metrics?.[name]))]))),
+      card("Last round", table(["Run", "Status", "Round", ...Object.values(metrics)], runs.map((run) => [
+        link(`runs/${run.id}`, runName(run)), status(run.status), { numeric: run.completed_rounds }, ...Object.keys(metrics).map((name) => rate(run.metrics?.[name]))]))),
       card("Settings that differ", differing.length
         ? table(["Key", ...runs.map((run) => `Run ${run.id}`)], differing.map((key) => [code(key), ...specs.map((spec) => spec[key] ?? "–")]))
         : note("None.")));

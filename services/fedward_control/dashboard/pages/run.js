@@ -1,6 +1,6 @@
 import { download, get, post } from "../api.js";
 import { chart, draw, loadCharts } from "../charts.js";
-import { ACTIVE, RATES, card, datasetName, fill, h, note, notice, select, status } from "../dom.js";
+import { ACTIVE, card, datasetName, fill, h, note, notice, select, status } from "../dom.js";
 import { confusion, figures, groups, hospitals, settings } from "./results.js";
 import { runName } from "./runs.js";
 
@@ -12,7 +12,7 @@ const ADVICE = {
 };
 const sentence = (text) => `${text.replace(/^(?!hospital)./, (first) => first.toUpperCase()).replace(/\.$/, "")}. `;
 
-export default function run({ main, id, choices, act }) {
+export default function run({ main, id, choices, metrics, act }) {
   loadCharts();
   const [title, about, notices, headline, tables, details] = ["h1.grow", "p.muted", "div.stack", "div", "div.stack", "div"].map((tag) => h(tag));
   const more = h("input.short", { type: "number", min: 1, value: 5, required: true, "aria-label": "Rounds to add" });
@@ -22,8 +22,8 @@ export default function run({ main, id, choices, act }) {
   const save = (text, path) => h("button", { disabled: true, onclick: act(() => download(`runs/${id}/${path}`)) }, text);
   const [last, best, csv] = [save("Last model", "model"), save("Best model", "model?round=best"), save("Rounds as CSV", "rounds.csv")];
 
-  let series, shown, assessed;
-  const metric = select(RATES, { "aria-label": "Metric by hospital", onchange: act(() => (shown = null)) });
+  let series, shown;
+  const metric = select(metrics, { "aria-label": "Metric by hospital", onchange: act(() => (shown = null)) });
   metric.value = "f1";
   const charts = { rates: chart("Recall, precision and F1 by round"), loss: chart("Loss by round"), sites: chart("Each hospital by round"), roc: chart("ROC curve"), pr: chart("Precision-recall curve") };
   const curves = h("div.grid", { hidden: true }, card("ROC curve", charts.roc), card("Precision and recall", charts.pr));
@@ -33,15 +33,15 @@ export default function run({ main, id, choices, act }) {
     tables, curves);
   main.append(h("div", {}, h("div.row", {}, title, adding, cancel, last, best, csv), about), notices, body, details);
 
-  async function drawRounds() {
-    const fresh = series?.metric === metric.value ? series : null;
-    const added = await get(`runs/${id}/series?after=${fresh?.round.at(-1) ?? 0}&by_hospital=${metric.value}`);
+  async function drawRounds(chosen) {
+    const fresh = series?.metric === chosen ? series : null;
+    const added = await get(`runs/${id}/series?after=${fresh?.round.at(-1) ?? 0}&by_hospital=${chosen}`);
     for (const part of fresh ? ["test", "validation", "by_hospital"] : []) {
       for (const name in added[part]) added[part][name] = fresh[part][name].concat(added[part][name]);
     }
-    series = { ...added, round: (fresh?.round ?? []).concat(added.round), metric: metric.value };
+    series = { ...added, round: (fresh?.round ?? []).concat(added.round), metric: chosen };
     const line = (name, y) => ({ name, x: series.round, y });
-    await draw(charts.rates, ["recall", "precision", "f1"].map((name) => line(RATES[name], series.test[name])));
+    await draw(charts.rates, ["recall", "precision", "f1"].map((name) => line(metrics[name], series.test[name])));
     await draw(charts.loss, [line("Test", series.test.loss), line("Validation", series.validation.loss)]);
     await draw(charts.sites, Object.entries(series.by_hospital).map(([name, y]) => line(name, y)));
   }
@@ -70,12 +70,14 @@ export default function run({ main, id, choices, act }) {
     fill(details, settings(run));
 
     const complete = run.status === "completed";
-    if (!done || (shown === done && assessed === complete)) return;
+    // The user may choose another metric while this one is on its way.
+    const wanted = `${done} ${complete} ${metric.value}`;
+    if (!done || shown === wanted) return;
     body.hidden = false;
-    const [round, assessment] = await Promise.all([get(`runs/${id}/rounds/${done}`), complete && get(`runs/${id}/assessment`), drawRounds()]);
-    fill(headline, figures(round, assessment));
-    fill(tables, h("div.grid", {}, hospitals(round), confusion(round, run)), groups(round));
+    const [round, assessment] = await Promise.all([get(`runs/${id}/rounds/${done}`), complete && get(`runs/${id}/assessment`), drawRounds(metric.value)]);
+    fill(headline, figures(round, assessment, metrics));
+    fill(tables, h("div.grid", {}, hospitals(round, metrics), confusion(round, run)), groups(round, metrics));
     await drawCurves(assessment || null);
-    [shown, assessed] = [done, complete];
+    shown = wanted;
   };
 }

@@ -1,4 +1,4 @@
-import { get } from "../api.js";
+import { chartedMetrics, get } from "../api.js";
 import { loadCharts } from "../charts.js";
 import { PAGE_SIZE, card, code, datasetName, fill, h, link, note, pager, rate, status, table, when } from "../dom.js";
 
@@ -23,7 +23,9 @@ export default function runs({ main, query }) {
     const page = await get(`runs?limit=${PAGE_SIZE}&offset=${Number(query.get("from"))}`);
     // While runs are being ticked, the rows stay where they are.
     if (chosen.size || document.activeElement.type === "checkbox") return;
-    loadCharts(); // while the user picks a run
+    // These load while the user picks a run. The page that needs them says if they cannot.
+    loadCharts();
+    chartedMetrics().catch(() => {});
     compare.hidden = page.total < 2;
     if (!page.total) {
       return fill(list, card("No runs yet", note(link("start", "Start one"), " on the generated data, or load your own with ",
