@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from cryptography import x509
 from cryptography.hazmat.primitives.hashes import SHA256
@@ -26,7 +26,7 @@ class Export(BaseModel):
     heads: list[Head] = []
 
     @classmethod
-    def read(cls, path: Path) -> "Export":
+    def read(cls, path: Path) -> Self:
         """Parse a file, without verifying its entries."""
         if path.stat().st_size > MAX_BYTES:
             raise FedwardError(f"{path} is over the limit of {MAX_BYTES >> 30} GiB")

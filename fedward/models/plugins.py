@@ -113,9 +113,8 @@ def _declared(name: str, path: Path, source: bytes) -> Plugin:
             ):
                 assigned[key] = value
     try:
-        input, defaults = (
-            ast.literal_eval(assigned.get(key, "None")) for key in ("INPUT", "OPTIONS")
-        )
+        input = ast.literal_eval(assigned.get("INPUT", "None"))
+        defaults = ast.literal_eval(assigned.get("OPTIONS", "None")) or {}
     except (ValueError, TypeError):
         raise FedwardError(
             f"{path.name}: INPUT and OPTIONS must be plain values, not expressions"
@@ -127,7 +126,6 @@ def _declared(name: str, path: Path, source: bytes) -> Plugin:
             f"{path.name} is no plugin. A model has a function `build` and sets INPUT to one of "
             f"{', '.join(OF_PLUGINS)}. A strategy sets STRATEGY to its class."
         )
-    defaults = defaults or {}
     if not isinstance(defaults, dict) or not all(map(_is_option, defaults)):
         raise FedwardError(f"{path.name}: OPTIONS must be a dict of defaults, by lower-case names")
     summary = (ast.get_docstring(module) or "A plugin").splitlines()[0].rstrip(".")

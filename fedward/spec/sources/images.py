@@ -80,13 +80,8 @@ class ImagesSource(Source):
                 raise ValueError(f"clients.shares: {colour} is not among the `colours`")
         return self
 
-    @property
-    def folders(self) -> dict[str, Path]:
-        """By site. A single folder has the site ""."""
-        return self.by_site()
-
     def paths(self) -> list[Path]:
-        folders = list(self.folders.values())
+        folders = list(self.by_site().values())
         tables = [folder / self.table for folder in folders if self.table]
         return [*folders, *filter(Path.exists, tables), *filter(None, [self.mimic_iv])]
 

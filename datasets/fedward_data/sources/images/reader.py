@@ -66,7 +66,7 @@ def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Descri
     """Write the source's images, patients and labels, and describe them."""
     source = dataset.source
     assert isinstance(source, ImagesSource)
-    folders = {site: Folder(path) for site, path in source.folders.items()}
+    folders = {site: Folder(path) for site, path in source.by_site().items()}
     files = idx_files(folders[""].others) if "" in folders else {}
     if files:
         _refuse_unused_options(source, {"idx files"})
