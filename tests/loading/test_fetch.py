@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from fedward.errors import FedwardError
 from fedward.spec.experiment import data_dir
-from fedward_cli.commands.data import app
+from fedward_cli.main import app
 from fedward_data import downloads as fetching
 from fedward_data.downloads import fetch, public_data
 

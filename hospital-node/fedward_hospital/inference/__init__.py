@@ -5,7 +5,6 @@ predict(model: Model, request: PredictionRequest) -> Result
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -22,6 +21,7 @@ from fedward.system.files import write_whole
 from fedward_data.inputs import Extracted, Inputs, input_of
 
 MAX_MODEL_BYTES = 2**30
+Columns = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -46,18 +46,6 @@ class Result:
     """By name."""
 
 
-@dataclass(frozen=True)
-class Decisions:
-    """What a model makes of each example."""
-
-    probabilities: Floats
-    """By example, then class."""
-    predicted: Integers
-    scores: Floats
-    """The summed probability of the positive classes."""
-    flagged: NDArray[np.bool_]
-
-
 def read_model(path: Path) -> Model:
     """The model in a file, which must be whole: with no layers that stayed at hospitals."""
     if path.stat().st_size > MAX_MODEL_BYTES:
@@ -68,11 +56,10 @@ def read_model(path: Path) -> Model:
         raise FedwardError(
             f"{path} is not a model: {error}. Get one with `fedward download`."
         ) from None
-    personal = model.info.personal
-    if personal:
+    if model.info.personal:
         raise FedwardError(
-            f"this model is incomplete: each hospital trained and kept its own "
-            f"{', '.join(personal)}, and the file has only their initial values. Run "
+            "this model is incomplete: each hospital trained and kept its own "
+            f"{', '.join(model.info.personal)}, and the file has only their initial values. Run "
             "`fedward hospital export` at a hospital to get that hospital's whole model."
         )
     return model
@@ -86,13 +73,17 @@ def predict(model: Model, request: PredictionRequest) -> Result:
             f"`predict` does not read {model.info.data.kind}, which this model takes. Load them "
             "as a data set, and use `fedward evaluate`."
         )
-    result: Result = import_module(module).predict(model, request)
+    result: Result = resolve(f"{module}:predict")(model, request)
     return result
 
 
-def decisions(model: Model, examples: Extracted, attributes: Mapping[str, Any]) -> Decisions:
-    """As a hospital decides in a round. `attributes` has, for thresholds by group, the group of
-    all examples or of each."""
+def decisions(
+    model: Model, examples: Extracted, attributes: Mapping[str, Any]
+) -> tuple[Integers, Columns]:
+    """Each example's class, as a hospital decides in a round, and the numbers behind it.
+
+    `attributes` has, for thresholds by group, the group of all examples or of each.
+    """
     info, target = model.info, model.info.data.target
     inputs = input_of(info, info.data.kind).transform(examples, info)
     edges: int | Integers = edge_of(info.threshold)
@@ -103,7 +94,9 @@ def decisions(model: Model, examples: Extracted, attributes: Mapping[str, Any]) 
         edges = np.array([edge_of(fitted.by_group.get(name, info.threshold)) for name in groups])
     found = probabilities(model, inputs)
     flagged = (target.score_bins(found) >= edges) & target.has_positive
-    return Decisions(found, target.decide(found, flagged), target.score(found), flagged)
+    numbers: Columns = {"flagged": flagged.astype(int), "score": target.score(found).round(4)}
+    numbers |= {f"p_{name}": found[:, k].round(4) for k, name in enumerate(info.data.classes)}
+    return target.decide(found, flagged), numbers
 
 
 def save(result: Result, folder: Path, source: Path) -> list[Path]:

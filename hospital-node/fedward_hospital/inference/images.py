@@ -13,7 +13,7 @@ from fedward_data.inputs import Extracted
 from fedward_data.sources.images.folder import Folder
 from fedward_data.sources.images.pixels import read_images
 from fedward_hospital.inference import PredictionRequest, Result, decisions
-from fedward_hospital.inference.table import result_columns
+from fedward_hospital.inference.table import result_columns, tabulated
 
 IMAGES_AT_ONCE = 256
 
@@ -36,13 +36,15 @@ def predict(model: Model, request: PredictionRequest) -> Result:
     shape, parts = data.details["shape"], []
     skipped: dict[str, str] = {}
     images = zip(names, read_images((root / name for name in names), shape), strict=True)
-    while some := list(islice(images, IMAGES_AT_ONCE)):
-        skipped |= {name: why for name, why in some if isinstance(why, str)}
-        read = {name: pixels for name, pixels in some if isinstance(pixels, bytes)}
+    for _ in range(0, len(names), IMAGES_AT_ONCE):
+        batch = list(islice(images, IMAGES_AT_ONCE))
+        skipped |= {name: why for name, why in batch if isinstance(why, str)}
+        read = {name: pixels for name, pixels in batch if isinstance(pixels, bytes)}
         if read:
             inputs = np.frombuffer(bytearray().join(read.values()), np.uint8).reshape(-1, *shape)
-            results = result_columns(data, decisions(model, Extracted(inputs), {}))
-            parts.append(pd.DataFrame({"file": [as_text(one_line(n)) for n in read], **results}))
+            results = result_columns(data, *decisions(model, Extracted(inputs), {}))
+            results.insert(0, "file", [as_text(one_line(name)) for name in read])
+            parts.append(results)
     if not parts:
         raise FedwardError(f"cannot use {root / names[0]}: {skipped[names[0]]}.")
 
@@ -52,11 +54,6 @@ def predict(model: Model, request: PredictionRequest) -> Result:
     lines = [
         f"Read {len(table):,} of {len(names):,} images.",
         *(f"Skipped {name}: {why}." for name, why in islice(skipped.items(), 10)),
-        f"Predicted: {', '.join(f'{name} {count:,}' for name, count in by_class.items())}.",
     ]
-    text = table.to_csv(index=False, lineterminator="\n")
-    return Result(
-        [one_line(line) for line in lines],
-        {"images": len(table), "by_class": by_class, "skipped": skipped},
-        {f"{source.resolve().stem}-predictions.csv": text.encode()},
-    )
+    summary = {"images": len(table), "by_class": by_class, "skipped": skipped}
+    return tabulated(table, source.resolve().stem, lines, summary)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from fedward.arrays import Integers
 from fedward.dataset import Description
 from fedward.errors import FedwardError
 from fedward.models.encoding import Encoding
@@ -19,7 +19,7 @@ from fedward_data.sources.table.features import Feature, as_categorical, as_nume
 from fedward_data.sources.table.files import read_sheet
 from fedward_data.sources.table.patients import group, is_age, is_sex
 from fedward_data.sources.table.sheet import Column, Sheet, fold, quoted
-from fedward_hospital.inference import Decisions, PredictionRequest, Result, decisions
+from fedward_hospital.inference import Columns, PredictionRequest, Result, decisions
 
 
 def predict(model: Model, request: PredictionRequest) -> Result:
@@ -35,47 +35,43 @@ def predict(model: Model, request: PredictionRequest) -> Result:
     features = [_feature(sheet, model, name) for name in data.columns]
     values = np.column_stack([np.where(each.present, each.values, np.nan) for each in features])
     texts = {each.name: each.categories for each in features if each.categories is not None}
-    decided = decisions(model, Extracted(values, list(data.columns), texts), _groups(sheet, model))
+    rows = Extracted(values, list(data.columns), texts)
+    predicted, numbers = decisions(model, rows, _groups(sheet, model))
 
-    results = result_columns(data, decided)
-    used = set(map(fold, data.columns))
-    carried = [_carried(column) for column in sheet.columns if fold(column.name) not in used]
-    taken = {"row", *results}
-    carried = [
-        each.rename(f"{each.name} (given)") if each.name in taken else each for each in carried
-    ]
-    table = pd.concat([pd.Series(sheet.rows, name="row"), *carried, pd.DataFrame(results)], axis=1)
+    results = result_columns(data, predicted, numbers)
+    used, taken = set(map(fold, data.columns)), {"row", *results}
+    carried = [_carried(column, taken) for column in sheet.columns if fold(column.name) not in used]
+    table = pd.concat([pd.Series(sheet.rows, name="row"), *carried, results], axis=1)
 
-    counts = np.bincount(decided.predicted, minlength=data.target.width).tolist()
+    counts = np.bincount(predicted, minlength=data.target.width).tolist()
     by_class = dict(zip(data.classes, counts, strict=True))
     unseen = _unseen(features, Encoding.of(model.info))
     lines = [
         f"Read {len(table):,} rows of {request.source.name}.",
         *sheet.notes,
         *(
-            f'In {rows:,} rows, "{name}" is a category that the model does not know.'
-            for name, rows in unseen.items()
+            f'In {count:,} rows, "{name}" is a category that the model does not know.'
+            for name, count in unseen.items()
         ),
         *(f'"{each.name}" is missing in every row.' for each in features if not each.present.any()),
-        f"Predicted: {', '.join(f'{name} {count:,}' for name, count in by_class.items())}.",
     ]
+    summary = {"rows": len(table), "by_class": by_class, "unknown_categories": unseen}
+    return tabulated(table, request.source.name.partition(".")[0], lines, summary)
+
+
+def tabulated(table: pd.DataFrame, stem: str, lines: list[str], summary: dict[str, Any]) -> Result:
+    """A predictions file. The lines gain one with the summary's counts by class."""
+    counts = ", ".join(f"{name} {count:,}" for name, count in summary["by_class"].items())
+    lines = [one_line(line) for line in (*lines, f"Predicted: {counts}.")]
     text = table.to_csv(index=False, lineterminator="\n")
-    return Result(
-        [one_line(line) for line in lines],
-        {"rows": len(table), "by_class": by_class, "unknown_categories": unseen},
-        {f"{request.source.name.partition('.')[0]}-predictions.csv": text.encode()},
-    )
+    return Result(lines, summary, {f"{stem}-predictions.csv": text.encode()})
 
 
-def result_columns(data: Description, decided: Decisions) -> dict[str, NDArray[Any]]:
-    """The columns of a predictions file that come from the model."""
+def result_columns(data: Description, predicted: Integers, numbers: Columns) -> pd.DataFrame:
+    """The columns of a predictions file that come from the model's `decisions`."""
     classes = np.array([as_text(name) for name in data.classes], object)
-    flags = {"flagged": decided.flagged.astype(int), "score": decided.scores.round(4)}
-    return {
-        "predicted": classes[decided.predicted],
-        **(flags if data.target.has_positive else {}),
-        **{f"p_{n}": decided.probabilities[:, k].round(4) for k, n in enumerate(data.classes)},
-    }
+    results = pd.DataFrame({"predicted": classes[predicted], **numbers})
+    return results if data.target.has_positive else results.drop(columns=["flagged", "score"])
 
 
 def _feature(sheet: Sheet, model: Model, name: str) -> Feature:
@@ -86,10 +82,11 @@ def _feature(sheet: Sheet, model: Model, name: str) -> Feature:
     return replace(as_numeric(sheet, column, fix="Mend those cells, or empty them."), name=name)
 
 
-def _carried(column: Column) -> "pd.Series[str]":
+def _carried(column: Column, taken: set[str]) -> "pd.Series[str]":
     """A column that is no feature, such as an id, by which a user finds the row again."""
     values = np.array([as_text(value) for value in column.values.to_pylist()], object)
-    return pd.Series(values[column.codes], name=as_text(column.name))
+    name = as_text(column.name)
+    return pd.Series(values[column.codes], name=f"{name} (given)" if name in taken else name)
 
 
 def _unseen(features: list[Feature], encoding: Encoding) -> dict[str, int]:

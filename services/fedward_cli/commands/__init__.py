@@ -1,4 +1,1 @@
-"""Commands. Each module has a typer `app`, and imports what is slow only when a command runs.
-
-`lazy` does that for the modules that most commands use.
-"""
+"""Commands. Each module has a typer `app`, and imports what is slow only when a command runs."""

@@ -8,15 +8,13 @@ import typer
 from fedward.link import Runtime
 from fedward_cli.commands.lazy import clients, homes
 
-app = typer.Typer()
-steps = typer.Typer()
-app.add_typer(steps, name="compose", hidden=True)
+app = typer.Typer(name="compose", hidden=True)
 
 Count = Annotated[int, typer.Option()]
 HomeFolder = Annotated[Path, typer.Option(envvar="FEDWARD_HOME")]
 
 
-@steps.command()
+@app.command()
 def files(
     folder: Path,
     hospitals: Count,
@@ -46,7 +44,7 @@ def files(
     (folder / "docker-compose.override.yml").write_text(text)
 
 
-@steps.command()
+@app.command()
 def certificates(
     home: HomeFolder, hospitals: Count, reference: Count, public_host: str = ""
 ) -> None:
@@ -55,7 +53,7 @@ def certificates(
     homes.Home(home).certify_gateway([public_host] if public_host else [])
 
 
-@steps.command()
+@app.command()
 def defaults(home: HomeFolder, image: Annotated[str, typer.Option()]) -> None:
     """Load the generated data sets, unless the sites hold those that this image gave them."""
     from fedward_cli.launch.default_data import ensure_loaded
@@ -63,15 +61,16 @@ def defaults(home: HomeFolder, image: Annotated[str, typer.Option()]) -> None:
     ensure_loaded(homes.Home(home), clients.Client.find(home), image)
 
 
-@steps.command()
+@app.command()
 def paths(file: Path, source: bool = False) -> None:
     """Print, as written, the paths of the source or else of the run, for the host to mount."""
     from fedward.spec.experiment import read_experiment
 
     experiment = read_experiment(file)
+    origin = experiment.run.start_from
     if source:
         print(*experiment.dataset.source.paths(), sep="\n")
-    elif (origin := experiment.run.start_from) and origin.model:
+    elif origin and origin.model:
         print(origin.model)
 
 

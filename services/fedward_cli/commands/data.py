@@ -4,12 +4,10 @@ from typing import Annotated
 
 import typer
 
-app = typer.Typer()
-data = typer.Typer(help="Download public data sets.", no_args_is_help=True)
-app.add_typer(data, name="data")
+app = typer.Typer(name="data", help="Download public data sets.", no_args_is_help=True)
 
 
-@data.command("fetch")
+@app.command("fetch")
 def fetch_data(
     name: str,
     mirror: Annotated[

@@ -5,14 +5,12 @@ from typing import Annotated
 
 import typer
 
-from fedward_cli.commands.lazy import clients, connection, delivery, display, homes, overview
+from fedward_cli.commands.lazy import clients, connection, delivery, display, homes
 from fedward_cli.commands.options import AsJson, HomeDir
 
 app = typer.Typer()
-group = typer.Typer(
-    name="datasets", help="List, show, compare, export and delete loaded data sets."
-)
-app.add_typer(group, no_args_is_help=True)
+group = typer.Typer(help="List, show, compare, export and delete loaded data sets.")
+app.add_typer(group, name="datasets", no_args_is_help=True)
 
 
 @app.command()
@@ -20,7 +18,11 @@ def hospitals(home: HomeDir = None, as_json: AsJson = False) -> None:
     """List the hospitals, whether each is online, and what it holds."""
     with connection.federation(home) as client:
         found = client.hospitals()
-    display.present(found, as_json, overview.hospitals(found))
+    rows = []
+    for each in found:
+        held = ", ".join(dataset.name for dataset in each.datasets)
+        rows.append([each.name, "online" if each.online else "offline", held])
+    display.present(found, as_json, display.table("Hospitals", ["name", "state", "holds"], rows))
 
 
 @group.command("list")
@@ -28,7 +30,7 @@ def list_datasets(home: HomeDir = None, as_json: AsJson = False) -> None:
     """Each data set's totals."""
     with connection.federation(home) as client:
         found = client.datasets()
-    display.present(found, as_json, overview.datasets(found))
+    display.present(found, as_json, display.datasets_table(found))
 
 
 @group.command()
@@ -36,7 +38,7 @@ def show(name: str, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Each hospital's patients, examples, prevalence and groups."""
     with connection.federation(home) as client:
         found = client.dataset(name)
-    display.present(found, as_json, *overview.holdings(found))
+    display.present(found, as_json, *display.holding_tables(found))
 
 
 @group.command()
@@ -48,7 +50,7 @@ def compare(
     """Data sets side by side: their size, their prevalence, and the share of each group."""
     with connection.federation(home) as client:
         found = [client.dataset(name) for name in names]
-    display.present(found, as_json, overview.datasets(found), overview.group_shares(found))
+    display.present(found, as_json, display.datasets_table(found), display.shares_table(found))
 
 
 @group.command()

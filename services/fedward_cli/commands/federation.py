@@ -10,8 +10,7 @@ import typer
 
 from fedward.link import Runtime
 from fedward_cli.commands.lazy import clients, delivery, display, homes, results
-from fedward_cli.commands.options import AsJson, File, HomeDir
-from fedward_cli.commands.study import REPORTS, Reports
+from fedward_cli.commands.options import REPORTS, AsJson, File, HomeDir, Reports
 
 app = typer.Typer()
 
@@ -78,10 +77,8 @@ def simulate(
     with simulated(experiment, home or clients.default_home(), runtime=runtime) as client:
         if experiment.study:
             results.run_and_study(experiment, file, client, reports, as_json)
-            return
-        started = results.start_run(experiment, file, client)
-        run, rounds = client.follow(started, display.err)
-    results.conclude_run(run, rounds, as_json)
+        else:
+            results.follow_run(results.start_run(experiment, file, client), client, as_json)
 
 
 @app.command()
@@ -156,6 +153,6 @@ def run(
     client = clients.Client.find(home)
     started = results.start_run(experiment, file, client)
     if wait:
-        results.conclude_run(*client.follow(started, display.err), as_json)
+        results.follow_run(started, client, as_json)
     else:
         display.print_json({"run": started, "rounds": []} if as_json else started.id)

@@ -11,9 +11,9 @@ from fedward_cli.commands.lazy import clients, display, homes, sites
 from fedward_cli.commands.ledger import save
 from fedward_cli.commands.options import AsJson, File, HomeDir, LedgerFile, ModelFile, RunId
 
-app = typer.Typer()
-hospital = typer.Typer(help="Work at one hospital, on its own data.", no_args_is_help=True)
-app.add_typer(hospital, name="hospital")
+app = typer.Typer(
+    name="hospital", help="Work at one hospital, on its own data.", no_args_is_help=True
+)
 
 SiteName = Annotated[
     str | None,
@@ -41,7 +41,7 @@ Limit = Annotated[int, typer.Option(min=1, max=10**9, help="How many of the late
 Every = Annotated[bool, typer.Option("--every", help="A line for each message, not each run.")]
 
 
-@hospital.command()
+@app.command()
 def delete(
     dataset: str, name: SiteName = None, home: HomeDir = None, as_json: AsJson = False
 ) -> None:
@@ -56,23 +56,21 @@ def delete(
     display.present({"hospital": site.name, "deleting": dataset}, as_json, message)
 
 
-@hospital.command()
+@app.command()
 def export(run: RunId, file: ModelFile, name: SiteName = None, home: HomeDir = None) -> None:
     """Save a hospital's own forest, or its network with its personal layers, for `predict`.
 
     It is read from the hospital's database. The federation need not be running.
     """
-    from fedward.system.files import write_whole
     from fedward_hospital.store.memory import stored_model
 
     site = sites.open_site(home, name)
     model, round = stored_model(site.engine, run)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(file, model.to_bytes(), mode=0o600)
+    display.save(file, model.to_bytes(), mode=0o600)
     display.say(f"Wrote {site.name}'s {model.info.name} of run {run}, round {round}, to {file}")
 
 
-@hospital.command()
+@app.command()
 def ledger(
     file: LedgerFile, reset: Reset = False, name: SiteName = None, home: HomeDir = None
 ) -> None:
@@ -95,7 +93,7 @@ def ledger(
         display.say(f"{site.name} will copy the ledger from its start, in its next run.")
 
 
-@hospital.command()
+@app.command()
 def load(file: File, name: SiteName = None, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Load a hospital's own data into its database. None of it goes to another site."""
     name, settings = sites.find_site(home, name)
@@ -105,7 +103,7 @@ def load(file: File, name: SiteName = None, home: HomeDir = None, as_json: AsJso
         display.print_json({"hospital": name, "dataset": placement})
 
 
-@hospital.command()
+@app.command()
 def request(name: str, identity: IdentityDir) -> None:
     """At a new hospital: make its key, and print its request to join."""
     from fedward.link import invitations
@@ -113,7 +111,7 @@ def request(name: str, identity: IdentityDir) -> None:
     sys.stdout.buffer.write(invitations.make_request(name, identity))
 
 
-@hospital.command()
+@app.command()
 def invite(request: typer.FileBinaryRead, home: HomeDir = None) -> None:
     """At the federation: admit the hospital that made REQUEST, and print its invitation."""
     from fedward.link import invitations
@@ -124,7 +122,7 @@ def invite(request: typer.FileBinaryRead, home: HomeDir = None) -> None:
     display.say(f"Admitted {name}. {invitations.fingerprints(invitation)}")
 
 
-@hospital.command()
+@app.command()
 def accept(invitation: typer.FileBinaryRead, identity: IdentityDir) -> None:
     """At a new hospital: take the certificates out of its INVITATION."""
     from fedward.link import invitations
@@ -134,7 +132,7 @@ def accept(invitation: typer.FileBinaryRead, identity: IdentityDir) -> None:
     display.say(f"This hospital is {accepted.name}. {invitations.fingerprints(pem)}")
 
 
-@hospital.command()
+@app.command()
 def revoke(
     name: str,
     undo: Annotated[
@@ -154,7 +152,7 @@ def revoke(
         display.say(f"{name} is shut out.")
 
 
-@hospital.command()
+@app.command()
 def releases(
     name: SiteName = None,
     home: HomeDir = None,
@@ -182,7 +180,7 @@ def releases(
     )
 
 
-@hospital.command()
+@app.command()
 def budget(name: SiteName = None, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Show how much privacy a hospital's own data has spent, and its limit."""
     from fedward_hospital.release.budget import statement

@@ -6,16 +6,7 @@ Importing them takes several times as long as all of `fedward --help`. mypy sees
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__all__ = [
-    "clients",
-    "connection",
-    "delivery",
-    "display",
-    "homes",
-    "overview",
-    "results",
-    "sites",
-]
+__all__ = ["clients", "connection", "delivery", "display", "homes", "results", "sites"]
 
 
 class _LazyModule:
@@ -30,7 +21,7 @@ if TYPE_CHECKING:
     from fedward import client as clients
     from fedward_cli.launch import connection, delivery, sites
     from fedward_cli.launch import home as homes
-    from fedward_cli.output import display, overview, results
+    from fedward_cli.output import display, results
 else:
     clients = _LazyModule("fedward.client")
     connection = _LazyModule("fedward_cli.launch.connection")
@@ -38,5 +29,4 @@ else:
     homes = _LazyModule("fedward_cli.launch.home")
     sites = _LazyModule("fedward_cli.launch.sites")
     display = _LazyModule("fedward_cli.output.display")
-    overview = _LazyModule("fedward_cli.output.overview")
     results = _LazyModule("fedward_cli.output.results")

@@ -12,18 +12,18 @@ from fedward_cli.commands.options import AsJson, HomeDir, LedgerFile
 if TYPE_CHECKING:
     from fedward.ledger.export import Export, Verified
 
-app = typer.Typer()
-ledger = typer.Typer(help="Export and verify the signed record of all runs.", no_args_is_help=True)
-app.add_typer(ledger, name="ledger")
+app = typer.Typer(
+    name="ledger", help="Export and verify the signed record of all runs.", no_args_is_help=True
+)
 
 
-@ledger.command()
+@app.command()
 def export(file: LedgerFile, home: HomeDir = None) -> None:
     """Save control's ledger, with the head that each hospital has signed."""
     save(_fetch(home), file)
 
 
-@ledger.command()
+@app.command()
 def verify(
     files: Annotated[
         list[Path] | None,
@@ -46,8 +46,7 @@ def verify(
     if trusted is not None:
         export.fingerprint(trusted)
     longest = None
-    sources: list[Path | None] = [*files] if files else [None]
-    for file in sources:
+    for file in files or (None,):
         try:
             found = export.verify(export.Export.read(file) if file else _fetch(home), trusted)
             if longest:
@@ -63,7 +62,7 @@ def verify(
     _report(longest, pinned=bool(authority), as_json=as_json)
 
 
-@ledger.command()
+@app.command()
 def status(home: HomeDir = None, as_json: AsJson = False) -> None:
     """How far each hospital's copy goes. Fails if one has found tampering."""
     from fedward.ledger.messages import LedgerStatus
@@ -86,10 +85,7 @@ def status(home: HomeDir = None, as_json: AsJson = False) -> None:
 
 def save(exported: "Export", file: Path) -> None:
     """Write an export to a file, and say so."""
-    from fedward.system.files import write_whole
-
-    file.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(file, exported.model_dump_json().encode())
+    display.save(file, exported.model_dump_json().encode())
     display.say(f"Wrote {len(exported.items):,} entries to {file}")
 
 

@@ -28,12 +28,9 @@ def download(
     as_json: AsJson = False,
 ) -> None:
     """Save a run's model, with all that is needed to apply it."""
-    from fedward.system.files import write_whole
-
     with connection.federation(home) as client:
         model = client.download(run, _checkpoint(round))
-    file.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(file, model)
+    display.save(file, model)
     display.present({"file": file}, as_json, f"Wrote {file}")
 
 
@@ -88,7 +85,7 @@ def evaluate(
     """Judge a run's model on another data set, without training (external validation)."""
     client = clients.Client.find(home)
     started = client.evaluate(run, dataset, round=_checkpoint(round), patients=patients)
-    results.conclude_run(*client.follow(started, display.err), as_json)
+    results.follow_run(started, client, as_json)
 
 
 def _checkpoint(text: str) -> int | Literal["best", "last"]:

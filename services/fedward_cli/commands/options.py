@@ -18,3 +18,7 @@ LedgerFile = Annotated[Path, typer.Argument(metavar="FILE", help="Such as ledger
 ModelFile = Annotated[Path, typer.Argument(metavar="FILE", help="Such as model.safetensors.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
 RunId = Annotated[int, typer.Argument(metavar="RUN", min=1, help="The number of a run.")]
+REPORTS = Path("reports")
+Reports = Annotated[
+    Path, typer.Option("--reports", metavar="DIR", help="Where a study's report is written.")
+]

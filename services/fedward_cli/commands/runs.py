@@ -7,27 +7,33 @@ from typing import Annotated
 import typer
 
 from fedward.errors import FedwardError
-from fedward_cli.commands.lazy import clients, connection, display, overview, results
+from fedward_cli.commands.lazy import clients, connection, display, results
 from fedward_cli.commands.options import AsJson, HomeDir, RunId
 
-app = typer.Typer()
-group = typer.Typer(
-    name="runs", help="List, show, compare, export, extend, cancel and delete runs."
+app = typer.Typer(
+    name="runs",
+    help="List, show, compare, export, extend, cancel and delete runs.",
+    no_args_is_help=True,
 )
-app.add_typer(group, no_args_is_help=True)
 
 RunIds = Annotated[list[int], typer.Argument(metavar="RUN...", min=1)]
 
 
-@group.command("list")
+@app.command("list")
 def list_runs(home: HomeDir = None, as_json: AsJson = False) -> None:
     """The newest first."""
     with connection.federation(home) as client:
         runs = client.runs()
-    display.present(runs, as_json, overview.runs(runs))
+    header = ["id", "name", "data set", "model", "status", "rounds", "F1"]
+    rows = []
+    for run in runs:
+        rounds, f1 = f"{run.completed_rounds}/{run.rounds}", (run.metrics or {}).get("f1")
+        model = run.spec.model.name
+        rows.append([str(run.id), run.name, run.dataset, model, run.status, rounds, f1])
+    display.present(runs, as_json, display.table("Runs", header, rows))
 
 
-@group.command()
+@app.command()
 def show(run: RunId, home: HomeDir = None, as_json: AsJson = False) -> None:
     """A run's state and its last round. The JSON has every round."""
     from fedward.api.runs import Round
@@ -45,16 +51,16 @@ def show(run: RunId, home: HomeDir = None, as_json: AsJson = False) -> None:
             display.show_results(found, client.fetch(Round, "GET", f"/v1/runs/{run}/rounds/{done}"))
 
 
-@group.command()
+@app.command()
 def compare(runs: RunIds, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Runs side by side: their last metrics, and the settings in which they differ."""
     with connection.federation(home) as client:
         found = [client.run(each) for each in runs]
-    result = {"runs": found, "differences": overview.differences(found)}
-    display.present(result, as_json, overview.comparison(found))
+    result = {"runs": found, "differences": display.differences(found)}
+    display.present(result, as_json, display.comparison_table(found))
 
 
-@group.command()
+@app.command()
 def export(
     run: RunId,
     file: Annotated[Path | None, typer.Argument(metavar="[FILE]")] = None,
@@ -77,7 +83,7 @@ def export(
         sys.stdout.buffer.write(data)
 
 
-@group.command()
+@app.command()
 def more(
     run: RunId,
     count: Annotated[int, typer.Argument(min=1)] = 1,
@@ -86,11 +92,10 @@ def more(
 ) -> None:
     """Add COUNT rounds and follow them. This also resumes a failed or cancelled run."""
     client = clients.Client.find(home)
-    extended = client.add_rounds(run, count)
-    results.conclude_run(*client.follow(extended, display.err), as_json)
+    results.follow_run(client.add_rounds(run, count), client, as_json)
 
 
-@group.command()
+@app.command()
 def cancel(run: RunId, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Stop a run. Its stored rounds stay."""
     with connection.federation(home) as client:
@@ -98,7 +103,7 @@ def cancel(run: RunId, home: HomeDir = None, as_json: AsJson = False) -> None:
     display.present(ended, as_json, f"Run {run} is {ended.status}.")
 
 
-@group.command()
+@app.command()
 def delete(runs: RunIds, home: HomeDir = None, as_json: AsJson = False) -> None:
     """Delete runs that have ended, with their rounds and models. Their ledger entries stay."""
     from fedward.api.runs import ACTIVE

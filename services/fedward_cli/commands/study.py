@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fedward_cli.commands.lazy import clients, display, results
-from fedward_cli.commands.options import AsJson, File, HomeDir
+from fedward_cli.commands.options import REPORTS, AsJson, File, HomeDir, Reports
 
 if TYPE_CHECKING:
     from fedward.study_client import Studies
@@ -15,10 +15,6 @@ app = typer.Typer()
 group = typer.Typer(name="studies", help="List, report, cancel and resume studies.")
 app.add_typer(group, no_args_is_help=True)
 
-REPORTS = Path("reports")
-Reports = Annotated[
-    Path, typer.Option("--reports", metavar="DIR", help="Where a study's report is written.")
-]
 StudyId = Annotated[int, typer.Argument(metavar="ID", min=1, help="The study's number.")]
 
 
@@ -38,7 +34,7 @@ def study(
     run = results.with_uploaded_model(experiment.run, file, studies.client)
     started = studies.start(experiment.dataset.name, run, experiment.study or StudySpec())
     if wait:
-        _follow_and_report(started.id, studies, reports, as_json)
+        results.follow_study(started.id, studies, reports, as_json)
     else:
         display.print_json({"study": started, "report": None} if as_json else started.id)
 
@@ -57,7 +53,7 @@ def report(
     id: StudyId, reports: Reports = REPORTS, home: HomeDir = None, as_json: AsJson = False
 ) -> None:
     """Write a study's report, once it has ended."""
-    _follow_and_report(id, _find(home), reports, as_json)
+    results.follow_study(id, _find(home), reports, as_json)
 
 
 @group.command()
@@ -73,18 +69,10 @@ def resume(
 ) -> None:
     """Take up a study's failed and cancelled runs. Completed ones are not repeated."""
     studies = _find(home)
-    _follow_and_report(studies.resume(id).id, studies, reports, as_json)
+    results.follow_study(studies.resume(id).id, studies, reports, as_json)
 
 
 def _find(home: Path | None) -> "Studies":
     from fedward.study_client import Studies
 
     return Studies(clients.Client.find(home))
-
-
-def _follow_and_report(id: int, studies: "Studies", reports: Path, as_json: bool) -> None:
-    ended = results.follow_study(id, studies)
-    saved = results.save_report(ended, studies, reports)
-    if as_json:
-        display.print_json({"study": ended, "report": saved})
-    results.conclude_study(ended, saved, as_json)

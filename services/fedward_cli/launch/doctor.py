@@ -110,7 +110,8 @@ def _plugins() -> Iterator[CheckResult]:
     for name, file in plugin_files().items():
         try:
             is_strategy = find_plugin(name, "strategy", built_in=False)
-            strategy_named(name) if is_strategy else card_named(name)
+            load = strategy_named if is_strategy else card_named
+            load(name)
         except FedwardError as error:
             yield CheckResult(f"plugin {name}", "problem", str(error))
         else:

@@ -31,14 +31,10 @@ def with_uploaded_model(spec: RunSpec, file: Path, client: Client) -> RunSpec:
     return spec.model_copy(update={"start_from": Origin(model=client.upload(model).sha256)})
 
 
-def conclude_run(run: Run, rounds: list[Round], as_json: bool) -> None:
-    """Print a run that has ended. Unless it completed, this then fails."""
-    if as_json:
-        print_json({"run": run, "rounds": rounds})
-    elif rounds and run.status == "completed":
-        show_results(run, rounds[-1])
-    if run.status != "completed":
-        raise FedwardError(f"run {run.id} {run.status}: {run.reason}")
+def follow_run(started: Run, client: Client, as_json: bool) -> None:
+    """Show a run's rounds, and then its results. It fails unless the run completes."""
+    run, rounds = client.follow(started, err)
+    _conclude_run(run, rounds, as_json)
 
 
 def run_and_study(
@@ -53,16 +49,35 @@ def run_and_study(
     started = client.start(dataset, base, keep_predictions=spec.predictions)
     run, rounds = client.follow(started, err)
     if not as_json or run.status != "completed":
-        conclude_run(run, rounds, as_json)
-    study = follow_study(studies.start(dataset, base, spec, reuse=[run.id]).id, studies)
-    report = save_report(study, studies, reports)
+        _conclude_run(run, rounds, as_json)
+    study = studies.start(dataset, base, spec, reuse=[run.id])
+    follow_study(study.id, studies, reports, as_json, run=run, rounds=rounds)
+
+
+def follow_study(id: int, studies: Studies, reports: Path, as_json: bool, **also: object) -> None:
+    """Show a study's progress, save its report, and print its results, in JSON after `also`."""
+    _show_progress(id, studies)
+    study = studies.get(id)
+    report = _save_report(study, studies, reports) if study.results else None
     if as_json:
-        print_json({"run": run, "rounds": rounds, "study": study, "report": report})
-    conclude_study(study, report, as_json)
+        print_json(also | {"study": study, "report": report})
+    if not study.results:
+        raise FedwardError(f"study {study.id} {study.status}: {study.reason}")
+    if not as_json:
+        _show_study(study, study.results)
+    say(f"Report: {report}", err if as_json else out)
 
 
-def follow_study(id: int, studies: Studies) -> Study:
-    """Show the study's progress until it ends."""
+def _conclude_run(run: Run, rounds: list[Round], as_json: bool) -> None:
+    if as_json:
+        print_json({"run": run, "rounds": rounds})
+    if run.status != "completed":
+        raise FedwardError(f"run {run.id} {run.status}: {run.reason}")
+    if rounds and not as_json:
+        show_results(run, rounds[-1])
+
+
+def _show_progress(id: int, studies: Studies) -> None:
     current = None
     with progress_bar("run", err) as progress:
         bar = progress.add_task("")
@@ -74,13 +89,10 @@ def follow_study(id: int, studies: Studies) -> Study:
             current = each.current_run
             if each.status == "running" and each.reason:
                 say(one_line(each.reason))
-    return studies.get(id)
 
 
-def save_report(study: Study, studies: Studies, reports: Path) -> Path | None:
+def _save_report(study: Study, studies: Studies, reports: Path) -> Path:
     """The path of the HTML file, in a new folder: no earlier report is overwritten."""
-    if not study.results:
-        return None
     archive = zipfile.ZipFile(io.BytesIO(studies.report(study.id)))
     name = f"{study.dataset}-study-{study.id}"
     names = itertools.chain([name], (f"{name}-{n}" for n in itertools.count(2)))
@@ -90,28 +102,15 @@ def save_report(study: Study, studies: Studies, reports: Path) -> Path | None:
     return draft.rename(folder) / "report.html"
 
 
-def conclude_study(study: Study, report: Path | None, as_json: bool) -> None:
-    """Print a study that has ended, unless that was done as JSON. It fails without results."""
-    if not study.results:
-        raise FedwardError(f"study {study.id} {study.status}: {study.reason}")
-    if not as_json:
-        _show_study(study, study.results)
-    say(f"Report: {report}", err if as_json else out)
-
-
 def _show_study(study: Study, results: Results) -> None:
     data, several = study.design.data, len(results.settings) > 1
     rates = dict.fromkeys([*HEADLINE, data.target.overall_metric, METRICS[study.design.metric]])
-    rows = [
-        [
-            *[setting.label] * several,
-            arm,
-            *(result.own.metrics[rate.name].value for rate in rates),
-            f"{result.seconds:.1f} s",
-        ]
-        for setting in results.settings
-        for arm, result in setting.arms.items()
-    ]
+    rows = []
+    for setting in results.settings:
+        for arm, result in setting.arms.items():
+            labels = [setting.label, arm] if several else [arm]
+            values = [result.own.metrics[rate.name].value for rate in rates]
+            rows.append([*labels, *values, f"{result.seconds:.1f} s"])
     generated = " (generated data)" * data.synthetic
     title = f"Study {study.id} on {study.dataset}{generated}, own test patients"
     header = [*[""] * several, "", *(rate.label for rate in rates), "a run"]
