@@ -15,8 +15,8 @@ from fedward.errors import FedwardError, unknown
 from fedward.spec.dataset import ColumnSplit
 from fedward.spec.sources.images import ImagesSource
 from fedward_data.sources.images.folder import Folder, Listing, no_label, read_labels
-from fedward_data.sources.mimic_iv.cohort import first_admissions, race_by_patient, sex
-from fedward_data.sources.mimic_iv.tables import Table
+from fedward_data.sources.mimic_iv import cohort
+from fedward_data.sources.mimic_iv.tables import TEXT, Table
 from fedward_data.sources.table.cells import among, canonical, numbers, with_gaps
 from fedward_data.sources.table.files import read_sheet
 from fedward_data.sources.table.patients import is_age, is_sex, patient_keys
@@ -245,16 +245,12 @@ def _mimic_groups(subjects: Floats, dates: Column | None, root: Path) -> list[Co
 
     Only MIMIC-IV records them.
     """
-    patients = _mimic_iv_table(root, "patients").whole(
-        {"subject_id": "id", "gender": "text", "anchor_age": "number", "anchor_year": "number"}, {}
-    )
-    admissions = _mimic_iv_table(root, "admissions").whole(
-        {"hadm_id": "id", "subject_id": "id", "admittime": "time"},
-        {"race": "text", "insurance": "text"},
-    )
+    patients = _mimic_iv_table(root, "patients").whole(cohort.PATIENT_COLUMNS, {})
+    groups = {"race": TEXT, "insurance": TEXT}
+    admissions = _mimic_iv_table(root, "admissions").whole(cohort.ADMISSION_COLUMNS, groups)
     people = patients.set_index("subject_id").assign(
-        race=race_by_patient(admissions),
-        insurance=first_admissions(admissions)["insurance"],
+        race=cohort.race_by_patient(admissions),
+        insurance=cohort.first_admissions(admissions)["insurance"],
     )
     if not np.isin(subjects, people.index).any():
         raise FedwardError(
@@ -267,7 +263,7 @@ def _mimic_groups(subjects: Floats, dates: Column | None, root: Path) -> list[Co
         found = pc.extract_regex(dates.values, YEAR).flatten()[0]
         years = np.asarray(found.cast(pa.float64()))[dates.codes]
     columns: dict[str, pd.Series] = {
-        "sex": sex(people),
+        "sex": cohort.sex(people),
         "age": people["anchor_age"] + years - people["anchor_year"],
         "race": people["race"],
         "insurance": people["insurance"],

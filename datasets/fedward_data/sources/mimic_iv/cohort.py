@@ -8,14 +8,17 @@ choose the cohort, and is never a feature.
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from fedward.errors import FedwardError
 from fedward.spec.sources.mimic_iv import MimicOptions
 from fedward_data.sources import LoadReport
-from fedward_data.sources.mimic_iv.tables import Table
+from fedward_data.sources.mimic_iv.tables import ID, NUMBER, TEXT, TIME, Table
 
 ADULT = 18
+PATIENT_COLUMNS = {"subject_id": ID, "gender": TEXT, "anchor_age": NUMBER, "anchor_year": NUMBER}
+ADMISSION_COLUMNS = {"hadm_id": ID, "subject_id": ID, "admittime": TIME}
 
 # MIMIC-IV has some thirty values, such as `BLACK/CAPE VERDEAN`. These are their first words.
 RACES = {
@@ -41,7 +44,8 @@ def read_cohort(root: Path, options: MimicOptions, report: LoadReport) -> pd.Dat
         .merge(patients, "left", on="subject_id")
         .sort_values(["subject_id", "intime", "stay_id"], ignore_index=True)
     )
-    stays["age"] = _age(stays)
+    # Someone who is 60 in their anchor year, and is admitted 9 years later, is 69.
+    stays["age"] = stays["anchor_age"] + (stays["admittime"].dt.year - stays["anchor_year"])
     end = stays["intime"] + pd.Timedelta(hours=options.hours)
     exclusions = {
         "no patient, admission, age or time of entry": stays[["age", "intime"]].isna().any(axis=1),
@@ -69,26 +73,17 @@ def read_cohort(root: Path, options: MimicOptions, report: LoadReport) -> pd.Dat
 
 
 def _tables(root: Path) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    patients = Table.need(root, "patients").whole(
-        {"subject_id": "id", "gender": "text", "anchor_age": "number", "anchor_year": "number"},
-        {"anchor_year_group": "text"},
-    )
+    patients = Table.need(root, "patients").whole(PATIENT_COLUMNS, {"anchor_year_group": TEXT})
     table = Table.need(root, "admissions")
     admissions = table.whole(
-        {
-            "hadm_id": "id",
-            "subject_id": "id",
-            "admittime": "time",
-            "dischtime": "time",
-            "hospital_expire_flag": "number",
-        },
-        {"deathtime": "time", "admission_type": "text", "insurance": "text", "race": "text"},
+        {**ADMISSION_COLUMNS, "dischtime": TIME, "hospital_expire_flag": NUMBER},
+        {"deathtime": TIME, "admission_type": TEXT, "insurance": TEXT, "race": TEXT},
     ).rename(columns={"hospital_expire_flag": "died"})
     if not admissions["died"].dropna().isin([0, 1]).all():
         raise FedwardError(f"{table.path}: hospital_expire_flag must be 0 or 1.")
     icustays = Table.need(root, "icustays").whole(
-        {"stay_id": "id", "subject_id": "id", "hadm_id": "id", "intime": "time", "outtime": "time"},
-        {"first_careunit": "text"},
+        {"stay_id": ID, "subject_id": ID, "hadm_id": ID, "intime": TIME, "outtime": TIME},
+        {"first_careunit": TEXT},
     )
     return patients, admissions, icustays
 
@@ -96,7 +91,20 @@ def _tables(root: Path) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
 def _diagnosed(
     root: Path, prefixes: list[str], admissions: pd.DataFrame, report: LoadReport
 ) -> set[int]:
-    by_prefix = _admissions_by_prefix(root, prefixes)
+    """The admissions with a code that has one of the prefixes, such as `K85` or `icd9:5770`."""
+    codes = _codes(root, [prefix.rpartition(":")[2] for prefix in prefixes])
+    by_prefix = {}
+    for prefix in prefixes:
+        version, _, start = prefix.rpartition(":")
+        found = codes[codes["code"].str.startswith(start)]
+        if version:
+            found = found[found["version"] == int(version.removeprefix("icd"))]
+        if found["version"].nunique() > 1:
+            raise FedwardError(
+                f"cohort: {start} begins codes of both ICD-9 and ICD-10, which mean different "
+                f"things. Write icd9:{start} or icd10:{start}."
+            )
+        by_prefix[prefix] = set(found["hadm_id"].astype(int))
     chosen = set[int]().union(*by_prefix.values())
     rows = admissions[admissions["hadm_id"].isin(chosen)]
     report.say(
@@ -106,6 +114,21 @@ def _diagnosed(
     counts = ((prefix, len(found)) for prefix, found in by_prefix.items())
     report.table("Diagnoses", ["ICD prefix", "admissions"], counts)
     return chosen
+
+
+def _codes(root: Path, starts: list[str]) -> pd.DataFrame:
+    """The diagnoses whose `code` has one of these starts, with their `hadm_id` and `version`."""
+    table = Table.need(root, "diagnoses_icd")
+    frames = [pd.DataFrame({"hadm_id": [], "code": pd.array([], "str"), "version": []})]
+    for block in table.blocks(["hadm_id", "icd_code", "icd_version"], []):
+        typed = pc.ascii_upper(table.typed(block, "icd_code", TEXT))
+        codes = pc.replace_substring(typed, ".", "")
+        chosen = pc.match_substring_regex(codes, f"^({'|'.join(starts)})")
+        rows = block.filter(chosen)
+        ids, versions = table.typed(rows, "hadm_id", ID), table.typed(rows, "icd_version", ID)
+        found = pa.table({"hadm_id": ids, "code": codes.filter(chosen), "version": versions})
+        frames.append(found.to_pandas())
+    return pd.concat(frames).dropna()
 
 
 def _exclude(
@@ -129,11 +152,6 @@ def _exclude(
     return stays.reset_index(drop=True)
 
 
-def _age(stays: pd.DataFrame) -> "pd.Series[float]":
-    """Someone who is 60 in their anchor year, and is admitted 9 years later, is 69."""
-    return stays["anchor_age"].add(stays["admittime"].dt.year - stays["anchor_year"])
-
-
 def sex(stays: pd.DataFrame) -> "pd.Series[str]":
     """F or M for each row, or missing."""
     initial = stays["gender"].str[:1].str.upper()
@@ -150,36 +168,3 @@ def race_by_patient(admissions: pd.DataFrame) -> "pd.Series[str]":
     """As at the patient's first admission. One from a later admission would tell of survival."""
     word = first_admissions(admissions)["race"].str.upper().str.extract(r"([A-Z]+)")[0]
     return word.map(RACES).astype("str").fillna("other").mask(word.isna() | word.isin(NOT_STATED))
-
-
-def _admissions_by_prefix(root: Path, prefixes: list[str]) -> dict[str, set[int]]:
-    """For each prefix, such as `K85` or `icd9:5770`, the admissions with a code that has it."""
-    table = Table.need(root, "diagnoses_icd")
-    pattern = f"^({'|'.join(prefix.rpartition(':')[2] for prefix in prefixes)})"
-    frames = [pd.DataFrame({"hadm_id": [], "code": pd.array([], "str"), "version": []})]
-    for block in table.blocks(["hadm_id", "icd_code", "icd_version"], []):
-        typed = pc.ascii_upper(table.typed(block, "icd_code", "text"))
-        codes = pc.replace_substring(typed, ".", "")
-        chosen = pc.match_substring_regex(codes, pattern)
-        rows = block.filter(chosen)
-        columns = {
-            "hadm_id": table.typed(rows, "hadm_id", "id"),
-            "code": codes.filter(chosen),
-            "version": table.typed(rows, "icd_version", "id"),
-        }
-        frames.append(pd.DataFrame({name: each.to_pandas() for name, each in columns.items()}))
-    found = pd.concat(frames).dropna()
-    return {prefix: _admissions(found, prefix) for prefix in prefixes}
-
-
-def _admissions(found: pd.DataFrame, prefix: str) -> set[int]:
-    version, _, start = prefix.rpartition(":")
-    rows = found[found["code"].str.startswith(start)]
-    if version:
-        rows = rows[rows["version"] == int(version.removeprefix("icd"))]
-    if rows["version"].nunique() > 1:
-        raise FedwardError(
-            f"cohort: {start} begins codes of both ICD-9 and ICD-10, which mean different things. "
-            f"Write icd9:{start} or icd10:{start}."
-        )
-    return set(rows["hadm_id"].astype(int))

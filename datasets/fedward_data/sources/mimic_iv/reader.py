@@ -4,8 +4,7 @@ The readings in each stay's window are picked from an event table as it streams 
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -22,11 +21,11 @@ from fedward.system.discovery import collect
 from fedward_data.icu.features import ColumnKind
 from fedward_data.icu.variables import VARIABLES
 from fedward_data.shard.writer import ShardWriter
-from fedward_data.sources import LoadReport
+from fedward_data.sources import Cell, LoadReport
 from fedward_data.sources.mimic_iv import concepts
 from fedward_data.sources.mimic_iv.cohort import read_cohort
 from fedward_data.sources.mimic_iv.concepts import Item, gcs
-from fedward_data.sources.mimic_iv.tables import Table
+from fedward_data.sources.mimic_iv.tables import ID, NUMBER, TIME, Table
 from fedward_data.sources.stays import Layout, Observations, write_stays
 
 ITEMS: list[Item] = [item for items in collect(concepts.__name__, "ITEMS") for item in items]
@@ -37,6 +36,7 @@ FACTS: dict[str, ColumnKind] = {
     "first_careunit": "categorical",
     "hours_before_icu": "numeric",
 }
+COUNTS = ["rows", "of the items read", "in a window", "of those, stored too late"]
 BLOCKS_AT_ONCE = 16
 BOUND = r"^\s*(?:[<>]=?|(?i:less than|greater than))\s*(?P<bound>\d+(?:,\d{3})+|\d*\.?\d+)"
 RETROSPECTIVE = (
@@ -74,37 +74,30 @@ def write_events(
     root: Path, stays: pd.DataFrame, layout: Layout, shard: ShardWriter, report: LoadReport
 ) -> None:
     """Write the readings in each stay's window, and its GCS totals, and report on them."""
-    tables = {name: Table.need(root, name) for name in ("chartevents", "labevents")}
+    tables = [_EventTable(Table.need(root, name), name) for name in ("chartevents", "labevents")]
     urine = Table.find(root, "outputevents")
     if urine:
-        tables["outputevents"] = urine
+        tables.append(_EventTable(urine, "outputevents"))
     else:
         report.say("There is no outputevents table, so urine output is missing for every stay.")
 
     windows = _Windows(stays, layout.hours)
     observations = Observations(shard, layout)
     code = layout.variables.index
-    event_counts = {name: _EventCounts() for name in tables}
     coma_parts = []
-    for name, table in tables.items():
-        items = [item for item in ITEMS if item.table == name]
-        variables = np.array([code(item.variable) for item in items], np.int8)
-        for found in _readings(table, items, windows, event_counts[name]):
+    for table in tables:
+        variables = np.array([code(item.variable) for item in table.items], np.int8)
+        for found in table.readings(windows):
             written = observations.write(found.assign(variable=variables[found.pop("item")]))
             coma_parts.append(written[written["variable"].isin(map(code, gcs.PARTS))])
     if coma_parts:
         observations.write(gcs.totals(pd.concat(coma_parts)).assign(variable=code("gcs")))
 
-    header = ["table", "rows", "of the items read", "in a window", "of those, stored too late"]
-    rows = [(n, c.rows, c.of_items, c.in_window, c.stored_late) for n, c in event_counts.items()]
-    report.table("Events", header, rows)
-    converted = [
-        (item, rule, count)
-        for counts in event_counts.values()
-        for (item, rule), count in sorted(counts.converted.items())
-        if count
-    ]
-    report.table("Readings converted", ["item", "rule", "readings"], converted)
+    counts: list[list[Cell]] = [[table.name, *table.counts.values()] for table in tables]
+    report.table("Events", ["table", *COUNTS], counts)
+    converted = [pair for table in tables for pair in sorted(table.converted.items())]
+    rows = [(item, rule, count) for (item, rule), count in converted if count]
+    report.table("Readings converted", ["item", "rule", "readings"], rows)
     observations.report(report)
 
 
@@ -135,95 +128,82 @@ class _Windows:
         return ranks * 2**40 + times
 
 
-@dataclass
-class _EventCounts:
-    """What became of an event table's rows, for the load report."""
+class _EventTable:
+    """Picks the readings from one event table, and counts what became of its rows."""
 
-    rows: int = 0
-    of_items: int = 0
-    in_window: int = 0
-    stored_late: int = 0
-    converted: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """By item and rule."""
+    def __init__(self, table: Table, name: str) -> None:
+        self._table = table
+        self._number = "value" if name == "outputevents" else "valuenum"
+        self._remarks = [column for column in ("value", "comments") if column != self._number]
+        self.name = name
+        self.items = [item for item in ITEMS if item.table == name]
+        self.counts = dict.fromkeys(COUNTS, 0)
+        self.converted: Counter[tuple[str, str]] = Counter()  # by item and rule
 
+    def readings(self, windows: _Windows) -> Iterator[pd.DataFrame]:
+        """Frames of `example`, `item` (an index into `items`), `minute` and `value`."""
+        typed = self._table.typed
+        early = np.array([item.dated_at_admission for item in self.items])
+        for block in self._of_items():
+            charted = _seconds(typed(block, "charttime", TIME))
+            patients = np.asarray(typed(block, "subject_id", NUMBER))
+            examples = windows.find(patients, charted, early[block["item"].to_numpy()])
+            inside = examples >= 0
+            block, examples, charted = block.filter(inside), examples[inside], charted[inside]
+            # A result that was drawn in the window but reported after it was not known in time.
+            known = _seconds(typed(block, "storetime", TIME)) <= windows.ends[examples]
+            self.counts["in a window"] += len(block)
+            self.counts["of those, stored too late"] += int((~known).sum())
+            block = block.filter(known)
+            yield pd.DataFrame(
+                {
+                    "example": examples[known],
+                    "item": block["item"].to_numpy(),
+                    "minute": (charted - windows.starts[examples])[known].clip(0) // 60,
+                    "value": self._values(block),
+                }
+            )
 
-def _readings(
-    table: Table, items: Sequence[Item], windows: _Windows, counts: _EventCounts
-) -> Iterator[pd.DataFrame]:
-    """Frames of `example`, `item` (an index into `items`), `minute` and `value`."""
-    number = "value" if items[0].table == "outputevents" else "valuenum"
-    remarks = [name for name in ("value", "comments") if name != number]
-    early = np.array([item.dated_at_admission for item in items])
-    for block in _of_items(table, items, number, remarks, counts):
-        charted = _seconds(table.typed(block, "charttime", "time"))
-        patients = table.typed(block, "subject_id", "number").to_numpy(zero_copy_only=False)
-        examples = windows.find(patients, charted, early[block["item"].to_numpy()])
-        inside = examples >= 0
-        block, examples, charted = block.filter(inside), examples[inside], charted[inside]
-        # A result that was drawn in the window but reported after it was not known in time.
-        known = _seconds(table.typed(block, "storetime", "time")) <= windows.ends[examples]
-        counts.in_window += len(block)
-        counts.stored_late += int((~known).sum())
-        block = block.filter(known)
-        yield pd.DataFrame(
-            {
-                "example": examples[known],
-                "item": block["item"].to_numpy(),
-                "minute": (charted - windows.starts[examples])[known].clip(0) // 60,
-                "value": _values(table, block, items, number, remarks, counts),
-            }
-        )
-
-
-def _of_items(
-    table: Table, items: Sequence[Item], number: str, remarks: list[str], counts: _EventCounts
-) -> Iterator[pa.RecordBatch]:
-    """Most rows are of other items. They are dropped before any of their cells is converted."""
-    ids = pa.array([item.id for item in items])
-    pending: list[pa.RecordBatch] = []
-    required = ["subject_id", "itemid", "charttime", number]
-    for block in table.blocks(required, ["storetime", *remarks]):
-        found = pc.index_in(table.typed(block, "itemid", "id"), ids)
-        chosen = block.append_column("item", found).filter(found.is_valid())
-        counts.rows += len(block) - block["itemid"].null_count
-        counts.of_items += len(chosen)
-        pending.append(chosen)
-        if len(pending) == BLOCKS_AT_ONCE:
+    def _of_items(self) -> Iterator[pa.RecordBatch]:
+        """Most rows are of other items. They are dropped before any of their cells is converted."""
+        ids = pa.array([item.id for item in self.items])
+        pending: list[pa.RecordBatch] = []
+        required = ["subject_id", "itemid", "charttime", self._number]
+        for block in self._table.blocks(required, ["storetime", *self._remarks]):
+            found = pc.index_in(self._table.typed(block, "itemid", ID), ids)
+            chosen = block.append_column("item", found).filter(found.is_valid())
+            self.counts["rows"] += len(block) - block["itemid"].null_count
+            self.counts["of the items read"] += len(chosen)
+            pending.append(chosen)
+            if len(pending) == BLOCKS_AT_ONCE:
+                yield pa.concat_batches(pending)
+                pending = []
+        if pending:
             yield pa.concat_batches(pending)
-            pending = []
-    if pending:
-        yield pa.concat_batches(pending)
+
+    def _values(self, block: pa.RecordBatch) -> Floats:
+        """In the units of the variables, and NaN where there is no number."""
+        values = np.array(self._table.typed(block, self._number, NUMBER))
+        blank = np.isnan(values)
+        # The laboratory reports a result past its assay's limit as text, such as `<0.01`.
+        texts = block.select(self._remarks).filter(blank).columns
+        bounds = pc.coalesce(*(pc.struct_field(pc.extract_regex(text, BOUND), 0) for text in texts))
+        values[blank] = np.asarray(pc.replace_substring(bounds, ",", "").cast(pa.float64()))
+        which = block["item"].to_numpy()
+        for at in which[blank & ~np.isnan(values)]:
+            self.converted[self.items[at].label, "a bound such as <0.01, read as that number"] += 1
+        for at, item in enumerate(self.items):
+            wrong = item.wrong_unit
+            if wrong:
+                mistyped = (which == at) & (values >= wrong.low) & (values <= wrong.high)
+                values[mistyped] = wrong.correct(values[mistyped])
+                rule = f"{wrong.low} to {wrong.high} in {wrong.item_unit}, read as {wrong.read_as}"
+                self.converted[item.label, rule] += int(mistyped.sum())
+            if item.convert:
+                values[which == at] = item.convert(values[which == at])
+        return values
 
 
 def _seconds(times: pa.Array) -> Integers:
     """A time that is blank is long ago: before every window, and so never late."""
-    return np.asarray(times.cast(pa.timestamp("s")).cast(pa.int64()).fill_null(-(2**38)))
-
-
-def _values(
-    table: Table,
-    block: pa.RecordBatch,
-    items: Sequence[Item],
-    number: str,
-    remarks: list[str],
-    counts: _EventCounts,
-) -> Floats:
-    """In the units of the variables, and NaN where there is no number."""
-    values = np.array(table.typed(block, number, "number").to_numpy(zero_copy_only=False))
-    blank = np.isnan(values)
-    # The laboratory reports a result past its assay's limit as text, such as `<0.01`.
-    texts = block.select(remarks).filter(blank).columns
-    bounds = pc.coalesce(*(pc.struct_field(pc.extract_regex(text, BOUND), 0) for text in texts))
-    bounds = pc.replace_substring(bounds, ",", "")
-    values[blank] = bounds.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    which = block["item"].to_numpy()
-    for at in which[blank & ~np.isnan(values)]:
-        counts.converted[items[at].label, "a bound such as <0.01, read as that number"] += 1
-    for at, item in enumerate(items):
-        if item.wrong_unit:
-            mistyped = (which == at) & item.wrong_unit.applies(values)
-            values[mistyped] = item.wrong_unit.correct(values[mistyped])
-            counts.converted[item.label, item.wrong_unit.what] += int(mistyped.sum())
-        if item.convert:
-            values[which == at] = item.convert(values[which == at])
-    return values
+    return np.asarray(times.cast(TIME).cast(pa.int64()).fill_null(-(2**38)))

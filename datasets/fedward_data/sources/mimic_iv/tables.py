@@ -5,16 +5,14 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
+from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, open_csv
 
 from fedward.errors import FedwardError
-
-Kind = Literal["id", "number", "time", "text"]
 
 BLOCK_BYTES = 2**20
 """No row may be longer."""
@@ -24,8 +22,10 @@ FREE_BLOCKS = 16
 MAX_ROWS_HELD = 5_000_000
 """Of a table that is held whole. The longest, `admissions`, has about half a million."""
 
-_TYPES = {"id": pa.int64(), "number": pa.float64(), "time": pa.timestamp("s"), "text": pa.string()}
-_HINTS = {"id": "whole numbers", "number": "numbers", "time": "times like 2180-07-23 12:36:00"}
+ID, NUMBER, TIME, TEXT = pa.int64(), pa.float64(), pa.timestamp("s"), pa.string()
+Kinds = Mapping[str, pa.DataType]
+
+_HINTS = {ID: "whole numbers", NUMBER: "numbers", TIME: "times like 2180-07-23 12:36:00"}
 _MISSING = ["", "___", "NA", "N/A", "NULL", "null", "NaN", "nan", r"\N"]
 
 
@@ -57,10 +57,10 @@ class Table:
             "that holds hosp/ and icu/. The demo comes with: fedward data fetch mimic-iv-demo"
         )
 
-    def whole(self, required: Mapping[str, Kind], optional: Mapping[str, Kind]) -> pd.DataFrame:
+    def whole(self, required: Kinds, optional: Kinds) -> pd.DataFrame:
         """A short table, without its empty and repeated rows. Its first column is its key."""
         kinds = {**required, **optional}
-        frames = [pa.schema({n: _TYPES[kind] for n, kind in kinds.items()}).empty_table()]
+        frames = [pa.schema(kinds).empty_table()]
         rows = 0
         for block in self.blocks(list(required), list(optional)):
             frames.append(pa.table({n: self.typed(block, n, kind) for n, kind in kinds.items()}))
@@ -81,25 +81,20 @@ class Table:
         most = FREE_BLOCKS + self.path.stat().st_size * MAX_EXPANSION // BLOCK_BYTES
         try:
             separator, names = self._header(required)
-            with pa.input_stream(self.path, self._compression) as stream:
-                reader = pyarrow.csv.open_csv(
-                    stream,
-                    pyarrow.csv.ReadOptions(
-                        column_names=names, skip_rows=1, block_size=BLOCK_BYTES
-                    ),
-                    # Empty lines stay, as rows of nulls, so that every block is seen and counted.
-                    pyarrow.csv.ParseOptions(
-                        delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
-                    ),
-                    pyarrow.csv.ConvertOptions(
-                        column_types=dict.fromkeys(names + optional, pa.string()),
-                        include_columns=required + optional,
-                        include_missing_columns=True,
-                        null_values=_MISSING,
-                        strings_can_be_null=True,
-                    ),
-                )
-                for count, block in enumerate(reader):
+            reading = ReadOptions(column_names=names, skip_rows=1, block_size=BLOCK_BYTES)
+            # Empty lines stay, as rows of nulls, so that every block is seen and counted.
+            parsing = ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+            )
+            converting = ConvertOptions(
+                column_types=dict.fromkeys(names + optional, TEXT),
+                include_columns=required + optional,
+                include_missing_columns=True,
+                null_values=_MISSING,
+                strings_can_be_null=True,
+            )
+            with self._open() as stream:
+                for count, block in enumerate(open_csv(stream, reading, parsing, converting)):
                     if count > most:
                         raise FedwardError(
                             f"{self.path} expands over {MAX_EXPANSION} times, as no table of "
@@ -114,27 +109,26 @@ class Table:
                 f"with rows of under {BLOCK_BYTES >> 20} MiB. Download it again."
             ) from None
 
-    def typed(self, block: pa.RecordBatch, name: str, kind: Kind) -> pa.Array:
+    def typed(self, block: pa.RecordBatch, name: str, kind: pa.DataType) -> pa.Array:
         """A block's column of text, converted to its kind."""
         text = pc.ascii_trim_whitespace(block[name])
-        if kind == "text":
+        if kind == TEXT:
             return text
         try:
             # Data frames write the ids of a column with gaps as 1.0, and times with nanoseconds.
-            wide = pa.timestamp("us") if kind == "time" else pa.float64()
-            return text.cast(wide).cast(_TYPES[kind], safe=kind != "time")
+            wide = pa.timestamp("us") if kind == TIME else NUMBER
+            return text.cast(wide).cast(kind, safe=kind != TIME)
         except pa.ArrowInvalid as error:
             raise FedwardError(
                 f"{self.path}: column {name} must hold {_HINTS[kind]} ({str(error)[:200]}). "
                 "Use PhysioNet's own file, not one that a spreadsheet saved."
             ) from None
 
-    @property
-    def _compression(self) -> str | None:
-        return "gzip" if self.path.suffix.lower() == ".gz" else None
+    def _open(self) -> pa.NativeFile:
+        return pa.input_stream(self.path, "gzip" if self.path.suffix.lower() == ".gz" else None)
 
     def _header(self, required: list[str]) -> tuple[str, list[str]]:
-        with pa.input_stream(self.path, self._compression) as stream:
+        with self._open() as stream:
             line = (stream.read(2**14).splitlines() or [b""])[0].decode("utf-8-sig")
         separator = next((letter for letter in line if letter in ",;\t|"), ",")
         names = [name.strip().lower() for name in next(csv.reader([line], delimiter=separator))]

@@ -8,20 +8,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
 from fedward.arrays import Floats
-
-EventTable = Literal["chartevents", "labevents", "outputevents"]
 
 
 @dataclass(frozen=True)
 class WrongUnit:
-    """A value that was plainly typed in another unit than its item's."""
+    """A value from `low` to `high`, which was plainly typed in another unit than its item's."""
 
-    what: str
-    applies: Callable[[Floats], NDArray[np.bool_]]
+    low: float
+    high: float
+    item_unit: str
+    read_as: str
     correct: Callable[[Floats], Floats]
     """To the item's own unit."""
 
@@ -30,7 +27,7 @@ class WrongUnit:
 class Item:
     """One `itemid` of an event table, and the variable that it measures."""
 
-    table: EventTable
+    table: Literal["chartevents", "labevents", "outputevents"]
     id: int
     label: str
     variable: str

@@ -12,12 +12,8 @@ def _fahrenheit(degrees: Floats) -> Floats:
     return degrees * 1.8 + 32
 
 
-TYPED_IN_CELSIUS = WrongUnit(
-    "20 to 45 in °F, read as °C", lambda v: (v >= 20) & (v <= 45), _fahrenheit
-)
-TYPED_IN_FAHRENHEIT = WrongUnit(
-    "68 to 113 in °C, read as °F", lambda v: (v >= 68) & (v <= 113), _celsius
-)
+TYPED_IN_CELSIUS = WrongUnit(20, 45, "°F", "°C", _fahrenheit)
+TYPED_IN_FAHRENHEIT = WrongUnit(68, 113, "°C", "°F", _celsius)
 
 ITEMS = [
     Item(

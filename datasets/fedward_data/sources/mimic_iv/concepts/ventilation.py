@@ -5,9 +5,7 @@ import numpy as np
 from fedward.arrays import Floats
 from fedward_data.sources.mimic_iv.concepts import Item, WrongUnit
 
-TYPED_AS_FRACTION = WrongUnit(
-    "0.2 to 1 in %, read as a fraction", lambda v: (v >= 0.2) & (v <= 1), lambda v: v * 100
-)
+TYPED_AS_FRACTION = WrongUnit(0.2, 1, "%", "a fraction", lambda v: v * 100)
 
 
 def _charted(settings: Floats) -> Floats:
