@@ -22,15 +22,13 @@ MAX_SET_BYTES = 2**28
 
 RECORD_NAME = re.compile(r"[0-9]{1,15}\.txt", re.IGNORECASE)
 PACKINGS = ("", ".tar.gz", ".tgz", ".tar", ".zip")
-# tarfile recurses into each extended header of a chain.
-DAMAGE = (
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    gzip.BadGzipFile,
-    zlib.error,
-    EOFError,
-    RecursionError,
-)
+DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError)
+
+Members = Iterator[tuple[str, IO[bytes] | None]]
+
+
+class _LimitError(Exception):
+    """How a set is past a limit."""
 
 
 def find(folder: Path, *names: str) -> Path:
@@ -54,12 +52,13 @@ def find_set(folder: Path, name: str) -> Path:
 
 def record_files(path: Path) -> Iterator[tuple[str, bytes]]:
     """The name and content of each record in a folder or an archive."""
-    members = _unpacked if path.is_dir() else _zipped if path.suffix.lower() == ".zip" else _tarred
+    packed = _zipped if path.suffix.lower() == ".zip" else _tarred
+    members = _unpacked(path) if path.is_dir() else packed(path)
     size = 0
     try:
-        for count, (name, file) in enumerate(members(path), 1):
+        for count, (name, file) in enumerate(members, 1):
             if count > MAX_MEMBERS:
-                raise _too_large(path, f"it has over {MAX_MEMBERS:,} files")
+                raise _LimitError(f"it has over {MAX_MEMBERS:,} files")
             member = PurePosixPath(name.replace("\\", "/"))
             if member.is_absolute() or ".." in member.parts:
                 raise FedwardError(
@@ -70,15 +69,16 @@ def record_files(path: Path) -> Iterator[tuple[str, bytes]]:
                 content = file.read(MAX_RECORD_BYTES + 1)
                 size += len(content)
                 if len(content) > MAX_RECORD_BYTES:
-                    raise _too_large(path, f"{member.name} is over {MAX_RECORD_BYTES >> 20} MiB")
-                if size > MAX_SET_BYTES:
-                    raise _set_too_large(path)
+                    raise _LimitError(f"{member.name} is over {MAX_RECORD_BYTES >> 20} MiB")
+                _check_size(size)
                 yield member.name, content
-    except DAMAGE as error:
+    except _LimitError as error:
+        raise FedwardError(
+            f"{path} is past the limit for a set: {error}. Check that it is the challenge's set, "
+            "or divide it into several."
+        ) from None
+    except (*DAMAGE, RecursionError) as error:  # tarfile recurses into a chain of extended headers
         raise FedwardError(f"{path} is damaged ({error}). Download it again.") from None
-
-
-Members = Iterator[tuple[str, IO[bytes] | None]]
 
 
 def _unpacked(folder: Path) -> Members:
@@ -102,7 +102,7 @@ def _tarred(path: Path) -> Members:
     with path.open("rb") as raw:
         # Browsers often take the compression off a download and leave its name.
         stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
-        bounded = _Bounded(stream, path)
+        bounded = _Bounded(stream)
         with tarfile.open(fileobj=bounded, mode="r:") as archive:  # type: ignore[call-overload]
             for member in archive:
                 if member.issym() or member.islnk():
@@ -118,30 +118,21 @@ def _tarred(path: Path) -> Members:
 class _Bounded:
     """A stream that refuses to go past the limits, be it for a record, a header or a skip."""
 
-    def __init__(self, stream: gzip.GzipFile | IO[bytes], path: Path) -> None:
+    def __init__(self, stream: gzip.GzipFile | IO[bytes]) -> None:
         self._stream = stream
-        self._path = path
         self.tell = stream.tell
 
     def read(self, size: int) -> bytes:
         if not 0 <= size <= 2 * MAX_RECORD_BYTES:
-            raise _too_large(self._path, f"a header is over {2 * MAX_RECORD_BYTES >> 20} MiB")
-        if self.tell() + size > MAX_SET_BYTES:
-            raise _set_too_large(self._path)
+            raise _LimitError(f"a header is over {2 * MAX_RECORD_BYTES >> 20} MiB")
+        _check_size(self.tell() + size)
         return self._stream.read(size)
 
     def seek(self, offset: int) -> int:
-        if offset > MAX_SET_BYTES:
-            raise _set_too_large(self._path)
+        _check_size(offset)
         return self._stream.seek(offset)
 
 
-def _set_too_large(path: Path) -> FedwardError:
-    return _too_large(path, f"it unpacks to over {MAX_SET_BYTES >> 20} MiB")
-
-
-def _too_large(path: Path, how: str) -> FedwardError:
-    return FedwardError(
-        f"{path} is past the limit for a set: {how}. Check that it is the challenge's set, or "
-        "divide it into several."
-    )
+def _check_size(size: int) -> None:
+    if size > MAX_SET_BYTES:
+        raise _LimitError(f"it unpacks to over {MAX_SET_BYTES >> 20} MiB")

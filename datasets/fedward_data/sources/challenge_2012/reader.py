@@ -5,7 +5,7 @@ A record is a file of lines such as `00:07,HR,73`, in the units of `fedward_data
 
 import codecs
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -27,7 +27,6 @@ from fedward_data.sources.table.files import read_sheet
 from fedward_data.sources.table.sheet import matches
 
 DESCRIPTORS = ("RecordID", "Age", "Gender", "ICUType")
-
 SEXES = {0: "F", 1: "M"}
 ICU_TYPES = {1: "coronary care", 2: "cardiac surgery", 3: "medical", 4: "surgical"}
 
@@ -75,13 +74,11 @@ VARIABLE_OF = {
 HEADER = "Time,Parameter,Value"
 PARAMETERS = [*VARIABLE_OF, *DESCRIPTORS]
 MISSING = -1
+DIED = {"0": False, "1": True, "": None, "-1": None, "NA": None}
 FILES_AT_ONCE = 250
 
 _CODES = {name.lower(): code for code, name in enumerate(PARAMETERS)}
 _WORDS = pa.dictionary(pa.int32(), pa.string())
-
-RECORD, DEATH = "RecordID", "In-hospital_death"
-DIED = {"0": False, "1": True, "": None, "-1": None, "NA": None}
 
 LAYOUT = Layout(
     hours=48,
@@ -105,7 +102,7 @@ def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Descri
     sets: list[pd.DataFrame] = []
     flow = []
     for name, (records, outcomes) in paths.items():
-        names, lines = _parse(record_files(records), str(records))
+        names, lines = _parse(records)
         stays = _labelled(_descriptors(names, lines), records, outcomes, report)
         examples = np.full(len(names), -1)
         examples[stays.index] = np.arange(len(stays)) + sum(map(len, sets))
@@ -129,23 +126,23 @@ def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Descri
     return LAYOUT.describe()
 
 
-def _parse(files: Iterable[tuple[str, bytes]], where: str) -> tuple[list[str], pd.DataFrame]:
-    """The files' names, and their lines as `file`, `minute`, `parameter` and `value`.
+def _parse(path: Path) -> tuple[list[str], pd.DataFrame]:
+    """The names of a set's files, and their lines as `file`, `minute`, `parameter` and `value`.
 
     `file` indexes the names, and `parameter` indexes `PARAMETERS` or is -1.
     """
     names: list[str] = []
     frames = []
-    remaining = iter(files)
+    remaining = record_files(path)
     while batch := list(islice(remaining, FILES_AT_ONCE)):
         try:
             frame = _lines([content for _, content in batch])
         except ValueError:
-            raise _first_fault(batch, where) from None
+            raise _first_fault(batch, path) from None
         frames.append(frame.assign(file=frame["file"] + len(names)))
         names += [name for name, _ in batch]
     if not names:
-        raise FedwardError(f"{where} holds no record: no file is named like 132539.txt.")
+        raise FedwardError(f"{path} holds no record: no file is named like 132539.txt.")
     return names, pd.concat(frames, ignore_index=True)
 
 
@@ -184,16 +181,16 @@ def _minute(time: str) -> int:
     return int(parts[0]) * 60 + int(parts[1])
 
 
-def _first_fault(batch: Sequence[tuple[str, bytes]], where: str) -> FedwardError:
+def _first_fault(batch: Sequence[tuple[str, bytes]], path: Path) -> FedwardError:
     for name, content in batch:
         try:
             _lines([content])
         except ValueError as error:
             return FedwardError(
-                f"cannot read {name} in {where}: {str(error)[:200]}. A record is UTF-8 text "
+                f"cannot read {name} in {path}: {str(error)[:200]}. A record is UTF-8 text "
                 f"with lines like 00:07,HR,73 under the header {HEADER}."
             )
-    return FedwardError(f"a record in {where} has a quotation mark that is never closed.")
+    return FedwardError(f"a record in {path} has a quotation mark that is never closed.")
 
 
 def _read_outcomes(path: Path) -> dict[int, bool | None]:
@@ -201,7 +198,7 @@ def _read_outcomes(path: Path) -> dict[int, bool | None]:
 
     The file's other columns tell the outcome too, so none of them is read.
     """
-    sheet = read_sheet(path, expected=RECORD)
+    sheet = read_sheet(path, expected="RecordID")
 
     def cells(name: str, pattern: str, wanted: str) -> list[str]:
         column = sheet.find(name)
@@ -212,8 +209,8 @@ def _read_outcomes(path: Path) -> dict[int, bool | None]:
             raise FedwardError(f"{path}: {name} is {sheet.example(column, strange)}, not {wanted}.")
         return [str(text).removesuffix(".0") for text in column.texts()]
 
-    records = cells(RECORD, r"\d{1,15}", "a record's number")
-    deaths = cells(DEATH, "|".join(DIED), "0 or 1")
+    records = cells("RecordID", r"\d{1,15}", "a record's number")
+    deaths = cells("In-hospital_death", "|".join(DIED), "0 or 1")
     outcomes: dict[int, bool | None] = {}
     for record, death in zip(records, deaths, strict=True):
         if outcomes.setdefault(int(record), DIED[death]) != DIED[death]:
