@@ -5,7 +5,6 @@ patients conduct normal beats with a wide QRS, some are in atrial fibrillation, 
 beats come hardly early. It exercises the platform and says nothing about real patients.
 """
 
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -34,21 +33,6 @@ WIDTHS = np.array([0.024, 0.009, 0.011, 0.011, 0.05])
 MILLIVOLTS = {"II": [0.13, -0.1, 1.15, -0.25, 0.3], "V1": [0.06, 0.0, 0.3, -0.9, 0.1]}
 
 
-@dataclass(frozen=True)
-class Heart:
-    """One generated patient's rhythm and beat shapes."""
-
-    interval: float
-    """Seconds between normal beats."""
-    fibrillates: bool
-    ectopy: Floats
-    """The chance of each kind of beat."""
-    coupling: Floats
-    """How early each kind comes, as a share of the interval."""
-    shapes: Floats
-    """(kind, time, lead)"""
-
-
 def read(dataset: DatasetSpec, shard: ShardWriter, report: LoadReport) -> Description:
     """Generate the records in a temporary folder, and read them as a `wfdb` source."""
     source = dataset.source
@@ -66,10 +50,10 @@ def write_records(folder: Path, source: SyntheticEcgSource) -> None:
         rng = np.random.default_rng([source.seed, number])
         age = int(np.clip(rng.normal(67, 15), 20, 95))
         sex = rng.choice(["F", "M"])
-        heart = _heart(age, rng)
+        heart = _Heart(age, rng)
         length = round(source.minutes * 60 * RATE)
-        samples, kinds = _rhythm(heart, length, rng)
-        signal = _trace(heart, samples, kinds, length, rng) + _noise(length, rng)
+        samples, kinds = heart.rhythm(length, rng)
+        signal = heart.trace(samples, kinds, length, rng) + _noise(length, rng)
         name = f"s{number:04}"
         labels = wfdb.Annotation(
             name, "atr", sample_indices=samples, symbols=SYMBOLS[kinds].tolist()
@@ -89,68 +73,63 @@ def write_records(folder: Path, source: SyntheticEcgSource) -> None:
         )
 
 
-def _heart(age: int, rng: Generator) -> Heart:
-    fibrillates = rng.random() < age / 500
-    burden = rng.beta(0.8, 9, 2) * age / 67
-    burden[0] *= not fibrillates  # without sinus rhythm, no atrial beat is premature
-    burden = burden.clip(max=0.3)
+class _Heart:
+    """One generated patient's rhythm and beat shapes."""
 
-    heights = np.array(list(MILLIVOLTS.values())).T * rng.lognormal(0, 0.3, (5, 2))
-    heights[T] *= rng.choice([1, -0.7], 2, p=[0.8, 0.2])
-    heights[P] *= not fibrillates
-    bundle_branch_block = rng.random() < 0.15
-    width = rng.uniform(1.5, 2.1) if bundle_branch_block else rng.uniform(0.85, 1.25)
+    def __init__(self, age: int, rng: Generator) -> None:
+        self._fibrillates = rng.random() < age / 500
+        burden = rng.beta(0.8, 9, 2) * age / 67
+        burden[0] *= not self._fibrillates  # without sinus rhythm, no atrial beat is premature
+        burden = burden.clip(max=0.3)
 
-    atrial = heights.copy()
-    atrial[P] *= rng.uniform(-0.8, 1)
-    # A focus near the conduction system gives beats that differ little from normal ones.
-    distance = rng.uniform(0.1, 1)
-    ventricular = heights * (1 + distance * rng.normal(-0.3, 0.8, (5, 2)))
-    ventricular[P] = 0
-    ventricular[T] -= distance * 0.4 * ventricular[[R, S]].sum(axis=0)
-    shapes = [
-        _shape(heights, width),
-        _shape(atrial, width),
-        _shape(ventricular, width + 1.5 * distance),
-    ]
-    return Heart(
-        interval=60 / rng.uniform(55, 100),
-        fibrillates=fibrillates,
-        ectopy=np.array([1 - burden.sum(), *burden]),
-        coupling=np.array([1, rng.uniform(0.65, 0.92), rng.uniform(0.6, 0.95)]),
-        shapes=np.stack(shapes),
-    )
+        heights = np.array(list(MILLIVOLTS.values())).T * rng.lognormal(0, 0.3, (5, 2))
+        heights[T] *= rng.choice([1, -0.7], 2, p=[0.8, 0.2])
+        heights[P] *= not self._fibrillates
+        bundle_branch_block = rng.random() < 0.15
+        width = rng.uniform(1.5, 2.1) if bundle_branch_block else rng.uniform(0.85, 1.25)
+
+        atrial = heights.copy()
+        atrial[P] *= rng.uniform(-0.8, 1)
+        # A focus near the conduction system gives beats that differ little from normal ones.
+        distance = rng.uniform(0.1, 1)
+        ventricular = heights * (1 + distance * rng.normal(-0.3, 0.8, (5, 2)))
+        ventricular[P] = 0
+        ventricular[T] -= distance * 0.4 * ventricular[[R, S]].sum(axis=0)
+        kinds = [(heights, width), (atrial, width), (ventricular, width + 1.5 * distance)]
+        self._shapes = np.stack([_shape(*kind) for kind in kinds])  # (kind, time, lead)
+        self._interval = 60 / rng.uniform(55, 100)  # seconds between normal beats
+        # The chance of each kind of beat, and how early it comes, as a share of the interval.
+        self._ectopy = np.array([1 - burden.sum(), *burden])
+        self._coupling = np.array([1, rng.uniform(0.65, 0.92), rng.uniform(0.6, 0.95)])
+
+    def rhythm(self, length: int, rng: Generator) -> tuple[Integers, Integers]:
+        """The sample and kind of each beat."""
+        count = round(2 * length / RATE / self._interval)
+        kinds = rng.choice(len(SYMBOLS), count, p=self._ectopy)
+        shares = self._coupling[kinds] * np.where(kinds == NORMAL, 1, rng.lognormal(0, 0.08, count))
+        # The sinus node keeps time through a ventricular beat, so a pause makes up for its haste.
+        compensates = (kinds[:-1] == VENTRICULAR) & (kinds[1:] == NORMAL)
+        shares[1:] += compensates * (1 - shares[:-1])
+        beat = np.arange(count)
+        breathing = rng.uniform(0.01, 0.07) * np.sin(beat * rng.uniform(1, 1.8))
+        drift = 0.06 * np.sin(beat / rng.uniform(10, 40) + rng.uniform(0, 2 * np.pi))
+        jitter = rng.lognormal(0, 0.2 if self._fibrillates else 0.025, count)
+        intervals = (self._interval * shares * (1 + breathing + drift) * jitter).clip(0.3)
+        samples = np.rint(np.cumsum(intervals) * RATE).astype(np.int64)
+        inside = samples + OFFSETS[-1] < length
+        return samples[inside], kinds[inside]
+
+    def trace(self, samples: Integers, kinds: Integers, length: int, rng: Generator) -> Floats:
+        waves = self._shapes[kinds] * rng.lognormal(0, 0.08, (len(kinds), 1, len(MILLIVOLTS)))
+        times = (samples[:, None] + OFFSETS).ravel()
+        leads = [np.bincount(times, lead.ravel(), length) for lead in np.moveaxis(waves, 2, 0)]
+        return np.stack(leads, axis=1)
 
 
 def _shape(heights: Floats, qrs_width: float) -> Floats:
     widening = np.array([1, qrs_width, qrs_width, qrs_width, 1])
     distances = (OFFSETS[:, None] / RATE - CENTRES * widening) / (WIDTHS * widening)
     return np.asarray(np.exp(-0.5 * distances**2) @ heights)
-
-
-def _rhythm(heart: Heart, length: int, rng: Generator) -> tuple[Integers, Integers]:
-    """The sample and kind of each beat."""
-    count = round(2 * length / RATE / heart.interval)
-    kinds = rng.choice(len(SYMBOLS), count, p=heart.ectopy)
-    shares = heart.coupling[kinds] * np.where(kinds == NORMAL, 1, rng.lognormal(0, 0.08, count))
-    # The sinus node keeps time through a ventricular beat, so a pause makes up for its haste.
-    compensates = (kinds[:-1] == VENTRICULAR) & (kinds[1:] == NORMAL)
-    shares[1:] += compensates * (1 - shares[:-1])
-    beat = np.arange(count)
-    breathing = rng.uniform(0.01, 0.07) * np.sin(beat * rng.uniform(1, 1.8))
-    drift = 0.06 * np.sin(beat / rng.uniform(10, 40) + rng.uniform(0, 2 * np.pi))
-    jitter = rng.lognormal(0, 0.2 if heart.fibrillates else 0.025, count)
-    intervals = (heart.interval * shares * (1 + breathing + drift) * jitter).clip(0.3)
-    samples = np.rint(np.cumsum(intervals) * RATE).astype(np.int64)
-    inside = samples + OFFSETS[-1] < length
-    return samples[inside], kinds[inside]
-
-
-def _trace(heart: Heart, samples: Integers, kinds: Integers, length: int, rng: Generator) -> Floats:
-    waves = heart.shapes[kinds] * rng.lognormal(0, 0.08, (len(kinds), 1, len(MILLIVOLTS)))
-    times = (samples[:, None] + OFFSETS).ravel()
-    leads = [np.bincount(times, lead.ravel(), length) for lead in np.moveaxis(waves, 2, 0)]
-    return np.stack(leads, axis=1)
 
 
 def _noise(length: int, rng: Generator) -> Floats:

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+from numpy.random import Generator
 from scipy.special import expit
 
 from fedward.dataset import Description
@@ -55,7 +56,6 @@ RACES = {
 }
 PERIODS = ["2008 - 2010", "2011 - 2013", "2014 - 2016", "2017 - 2019"]
 HOUR = np.timedelta64(3600, "s")
-
 MINUTE = np.timedelta64(60, "s")
 PAST_THE_WINDOW_HOURS = 2
 
@@ -110,7 +110,7 @@ def write_database(folder: Path, source: SyntheticIcuSource) -> None:
         pyarrow.csv.write_csv(in_layout(name, rows), path)
 
 
-def _admissions(source: SyntheticIcuSource, rng: np.random.Generator) -> pd.DataFrame:
+def _admissions(source: SyntheticIcuSource, rng: Generator) -> pd.DataFrame:
     """One row for each admission, with its one ICU stay, in the order of patient and time."""
     people = _people(source, rng)
     again = people[rng.random(len(people)) < READMITTED]
@@ -149,7 +149,7 @@ def _admissions(source: SyntheticIcuSource, rng: np.random.Generator) -> pd.Data
     return rows[~after_death].reset_index(drop=True)
 
 
-def _people(source: SyntheticIcuSource, rng: np.random.Generator) -> pd.DataFrame:
+def _people(source: SyntheticIcuSource, rng: Generator) -> pd.DataFrame:
     count = source.patients
     sizes = rng.uniform(1, 2.5, source.sites)
     site = rng.choice(source.sites, count, p=sizes / sizes.sum())
@@ -214,7 +214,7 @@ ITEM_MODELS = {
 }
 
 
-def _events(table: str, stays: pd.DataFrame, hours: int, rng: np.random.Generator) -> pd.DataFrame:
+def _events(table: str, stays: pd.DataFrame, hours: int, rng: Generator) -> pd.DataFrame:
     """The rows of an event table, from each stay's start until a little after its window."""
     times = {}  # Items with one period are charted together, as on a nurse's round.
     frames: list[pd.DataFrame] = []
@@ -237,7 +237,7 @@ def _events(table: str, stays: pd.DataFrame, hours: int, rng: np.random.Generato
 
 
 def _chart_times(
-    stays: pd.DataFrame, every_hours: int, hours: int, rng: np.random.Generator
+    stays: pd.DataFrame, every_hours: int, hours: int, rng: Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     starts = np.arange(0, hours + PAST_THE_WINDOW_HOURS, every_hours) * 60
     minutes = starts + rng.integers(0, 60, (len(stays), len(starts)))
@@ -246,9 +246,7 @@ def _chart_times(
     return np.nonzero(present)[0], times[present]
 
 
-def _values(
-    item: ItemModel, stays: pd.DataFrame, stay: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
+def _values(item: ItemModel, stays: pd.DataFrame, stay: np.ndarray, rng: Generator) -> np.ndarray:
     offsets = rng.normal(0, 0.2, stays["site"].max() + 1)[stays["site"]]
     own = rng.normal(0, np.sqrt(1 - item.with_severity**2), len(stays))
     level = item.with_severity * stays["severity"].to_numpy() + own + offsets

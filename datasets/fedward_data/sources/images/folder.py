@@ -67,8 +67,9 @@ class Folder:
         Less will not do: CheXpert has a `study1/view1_frontal.jpg` for nearly every patient.
         """
         parts = _parts(name)
-        whole = [self._whole.get(parts[start:]) for start in range(len(parts))] or [None]
-        found = whole[0] or self._endings(len(parts)).get(parts) or next(filter(None, whole), [])
+        found = self._whole.get(parts) or self._endings(len(parts)).get(parts, [])
+        for start in range(1, len(parts)):
+            found = found or self._whole.get(parts[start:], [])
         if len(found) > 1:
             file = re.split(r"[/\\]", name)[-1]
             found = [each for each in found if each.rpartition("/")[2] == file] or found
@@ -103,7 +104,7 @@ def _parts(name: str) -> Parts:
 
 @dataclass(frozen=True)
 class Listing:
-    """Columns and masks have one entry for each row of the sheet, which is one image."""
+    """A folder's label files as one table. Its columns and masks have an entry for each image."""
 
     folder: Folder
     table: Path
@@ -140,7 +141,13 @@ def read_label_table(folder: Folder, source: ImagesSource) -> Listing:
     file = sheet.column(source.file, "file") if source.file else file_column(sheet, path)
     outcome = sheet.column(source.label, "label")
     others = [each for each in sheet.columns if each is not file and each is not outcome]
-    patient = sheet.column(source.patient, "patient") if source.patient else _patient(others, path)
+    people = [each for each in others if names_people(each.name)]
+    if source.patient:
+        people = [sheet.column(source.patient, "patient")]
+    if len(people) > 1:
+        names = quoted(each.name for each in people)
+        raise FedwardError(f"{path}: say under `patient` which column names the patient: {names}.")
+    patient = people[0] if people else None
     if outcome is file or outcome is patient:
         raise FedwardError(f'"{outcome.name}" names the image or the patient, and is no label.')
     groups = [each.name for each in usual_groups(others)]
@@ -176,11 +183,3 @@ def file_column(sheet: Sheet, path: Path) -> Column:
         names = quoted(column.name for column in found or sheet.columns)
         raise FedwardError(f"{path}: say under `file` which column names the images: {names}.")
     return found[0]
-
-
-def _patient(columns: list[Column], path: Path) -> Column | None:
-    found = [column for column in columns if names_people(column.name)]
-    if len(found) > 1:
-        names = quoted(column.name for column in found)
-        raise FedwardError(f"{path}: say under `patient` which column names the patient: {names}.")
-    return found[0] if found else None

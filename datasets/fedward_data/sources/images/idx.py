@@ -27,6 +27,7 @@ from fedward_data.sources import Cell, LoadReport
 from fedward_db.shard import tables
 
 Bytes = NDArray[np.uint8]
+Files = dict[tuple[str, str], Path]
 
 NAME = re.compile(r"(train|t10k|test)-(images|labels)[-.]idx\d-ubyte(\.gz)?$", re.IGNORECASE)
 UNSIGNED_BYTES = b"\0\0\x08"
@@ -41,12 +42,12 @@ EPSILON = 1e-9
 """No cell of a table starts at 0, where scaling would leave it."""
 
 
-def idx_files(files: list[Path]) -> dict[tuple[str, str], Path]:
+def idx_files(files: list[Path]) -> Files:
     """By split and content. A file that was also unpacked counts once."""
-    found: dict[tuple[str, str], Path] = {}
+    found: Files = {}
     for file in files:
         name = NAME.search(file.name)
-        if name and not file.name.startswith("."):
+        if name:
             key = "train" if name[1].lower() == "train" else "test", name[2].lower()
             other = found.setdefault(key, file)
             if other.name.removesuffix(".gz") != file.name.removesuffix(".gz"):
@@ -69,7 +70,7 @@ def _read_array(path: Path, dimensions: int) -> Bytes:
 
 
 def read_idx(
-    files: dict[tuple[str, str], Path], source: ImagesSource, shard: ShardWriter, report: LoadReport
+    files: Files, source: ImagesSource, shard: ShardWriter, report: LoadReport
 ) -> Description:
     """Write the images, coloured and assigned to clients if the source asks, and describe them."""
     (train, train_labels), (test, test_labels) = _pair(files, "train"), _pair(files, "test")
@@ -78,15 +79,17 @@ def read_idx(
     values, labels = np.unique(np.concatenate([train_labels, test_labels]), return_inverse=True)
     classes = [str(value) for value in values]
     colours = sorted(source.colours)
-    colour_of = _colour_of(classes, colours, source)
+    listed = {name: at for at, colour in enumerate(colours) for name in source.colours[colour]}
+    if colours and set(listed) != set(classes):
+        raise FedwardError(f"colours: list each of the classes {', '.join(classes)}, and no other.")
+    colour_of = np.array([listed.get(name, 0) for name in classes])
+    training = np.arange(len(labels)) < len(train)
     client_of = np.zeros_like(labels)
     clients = source.clients
     if clients:
         rng = np.random.default_rng(clients.seed)
-        client_of[: len(train)] = _assign_training(
-            labels[: len(train)], colour_of, colours, clients, rng
-        )
-        client_of[len(train) :] = _assign_tests(labels[len(train) :], len(clients.sizes), rng)
+        client_of[training] = _assign_training(labels[training], colour_of, colours, clients, rng)
+        client_of[~training] = _assign_tests(labels[~training], len(clients.sizes), rng)
     assigned = np.flatnonzero(client_of != UNASSIGNED).tolist()
     image_colours = colour_of[labels]
     channel_of = [get_args(Colour).index(colour) for colour in colours]
@@ -113,7 +116,7 @@ def read_idx(
     report.say(f"Read {len(train):,} training and {len(test):,} test images from idx files.")
     if clients:
         report.say(f"{len(labels) - len(assigned):,} images went to no client.")
-        _report_clients(report, client_of[: len(train)], image_colours[: len(train)], colours)
+        _report_clients(report, client_of[training], image_colours[training], colours)
     return Description(
         kind="images",
         classes=classes,
@@ -124,7 +127,7 @@ def read_idx(
     )
 
 
-def _pair(files: dict[tuple[str, str], Path], split: str) -> tuple[Bytes, Bytes]:
+def _pair(files: Files, split: str) -> tuple[Bytes, Bytes]:
     absent = [part for part in ("images", "labels") if (split, part) not in files]
     if absent:
         raise FedwardError(
@@ -140,22 +143,14 @@ def _pair(files: dict[tuple[str, str], Path], split: str) -> tuple[Bytes, Bytes]
     return images, labels
 
 
-def _colour_of(classes: list[str], colours: list[Colour], source: ImagesSource) -> Integers:
-    """For each class, an index into `colours`."""
-    listed = {name: at for at, colour in enumerate(colours) for name in source.colours[colour]}
-    if colours and set(listed) != set(classes):
-        raise FedwardError(f"colours: list each of the classes {', '.join(classes)}, and no other.")
-    return np.array([listed.get(name, 0) for name in classes])
-
-
 def _report_clients(
     report: LoadReport, client_of: Integers, image_colours: Integers, colours: list[Colour]
 ) -> None:
-    held = [image_colours[client_of == client] for client in range(client_of.max() + 1)]
-    rows: list[list[Cell]] = [
-        [client, len(own), *(f"{np.mean(own == at):.1%}" for at in range(len(colours)))]
-        for client, own in enumerate(held)
-    ]
+    rows: list[list[Cell]] = []
+    for client in range(client_of.max() + 1):
+        own = image_colours[client_of == client]
+        shares = [f"{np.mean(own == at):.1%}" for at in range(len(colours))]
+        rows.append([client, len(own), *shares])
     report.table("Training images by client", [CLIENT, "images", *colours], rows)
 
 
