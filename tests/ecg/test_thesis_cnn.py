@@ -9,10 +9,15 @@ from fedward_data.inputs.beats import scaled_windows
 from fedward_hospital.methods.neural.networks.thesis_cnn import ThesisCnn, dropped
 
 
-def textbook(network, windows):
+def textbook(network, windows, margins=None):
+    """`margins` collects how near each pooling and activation came to going the other way."""
     signal = windows[:, None]
     for conv, norm in ((network.conv1, network.norm1), (network.conv2, network.norm2)):
-        signal = functional.leaky_relu(functional.conv1d(signal, conv.weight, conv.bias))
+        signal = functional.conv1d(signal, conv.weight, conv.bias)
+        if margins is not None:
+            pairs = signal.detach().unfold(2, 2, 2)
+            margins += [pairs.diff().abs().min(), pairs.amax(3).abs().min()]
+        signal = functional.leaky_relu(signal)
         signal = functional.batch_norm(
             functional.max_pool1d(signal, 2),
             norm.running_mean.clone(),
@@ -24,12 +29,22 @@ def textbook(network, windows):
     return network.head(functional.leaky_relu(network.hidden(signal.transpose(1, 2).flatten(1))))
 
 
+def windows_without_ties(network):
+    """At a tie the gradient jumps, and the processor's rounding would decide which way."""
+    for _ in range(1000):
+        windows, margins = torch.rand(6, 721), []
+        textbook(network, windows, margins)
+        if min(margins) > 1e-6:
+            return windows
+    pytest.fail("every draw had a tie")
+
+
 @pytest.mark.parametrize("training", [True, False])
 @pytest.mark.parametrize("channels", [(8, 16), (3, 5)])
 def test_outputs_and_gradients_equal_the_textbook_networks(channels, training):
     torch.manual_seed(0)
     network = ThesisCnn(ThesisCnnOptions(channels=channels, dropout=0), (721,), 2).train(training)
-    windows = torch.rand(6, 721)
+    windows = windows_without_ties(network)
     ours, theirs = network(windows), textbook(network, windows)
     torch.testing.assert_close(ours, theirs)
     gradients = [
