@@ -24,14 +24,11 @@ class AccessControl:
         self._settings = settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            await self._app(scope, receive, send)
-            return
-        refusal = self._refusal(scope)
-        if refusal:
-            await refusal(scope, receive, send)
-        else:
-            await self._app(scope, _bounded(receive, _limit(scope["path"])), send)
+        app = self._app
+        if scope["type"] == "http":
+            app = self._refusal(scope) or app
+            receive = _bounded(receive, scope["path"])
+        await app(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> Response | None:
         """Only `/v1` and `/internal` hold anything; the rest is health and static pages."""
@@ -55,13 +52,10 @@ class AccessControl:
         return problem(HTTPStatus.UNAUTHORIZED, message, {"WWW-Authenticate": "Bearer"})
 
 
-def _limit(path: str) -> int:
+def _bounded(receive: Receive, path: str) -> Receive:
+    limit = MAX_MODEL_BYTES if path == "/v1/models" else MAX_BODY_BYTES
     if path.startswith("/internal/"):
-        return MAX_INTERNAL_BYTES
-    return MAX_MODEL_BYTES if path == "/v1/models" else MAX_BODY_BYTES
-
-
-def _bounded(receive: Receive, limit: int) -> Receive:
+        limit = MAX_INTERNAL_BYTES
     size = 0
 
     async def bounded() -> Message:

@@ -1,17 +1,12 @@
 """The ledger in the database. Control orders entries: it has no key, and signs nothing."""
 
-from collections.abc import Mapping
-from datetime import UTC, datetime
+from sqlalchemy import Connection, insert, select
 
-from sqlalchemy import Connection, delete, insert, select
-
-from fedward.dataset import hospital_order
 from fedward.ledger.entries import ENTRIES, ORIGIN
-from fedward.ledger.messages import Copy, CopyStatus, Head, LedgerStatus
 from fedward.payload import Payload
 from fedward.protocol.control import ResumePoint
 from fedward_control.errors import ConflictError, NotFoundError
-from fedward_db.control.tables import ledger, testimonies, trees
+from fedward_db.control.tables import ledger, trees
 from fedward_db.ledger import StoredLedger, parsed
 
 
@@ -36,15 +31,9 @@ def append_round(connection: Connection, run: int, entries: bytes, published: by
     if published:
         files = files_in(published)
         known = set(connection.scalars(select(trees.c.sha256).filter_by(run=run)))
-        new = files.keys() - known
-        if new:
-            rows = [{"run": run, "sha256": name, "tree": files[name]} for name in new]
+        rows = [{"run": run, "sha256": name, "tree": files[name]} for name in files.keys() - known]
+        if rows:
             connection.execute(insert(trees), rows)
-
-
-def has_round(connection: Connection, entries: bytes) -> bool:
-    """Whether these very entries are stored: two aggregators may sign one round differently."""
-    return stored(connection).holds(ENTRIES.validate_json(entries)[-1])
 
 
 def resume_point(connection: Connection, run: int) -> ResumePoint:
@@ -62,43 +51,3 @@ def read_tree(connection: Connection, sha256: str) -> bytes:
     if tree is None:
         raise NotFoundError("no stored tree has that hash. Trees are deleted with their run.")
     return tree
-
-
-def record_copies(connection: Connection, statuses: Mapping[str, CopyStatus]) -> None:
-    """Replace what each of these hospitals last said of its copy."""
-    now = datetime.now(UTC)
-    connection.execute(delete(testimonies).where(testimonies.c.hospital.in_(statuses)))
-    rows = [
-        {"hospital": name, "record": each.model_dump_json(), "heard_at": now}
-        for name, each in statuses.items()
-    ]
-    connection.execute(insert(testimonies), rows)
-
-
-def heads(connection: Connection) -> list[Head]:
-    """The last signed head of each hospital that has one."""
-    return [status.head for _, status, _ in _reported_copies(connection) if status.head]
-
-
-def status(connection: Connection) -> LedgerStatus:
-    """Control's ledger, and whether each hospital's copy agrees with it."""
-    stored_ledger = stored(connection)
-    copies = [
-        Copy(
-            hospital=name,
-            entries=status.length,
-            hash=status.head.entry.hash if status.head else None,
-            agrees=not status.head or stored_ledger.holds(status.head.entry),
-            alarm=status.alarm,
-            heard_at=heard_at,
-        )
-        for name, status, heard_at in _reported_copies(connection)
-    ]
-    length, head = stored_ledger.tip()
-    ok = all(copy.agrees and not copy.alarm for copy in copies)
-    return LedgerStatus(ok=ok, entries=length, hash=head, copies=copies)
-
-
-def _reported_copies(connection: Connection) -> list[tuple[str, CopyStatus, datetime]]:
-    rows = sorted(connection.execute(select(testimonies)), key=lambda row: hospital_order(row[0]))
-    return [(name, CopyStatus.model_validate_json(record), at) for name, record, at in rows]

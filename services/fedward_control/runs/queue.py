@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from fedward.api.runs import ACTIVE, Round
+from fedward.ledger.entries import ENTRIES
 from fedward.protocol.control import Assignment, Progress, StatusChange
 from fedward.stats.metrics import HEADLINE, METRICS
 from fedward_control.errors import ConflictError
-from fedward_control.runs.ledger import append_round, files_in, has_round
+from fedward_control.runs.ledger import append_round, files_in, stored
 from fedward_control.runs.store import changing
 from fedward_db.control.tables import assessments, checkpoints, rounds, runs
 
@@ -29,7 +30,10 @@ def claim(connection: Connection) -> Assignment | None:
     """The next run. There is one aggregator, so a run that seems taken was interrupted."""
     pending = runs.c.status.in_(ACTIVE)
     order = runs.c.status == "queued", runs.c.updated_at, runs.c.id
-    while row := connection.execute(select(runs).where(pending).order_by(*order).limit(1)).first():
+    while True:
+        row = connection.execute(select(runs).where(pending).order_by(*order).limit(1)).first()
+        if row is None:
+            return None
         change = changing(runs, row.id).where(pending)
         if row.attempts >= MAX_ATTEMPTS:
             reason = (
@@ -43,17 +47,12 @@ def claim(connection: Connection) -> Assignment | None:
         taken = connection.execute(taking.returning(runs)).first()
         if taken:
             return Assignment.model_validate(taken._asdict())
-    return None
-
-
-def is_worked_on(connection: Connection, id: int) -> bool:
-    """Whether the run is running or waiting."""
-    return connection.scalar(select(runs.c.id).where(runs.c.id == id, WORKED_ON)) is not None
 
 
 def change_status(connection: Connection, id: int, change: StatusChange) -> None:
     """Set the status of a run that is being worked on. Any other is a conflict."""
-    if not connection.execute(_CHANGE.where(WORKED_ON), {"run_id": id, **dict(change)}).rowcount:
+    setting = changing(runs, id).where(WORKED_ON).values(change.model_dump())
+    if not connection.execute(setting).rowcount:
         raise ConflictError(f"run {id} is not running")
     log.info("run %d is %s%s", id, change.status, f": {change.reason}" if change.reason else "")
 
@@ -66,7 +65,8 @@ def commit(connection: Connection, id: int, parts: Mapping[str, bytes]) -> Progr
     run = connection.execute(_ADVANCE, advanced | {"run_id": id, "before": n - 1}).first()
     if run is None:
         run = connection.execute(select(runs).filter_by(id=id, completed_rounds=n)).first()
-        if run is None or not has_round(connection, parts["entries"]):
+        # Two aggregators may sign one round differently, so these very entries must be stored.
+        if run is None or not stored(connection).holds(ENTRIES.validate_json(parts["entries"])[-1]):
             raise ConflictError(f"run {id} does not wait for round {n}")
         return Progress.model_validate(run._asdict())
 

@@ -7,17 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import (
-    BindParameter,
-    Connection,
-    Row,
-    Table,
-    Update,
-    bindparam,
-    case,
-    insert,
-    select,
-)
+from sqlalchemy import Connection, Row, Table, Update, bindparam, case, insert, select
 
 from fedward.api.runs import ACTIVE, Run, RunRequest
 from fedward.models.cards import card_named
@@ -100,7 +90,7 @@ def cancel_run(connection: Connection, id: int) -> Run:
     return get_run(connection, id)
 
 
-def changing(table: Table, id: int | BindParameter[int]) -> Update:
+def changing(table: Table, id: object) -> Update:
     """An UPDATE of one run or study, which also sets `updated_at` each time it is executed."""
     now = bindparam("now", callable_=lambda: datetime.now(UTC), type_=table.c.updated_at.type)
     return table.update().where(table.c.id == id).values(updated_at=now)

@@ -1,6 +1,7 @@
 """From a study's ended runs to its results. Every arm is judged at its last round."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import groupby
 from statistics import fmean
@@ -14,7 +15,7 @@ from fedward.errors import FedwardError
 from fedward.spec.study import Arm
 from fedward.stats.bootstrap import EVERY_GROUP, EVERYWHERE, Tallies, pooled
 from fedward.stats.intervals import difference, estimate
-from fedward.stats.metrics import METRICS, Metric
+from fedward.stats.metrics import METRICS
 from fedward_control.runs.store import get_run, read_tallies
 from fedward_control.studies.schedule import LOCAL, Schedule, Slot
 from fedward_control.studies.wording import findings, label
@@ -31,7 +32,7 @@ class Models:
 
     def __init__(self, connection: Connection, schedule: Schedule, slots: list[Slot]) -> None:
         design, self.arm = schedule.design, slots[0].arm
-        self.target = design.data.target
+        self.target, self.metric = design.data.target, METRICS[design.metric]
         self.trained = [_trained(schedule, slot) for slot in slots]
         self.runs = {run for each in self.trained for run in each.runs.values()}
         self.outcomes = [each for each in schedule.outcomes.values() if each.run in self.runs]
@@ -90,6 +91,47 @@ class Models:
         own = compared(Models.own)
         return Views(own=own, everyone=compared(Models.everyone)) if own else None
 
+    def result(self, connection: Connection, baseline: Self | None) -> ArmResult | None:
+        """What the study says of this arm. It is `None` if no seed has a model everywhere."""
+        hospitals, metric = list(self.by_hospital), self.metric
+        overall = self.views(baseline, hospitals, brief=False)
+        if not overall:
+            return None
+        at_each = {name: self.views(baseline, [name], brief=True) for name in hospitals}
+        by_hospital = {name: found for name, found in at_each.items() if found}
+        values = {name: found.own.metrics[metric.name].value for name, found in by_hospital.items()}
+        merits = {name: metric.merit(value) for name, value in values.items() if value is not None}
+        by_seed = {}
+        for seed in self.seeds(hospitals):
+            summary = self.own_tallies(hospitals, seed)[EVERY_GROUP]
+            by_seed[seed] = estimate(self.target.replicates(summary)[metric.name]).value
+        curve, seconds = self._history(connection)
+        return ArmResult(
+            **dict(overall),
+            baseline=baseline.arm if baseline else None,
+            by_hospital=by_hospital,
+            worst_hospital=min(merits, key=merits.__getitem__, default=None),
+            by_seed=by_seed,
+            validation=_mean(outcome.validation for outcome in self.outcomes),
+            curve=curve,
+            seconds=seconds,
+            trained=self.trained,
+        )
+
+    def _history(self, connection: Connection) -> tuple[list[tuple[int, float]], float]:
+        """The mean learning curve, over the rounds that all runs have, and the mean time."""
+        values: dict[int, list[float | None]] = defaultdict(list)
+        seconds, count = 0.0, len(self.runs)
+        for run in sorted(self.runs):
+            stored = connection.scalars(select(rounds.c.record).filter_by(run=run))
+            for record in map(json.loads, stored):
+                values[record["round"]].append(record["metrics"].get(self.metric.name))
+                seconds += record["seconds"]
+        means = {n: _mean(each) for n, each in sorted(values.items()) if len(each) == count}
+        curve = [(n, mean) for n, mean in means.items() if mean is not None]
+        step = len(curve) // CURVE_POINTS + 1
+        return curve[::-step][::-1], seconds / count
+
 
 def analyse(connection: Connection, schedule: Schedule) -> Results:
     """Every setting's arms, and the findings of the one that does best on validation patients."""
@@ -132,14 +174,17 @@ def analyse(connection: Connection, schedule: Schedule) -> Results:
 
 
 def _setting(connection: Connection, schedule: Schedule, index: int) -> SettingResult:
-    setting, metric = schedule.design.settings[index], METRICS[schedule.design.metric]
+    setting = schedule.design.settings[index]
     slots = {arm: each for (at, arm), each in schedule.slots.items() if at == index}
     models = {arm: Models(connection, schedule, each) for arm, each in slots.items()}
     models = {arm: each for arm, each in models.items() if each.by_hospital}
     arms = {}
     missing = {arm: f"not applicable: {why}" for arm, why in setting.not_applicable.items()}
     for arm in slots:
-        found = _arm(connection, arm, models, metric) if arm in models else None
+        bases: list[Arm] = ["alone", "federated"] if arm == "left-out" else ["federated", "alone"]
+        others = [models[base] for base in bases if base in models and base != arm]
+        baseline = others[0] if others and arm != "alone" else None
+        found = models[arm].result(connection, baseline) if arm in models else None
         if found:
             arms[arm] = found
         else:
@@ -168,38 +213,6 @@ def _judged(connection: Connection, folds: list[dict[int, int]]) -> dict[int, Ju
     return by_seed
 
 
-def _arm(
-    connection: Connection, arm: Arm, every: dict[Arm, Models], metric: Metric
-) -> ArmResult | None:
-    bases: list[Arm] = ["alone", "federated"] if arm == "left-out" else ["federated", "alone"]
-    others = [every[base] for base in bases if base in every and base != arm]
-    baseline = others[0] if others and arm != "alone" else None
-    models, hospitals = every[arm], list(every[arm].by_hospital)
-    overall = models.views(baseline, hospitals, brief=False)
-    if not overall:
-        return None
-    at_each = {name: models.views(baseline, [name], brief=True) for name in hospitals}
-    by_hospital = {name: found for name, found in at_each.items() if found}
-    values = {name: found.own.metrics[metric.name].value for name, found in by_hospital.items()}
-    merits = {name: metric.merit(value) for name, value in values.items() if value is not None}
-    by_seed = {}
-    for seed in models.seeds(hospitals):
-        summary = models.own_tallies(hospitals, seed)[EVERY_GROUP]
-        by_seed[seed] = estimate(models.target.replicates(summary)[metric.name]).value
-    curve, seconds = _history(connection, models.runs, metric.name)
-    return ArmResult(
-        **dict(overall),
-        baseline=baseline.arm if baseline else None,
-        by_hospital=by_hospital,
-        worst_hospital=min(merits, key=merits.__getitem__, default=None),
-        by_seed=by_seed,
-        validation=_mean(outcome.validation for outcome in models.outcomes),
-        curve=curve,
-        seconds=seconds,
-        trained=models.trained,
-    )
-
-
 def _subtract(view: Compared, ours: Scores, theirs: Scores) -> None:
     view.differences = {
         name: difference(found, theirs.metrics[name])
@@ -219,20 +232,3 @@ def _subtract(view: Compared, ours: Scores, theirs: Scores) -> None:
 def _mean(values: Iterable[float | None]) -> float | None:
     defined = [value for value in values if value is not None]
     return fmean(defined) if defined else None
-
-
-def _history(
-    connection: Connection, runs: set[int], metric: str
-) -> tuple[list[tuple[int, float]], float]:
-    """The mean learning curve, over the rounds that all runs have, and the mean time."""
-    values: dict[int, list[float | None]] = {}
-    seconds = 0.0
-    for run in sorted(runs):
-        stored = connection.scalars(select(rounds.c.record).filter_by(run=run))
-        for record in map(json.loads, stored):
-            values.setdefault(record["round"], []).append(record["metrics"].get(metric))
-            seconds += record["seconds"]
-    means = {n: _mean(each) for n, each in sorted(values.items()) if len(each) == len(runs)}
-    curve = [(n, mean) for n, mean in means.items() if mean is not None]
-    step = len(curve) // CURVE_POINTS + 1
-    return curve[::-step][::-1], seconds / len(runs)

@@ -1,8 +1,11 @@
 """The aggregator's calls, which have a token of their own."""
 
+from datetime import UTC, datetime
+
 import numpy as np
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from sqlalchemy import delete, insert, select
 
 from fedward.ledger.messages import CopyStatus
 from fedward.payload import Payload
@@ -10,6 +13,7 @@ from fedward.protocol import control as protocol
 from fedward_control.context import Context, Control, Id, happens
 from fedward_control.runs import ledger, queue
 from fedward_control.runs.store import read_checkpoint
+from fedward_db.control.tables import runs, testimonies
 
 router = APIRouter(prefix="/internal", include_in_schema=False)
 
@@ -22,10 +26,11 @@ ENTRIES_AT_ONCE = 2000
 def record_heartbeat(heartbeat: protocol.Heartbeat, control: Context) -> protocol.HeartbeatReply:
     """Note who is online. The reply asks for outdated adverts, and may stop the run."""
     outdated = control.directory.record_heartbeat(heartbeat)
-    if heartbeat.run is None:
-        return protocol.HeartbeatReply(outdated=outdated, stop=False)
-    with control.engine.connect() as connection:
-        stop = not queue.is_worked_on(connection, heartbeat.run)
+    stop = False
+    if heartbeat.run is not None:
+        worked_on = select(runs.c.id).where(runs.c.id == heartbeat.run, queue.WORKED_ON)
+        with control.engine.connect() as connection:
+            stop = connection.scalar(worked_on) is None
     return protocol.HeartbeatReply(outdated=outdated, stop=stop)
 
 
@@ -93,5 +98,11 @@ def entries_from(start: Id, control: Context) -> Response:
 @router.put("/copies")
 def report_copies(statuses: dict[str, CopyStatus], control: Context) -> None:
     """Store what each hospital last said of its copy of the ledger."""
+    now = datetime.now(UTC)
+    rows = [
+        {"hospital": name, "record": each.model_dump_json(), "heard_at": now}
+        for name, each in statuses.items()
+    ]
     with control.engine.begin() as connection:
-        ledger.record_copies(connection, statuses)
+        connection.execute(delete(testimonies).where(testimonies.c.hospital.in_(statuses)))
+        connection.execute(insert(testimonies), rows)
