@@ -19,7 +19,6 @@ from fedward_control.report.subject import Subject
 from fedward_control.report.tables import tables
 from fedward_control.runs.store import read_predictions
 from fedward_control.studies import wording
-from fedward_control.studies.wording import label
 
 Row = list[Any]
 
@@ -33,7 +32,7 @@ def page(subject: Subject) -> str:
         "study": design.study.model_dump(mode="json", exclude_defaults=True),
     }
     tuned = {
-        wording.ARMS[arm]: list(dict.fromkeys(label(each.tuned) for each in result.trained))
+        arm: list(dict.fromkeys(wording.label(each.tuned) for each in result.trained))
         for arm, result in subject.arms.items()
         if design.study.tune
     }

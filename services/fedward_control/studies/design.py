@@ -92,7 +92,8 @@ def _settings(design: Design, plan: Planner) -> list[Setting]:
     # A value that fits nowhere is a mistake. One that fits elsewhere is only not applicable here.
     sound = [values for values, fault in zip(cells, faults, strict=True) if not fault]
     for values, fault in zip(cells, faults, strict=True):
-        if fault and not (sound and all(any(s[k] == values[k] for s in sound) for k in values)):
+        fit_elsewhere = (values[key] in [each[key] for each in sound] for key in values)
+        if fault and not (sound and all(fit_elsewhere)):
             raise FedwardError(fault)
     settings = []
     for values, federated_fault in zip(cells, faults, strict=True):

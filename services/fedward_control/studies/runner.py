@@ -56,7 +56,7 @@ def _advance_all(control: Control) -> None:
         try:
             _advance(control, id, Design.model_validate(design))
         except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError):
-            raise  # these pass
+            raise  # the database will be back, so the study waits
         except Exception as error:
             expected = isinstance(error, FedwardError)
             reason = str(error) if expected else f"control failed with {error!r}; see its log"

@@ -143,7 +143,8 @@ class Schedule:
         else:
             slot.tuned = self._tune(slot)
         if slot.tuned is None:
-            self.later += len(seeds) - (arm not in DERIVED)
+            # An arm that tunes for itself has its first seed's run among those that it tries.
+            self.later += len(seeds) if arm in DERIVED else len(seeds) - 1
             return
         for seed in seeds:
             origin = None

@@ -170,14 +170,13 @@ def _federating(design: Design, setting: SettingResult) -> Iterator[str]:
     yield _hospitals(design, federated)
     if federated.everyone and alone.everyone and metric in federated.everyone.differences:
         change = federated.everyone.differences[metric]
-        if change.verdict == "inconclusive":
-            return
-        yield (
-            f"On all hospitals' test patients, the federated model ({name} "
-            f"{point(federated.everyone.metrics[metric])}) {COMPARISONS[change.verdict]} a "
-            f"hospital's own ({point(alone.everyone.metrics[metric])} on average): "
-            f"{with_interval(change)}."
-        )
+        own, shared = (point(view.metrics[metric]) for view in (alone.everyone, federated.everyone))
+        if change.verdict != "inconclusive":
+            yield (
+                f"On all hospitals' test patients, the federated model ({name} {shared}) "
+                f"{COMPARISONS[change.verdict]} a hospital's own ({own} on average): "
+                f"{with_interval(change)}."
+            )
 
 
 def _other_arms(design: Design, setting: SettingResult) -> Iterator[str]:
