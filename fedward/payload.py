@@ -13,6 +13,8 @@ from fedward.errors import FedwardError
 
 @dataclass(frozen=True)
 class Payload:
+    """Named arrays, and values that JSON can hold."""
+
     values: dict[str, Any] = field(default_factory=dict)
     arrays: Tensors = field(default_factory=dict)
 
@@ -32,6 +34,17 @@ class Payload:
         if not isinstance(values, dict):
             raise FedwardError("this is not safetensors as Fedward writes it (its metadata)")
         return cls(values, dict(sorted(arrays.items())))
+
+
+def pack_files(files: dict[str, bytes]) -> bytes:
+    """Several named files as one payload, each as an array of bytes."""
+    arrays = {name: np.frombuffer(data, np.uint8) for name, data in files.items()}
+    return Payload(arrays=arrays).to_bytes()
+
+
+def unpack_files(payload: bytes) -> dict[str, bytes]:
+    """The files that `pack_files` packed, by name."""
+    return {name: array.tobytes() for name, array in Payload.from_bytes(payload).arrays.items()}
 
 
 def _not_finite(constant: str) -> float:

@@ -6,13 +6,12 @@ import time
 from typing import Any
 
 import httpx
-import numpy as np
 
 from fedward.api.runs import Round
 from fedward.errors import FedwardError
 from fedward.ledger.entries import ENTRIES, Entry
 from fedward.ledger.messages import CopyStatus
-from fedward.payload import Payload
+from fedward.payload import Payload, pack_files, unpack_files
 from fedward.protocol.control import (
     Assignment,
     Heartbeat,
@@ -52,8 +51,8 @@ class ControlClient:
     def checkpoint(self, run: int, round: int) -> State:
         """Round 0 is the model that the run starts from."""
         response = self._call("GET", f"/runs/{run}/checkpoints/{round}")
-        arrays = Payload.from_bytes(response.content).arrays
-        return State.from_checkpoint(arrays["model"].tobytes(), arrays["state"].tobytes())
+        files = unpack_files(response.content)
+        return State.from_checkpoint(files["model"], files["state"])
 
     def commit(self, run: int, round: Round, state: State, assessment: bytes) -> Progress:
         """Store a round with its checkpoint and ledger entries, all or nothing."""
@@ -66,9 +65,9 @@ class ControlClient:
             "state": rest,
             "assessment": assessment,
             "entries": ENTRIES.dump_json(state.ledger.added),
-            "trees": _packed(trees) if trees else b"",
+            "trees": pack_files(trees) if trees else b"",
         }
-        response = self._call("POST", f"/runs/{run}/rounds", content=_packed(parts))
+        response = self._call("POST", f"/runs/{run}/rounds", content=pack_files(parts))
         return Progress.model_validate_json(response.content)
 
     def resume_point(self, run: int) -> ResumePoint:
@@ -108,7 +107,3 @@ class ControlClient:
         if response.is_error:
             raise FedwardError(response.json()["error"]["message"])
         return response
-
-
-def _packed(parts: dict[str, bytes]) -> bytes:
-    return Payload(arrays={k: np.frombuffer(v, np.uint8) for k, v in parts.items()}).to_bytes()

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fedward.api.assessment import Assessment, Curves, Scores
 from fedward.arrays import check_like
 from fedward.errors import FedwardError
-from fedward.payload import Payload
+from fedward.payload import pack_files
 from fedward.protocol.tasks import PREDICTIONS, RESAMPLE, ResampledSums, ResampleRequest
 from fedward.stats import bootstrap
 from fedward.stats.bootstrap import EVERY_GROUP, EVERYWHERE, REPLICATES, Tallies, with_scores
@@ -67,7 +67,7 @@ def assess(federation: Federation, state: State, evaluation: Evaluation) -> byte
     if plan.spec.keep_predictions:
         rows = federation.ask(PREDICTIONS, state.request(info), users, lambda _, each: each.columns)
         parts["predictions"] = zlib.compress(json.dumps(rows).encode(), 1)
-    return Payload(arrays={k: np.frombuffer(v, np.uint8) for k, v in parts.items()}).to_bytes()
+    return pack_files(parts)
 
 
 def _resample(federation: Federation, request: ResampleRequest, at: list[str]) -> dict[str, _Reply]:

@@ -55,17 +55,13 @@ class TableSource(Source):
             return data | {"missing": {"*": data["missing"]}}
         return data
 
-    @property
-    def files(self) -> dict[str, Path]:
-        """By site. A single file has the site ""."""
-        return self.by_site()
-
     def at_site(self, site: str) -> "TableSource":
         """As one hospital loads it for itself: of several sites' files, only its own."""
-        path = self.files.get("") or self.files.get(site)
+        files = self.by_site()
+        path = files.get("") or files.get(site)
         if path is None:
             raise FedwardError(
-                f"`path` names files for {', '.join(self.files)}, and none for {site}. Give it "
+                f"`path` names files for {', '.join(files)}, and none for {site}. Give it "
                 "this site's file, alone or under its name."
             )
         return _OwnTable(**dict(self) | {"path": path})

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, insert, select
 
 from fedward.ledger.entries import ENTRIES, ORIGIN
-from fedward.payload import Payload
+from fedward.payload import unpack_files
 from fedward.protocol.control import ResumePoint
 from fedward_control.errors import ConflictError, NotFoundError
 from fedward_db.control.tables import ledger, trees
@@ -15,11 +15,6 @@ def stored(connection: Connection) -> StoredLedger:
     return StoredLedger(connection, ledger)
 
 
-def files_in(payload: bytes) -> dict[str, bytes]:
-    """The files that the aggregator sent as the arrays of one payload, by name."""
-    return {name: array.tobytes() for name, array in Payload.from_bytes(payload).arrays.items()}
-
-
 def append_round(connection: Connection, run: int, entries: bytes, published: bytes) -> None:
     """Store a round's entries, which must follow the last, and the trees that they publish."""
     added = ENTRIES.validate_json(entries)
@@ -29,7 +24,7 @@ def append_round(connection: Connection, run: int, entries: bytes, published: by
         raise ConflictError(f"the entries of run {run} do not follow the ledger's last")
     stored_ledger.append(added)
     if published:
-        files = files_in(published)
+        files = unpack_files(published)
         known = set(connection.scalars(select(trees.c.sha256).filter_by(run=run)))
         rows = [{"run": run, "sha256": name, "tree": files[name]} for name in files.keys() - known]
         if rows:

@@ -7,10 +7,11 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from fedward.api.runs import ACTIVE, Round
 from fedward.ledger.entries import ENTRIES
+from fedward.payload import unpack_files
 from fedward.protocol.control import Assignment, Progress, StatusChange
 from fedward.stats.metrics import HEADLINE, METRICS
 from fedward_control.errors import ConflictError
-from fedward_control.runs.ledger import append_round, files_in, stored
+from fedward_control.runs.ledger import append_round, stored
 from fedward_control.runs.store import changing
 from fedward_db.control.tables import assessments, checkpoints, rounds, runs
 
@@ -89,7 +90,7 @@ def commit(connection: Connection, id: int, parts: Mapping[str, bytes]) -> Progr
     connection.execute(_ADD_CHECKPOINT, place | {k: parts[k] for k in ("model", "state")})
     append_round(connection, id, parts["entries"], parts["trees"])
     if parts["assessment"]:  # of the last round, and in place of any earlier one
-        assessment = files_in(parts["assessment"])
+        assessment = unpack_files(parts["assessment"])
         row = assessment | {"run": id, "record": assessment["record"].decode()}
         connection.execute(delete(assessments).filter_by(run=id))
         connection.execute(insert(assessments), row)

@@ -39,7 +39,7 @@ TOTAL = r"(?i)^(grand |sub)?(totals?|sum|summe|mean|average):?$"
 def read_source(source: TableSource) -> Sheet:
     """The source's files, one under the other, with null for each missing value."""
     sheets: dict[str, Sheet] = {}
-    for site, file in source.files.items():
+    for site, file in source.by_site().items():
         sheet = sheets[site] = read_sheet(file, source.label, source.columns)
         try:
             formats.check_shape(sum(len(each.rows) for each in sheets.values()), len(sheet.columns))

@@ -2,13 +2,12 @@
 
 from datetime import UTC, datetime
 
-import numpy as np
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import delete, insert, select
 
 from fedward.ledger.messages import CopyStatus
-from fedward.payload import Payload
+from fedward.payload import pack_files, unpack_files
 from fedward.protocol import control as protocol
 from fedward_control.context import Context, Control, Id, happens
 from fedward_control.runs import ledger, queue
@@ -57,8 +56,7 @@ def checkpoint(id: Id, round: Id, control: Context) -> Response:
     """A round's model file and the aggregator's state, as a payload."""
     with control.engine.connect() as connection:
         model, state = read_checkpoint(connection, id, round)
-    arrays = {"model": np.frombuffer(model, np.uint8), "state": np.frombuffer(state, np.uint8)}
-    return Response(Payload(arrays=arrays).to_bytes())
+    return Response(pack_files({"model": model, "state": state}))
 
 
 @router.post("/runs/{id}/rounds")
@@ -68,7 +66,7 @@ async def commit(id: Id, request: Request, control: Context) -> protocol.Progres
 
 
 def _commit(control: Control, id: int, body: bytes) -> protocol.Progress:
-    parts = ledger.files_in(body)
+    parts = unpack_files(body)
     with control.writing() as connection:
         return queue.commit(connection, id, parts)
 
