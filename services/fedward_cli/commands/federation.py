@@ -25,6 +25,7 @@ DEMO = {
     "run": {"rounds": 10},
     "study": {"arms": ["alone", "federated", "pooled"]},
 }
+CURL = """curl -H "Authorization: Bearer $FEDWARD_TOKEN" --json '{"dataset": "synthetic-ecg"}'"""
 
 OnRuntime = Annotated[
     Runtime, typer.Option(help="`superlink` is Flower's own, which takes seconds for each message.")
@@ -99,20 +100,14 @@ def up(
     from fedward_cli.launch.embedded import embedded
 
     with embedded(home or clients.default_home(), port, quiet=False) as federation:
-        if publish:
-            federation.publish(publish)
-        federation.start([*hospital_names(hospitals), REFERENCE], runtime=runtime)
+        federation.start([*hospital_names(hospitals), REFERENCE], runtime=runtime, publish=publish)
         federation.wait_until_online()
         delivery.load_defaults(federation.home, federation.client)
         url, env_file = federation.client.url, shlex.quote(str(federation.home.env_file))
         token = federation.home.tokens()["FEDWARD_TOKEN"]
         display.say(f"Fedward is up at {url}. This link logs in:", display.out)
         display.say(f"  {url}/#token={token}\nOr start a run with:", display.out)
-        display.say(
-            f'  . {env_file}; curl -H "Authorization: Bearer $FEDWARD_TOKEN" '
-            f"""--json '{{"dataset": "synthetic-ecg"}}' {url}/v1/runs""",
-            display.out,
-        )
+        display.say(f"  . {env_file}; {CURL} {url}/v1/runs", display.out)
         while True:
             signal.pause()
 

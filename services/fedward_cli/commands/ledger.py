@@ -44,7 +44,7 @@ def verify(
 
     trusted = authority.read_bytes() if authority else None
     if trusted is not None:
-        export.fingerprint(trusted)
+        export.fingerprint(trusted)  # refuses what is no certificate
     longest = None
     for file in files or (None,):
         try:

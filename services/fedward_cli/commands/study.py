@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from fedward.study_client import Studies
 
 app = typer.Typer()
-group = typer.Typer(name="studies", help="List, report, cancel and resume studies.")
-app.add_typer(group, no_args_is_help=True)
+group = typer.Typer(help="List, report, cancel and resume studies.")
+app.add_typer(group, name="studies", no_args_is_help=True)
 
 StudyId = Annotated[int, typer.Argument(metavar="ID", min=1, help="The study's number.")]
 

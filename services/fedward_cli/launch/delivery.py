@@ -98,10 +98,9 @@ def await_import(placements: Mapping[str, Placement], home: Home, client: Client
         sites = {site.name: site for site in client.hospitals(reference=True)}
         pending = []
         for name, placement in placements.items():
-            inbox, site = home.inboxes / name, sites[name]
-            waiting = (inbox / f"{placement.name}.{end}" for end in ("bundle", "importing"))
-            taken = not any(file.exists() for file in waiting)
-            rejected = taken and (inbox / f"{placement.name}.rejected").exists()
+            site, bundle = sites[name], home.inboxes / name / f"{placement.name}.bundle"
+            taken = not bundle.exists() and not bundle.with_suffix(".importing").exists()
+            rejected = taken and bundle.with_suffix(".rejected").exists()
             reason = site.problems.get(placement.name)
             if rejected and reason:
                 raise FedwardError(f'{name} could not import "{placement.name}": {reason}')

@@ -79,21 +79,18 @@ class Embedded:
         self._aggregator = {
             "control_url": url,
             "internal_token": tokens["FEDWARD_INTERNAL_TOKEN"],
-            "listen": self.link,
             "identity": str(home.identity(AGGREGATOR)),
         }
-
-    def publish(self, address: str) -> None:
-        """Before `start`: let the aggregator listen here too, for hospitals on other machines."""
-        self._aggregator["listen"] = f"{self.link},{address}"
 
     def start(
         self,
         sites: Sequence[str],
         preload: Sequence[str] = AVERAGING.preloads,
         runtime: Runtime = "warm",
+        publish: str | None = None,
     ) -> None:
-        """Start every service, without waiting for them."""
+        """Start every service, without waiting. `publish` is where remote hospitals may dial."""
+        self._aggregator["listen"] = f"{self.link},{publish}" if publish else self.link
         self._sites = self.home.prepare(sites)
         self.home.database("").parent.mkdir(exist_ok=True)
         if runtime == "warm":
