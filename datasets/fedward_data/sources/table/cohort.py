@@ -145,7 +145,8 @@ def interpret(sheet: Sheet, dataset: DatasetSpec, source: TableSource) -> TableC
     tests = None
     if roles.split and isinstance(dataset.split, ColumnSplit | DateSplit):
         column = sheet.column(roles.split, "split")
-        tests, reasons = tested_rows(sheet, column, dataset.split, _patients(sheet, roles)[1])
+        _, patient_of_row = _patients(sheet, roles)
+        tests, reasons = tested_rows(sheet, column, dataset.split, patient_of_row)
         included = ~np.logical_or.reduce(list(reasons.values()))
         left_out |= {why: int(rows.sum()) for why, rows in reasons.items()}
         sheet, tests = sheet.take(included), tests[included]

@@ -45,8 +45,8 @@ def read_source(source: TableSource) -> Sheet:
             formats.check_shape(sum(len(each.rows) for each in sheets.values()), len(sheet.columns))
             sheet.column(source.label, "label")
         except FedwardError as error:
-            hint = " If it has no header, name its columns under `columns`." * headless(sheet)
-            raise FedwardError(f"{file}: {error}{hint}") from None
+            hint = " If it has no header, name its columns under `columns`."
+            raise FedwardError(f"{file}: {error}{hint if headless(sheet) else ''}") from None
     return marked(sheets.get("") or _joined(sheets, source), source)
 
 

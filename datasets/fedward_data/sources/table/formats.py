@@ -139,13 +139,12 @@ def _layout(head: str, separator: str, expected: str | None, headed: bool) -> _L
         if not rows:
             raise FedwardError("its first line is too long for a table. Is it one?") from None
     at = _header_at(rows, expected) if headed else 0
-    body = rows[at + 1 :] if headed else rows
-    header = rows[at] if headed else []
+    header, body = (rows[at], rows[at + 1 :]) if headed else ([], rows)
+    first_width = len(rows[at])
     widths = Counter(len(row) for row in body if len(row) > 1)
-    width = widths.most_common(1)[0][0] if widths else len(rows[at])
+    width = widths.most_common(1)[0][0] if widths else first_width
     named = max((place + 1 for place, name in enumerate(header) if name.strip()), default=width)
     # Either the header or the rows may end in a separator that the other lacks.
-    first_width = len(rows[at])
     overflows = any(any(row[first_width:]) for row in body)
     if overflows or not named <= width <= first_width + 1:
         width = first_width
@@ -235,9 +234,8 @@ def read_workbook(path: Path, expected: str | None, headed: bool) -> Sheet:
 def _choose_sheet(book: CalamineWorkbook, expected: str | None) -> CalamineSheet:
     def fit(worksheet: CalamineSheet) -> tuple[bool, int]:
         head = _head(worksheet)
-        return _holds(
-            head[_header_at(head, expected)], expected
-        ), worksheet.height * worksheet.width
+        header = head[_header_at(head, expected)]
+        return _holds(header, expected), worksheet.height * worksheet.width
 
     names = (each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible)
     worksheets = (book.get_sheet_by_name(name, load_merged_cells=True) for name in names)

@@ -157,7 +157,7 @@ def _uninformative_at(feature: Feature, site: Attribute | None) -> tuple[str, st
 
     def sites(which: Mask) -> str:
         found = [names[at] for at in np.flatnonzero(which)]
-        return ", ".join(found[:6]) + " …" * (len(found) > 6)
+        return ", ".join(found[:6]) + (" …" if len(found) > 6 else "")
 
     return sites((rows > 0) & (known == 0)), sites((known > 1) & (differing == 0))
 
