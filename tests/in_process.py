@@ -56,7 +56,7 @@ class InProcessGrid(HospitalGrid):
         self._replies |= replies
         return list(replies)
 
-    def pull_messages(self, message_ids):
+    def replies_to(self, message_ids):
         """Each reply, once."""
         return [self._replies.pop(each) for each in message_ids if each in self._replies]
 

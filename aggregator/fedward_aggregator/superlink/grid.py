@@ -66,9 +66,9 @@ class SuperLinkGrid(HospitalGrid):
         """Through the SuperLink."""
         return self._grid.push_messages(messages)
 
-    def pull_messages(self, message_ids: Iterable[str]) -> Iterable[Message]:
+    def replies_to(self, ids: Iterable[str] | None) -> list[Message]:
         """From the SuperLink."""
-        return self._grid.pull_messages(message_ids)
+        return list(self._grid.pull_messages(ids))
 
     def exchange(
         self, messages: Sequence[Message], timeout: float | None, turns: Turns[int] | None = None
@@ -80,7 +80,7 @@ class SuperLinkGrid(HospitalGrid):
         replies = [unavailable(m) for m in messages if m.metadata.dst_node_id not in sessions]
         waiting = dict(zip(self.push_messages(sent), sent, strict=True))
         while waiting and time.monotonic() < deadline and not self._interrupted.wait(PULL_SECONDS):
-            for reply in self.pull_messages(list(waiting)):
+            for reply in self.replies_to(list(waiting)):
                 asked = waiting.pop(reply.metadata.reply_to_message_id, None)
                 if asked:
                     failed = reply.has_error()
@@ -115,7 +115,7 @@ class SuperLinkGrid(HospitalGrid):
     def _take_adverts(self) -> None:
         if not self._adverts_due:
             return
-        for reply in self._grid.pull_messages(list(self._adverts_due)):
+        for reply in self.replies_to(list(self._adverts_due)):
             node = self._adverts_due.pop(reply.metadata.reply_to_message_id)
             name = self._sessions[node].name
             try:

@@ -73,8 +73,21 @@ class HospitalGrid(Grid):
         """
 
     @abstractmethod
+    def replies_to(self, ids: Iterable[str] | None) -> list[Message]:
+        """The replies that have come to these messages, or with `None` to any. Each comes once."""
+
+    @abstractmethod
     def interrupt(self) -> None:
         """From another thread, end the current `exchange`."""
+
+    def pull_messages(
+        self,
+        reply_to_message_ids: Iterable[str] | None = None,
+        *,
+        message_ids: Iterable[str] | None = None,
+    ) -> list[Message]:
+        """Flower's name for `replies_to`, with both of its names for the ids."""
+        return self.replies_to(reply_to_message_ids if message_ids is None else message_ids)
 
     def send_and_receive(
         self, messages: Iterable[Message], *, timeout: float | None = None

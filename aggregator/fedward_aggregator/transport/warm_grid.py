@@ -70,10 +70,11 @@ class WarmGrid(HospitalGrid):
                     self._replies[message_id] = unavailable(message)
         return ids
 
-    def pull_messages(self, message_ids: Iterable[str]) -> list[Message]:
-        """The replies that have come to these messages, each once."""
+    def replies_to(self, ids: Iterable[str] | None) -> list[Message]:
+        """From those that the streams have delivered."""
         with self._changed:
-            return [self._replies.pop(each) for each in message_ids if each in self._replies]
+            wanted = list(self._replies) if ids is None else ids
+            return [self._replies.pop(each) for each in wanted if each in self._replies]
 
     def exchange(
         self, messages: Sequence[Message], timeout: float | None, turns: Turns[int] | None = None
@@ -96,7 +97,7 @@ class WarmGrid(HospitalGrid):
                 if link.unanswered:
                     link.unanswered.clear()
                     self._loop.call_soon_threadsafe(link.outbox.put_nowait, stream.ABANDON)
-            return self.pull_messages(ids)
+            return self.replies_to(ids)
 
     def _push_in_turns(
         self, messages: Sequence[Message], turns: Turns[int], until: float
