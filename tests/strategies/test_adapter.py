@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from flwr.app import Array
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -10,7 +11,7 @@ from fedward.models.strategies import STRATEGIES
 from fedward.payload import Payload
 from fedward.protocol.messages import Job
 from fedward.spec.run import RunSpec
-from fedward_aggregator.methods.adapter import Adapter
+from fedward_aggregator.methods.adapter import Adapter, LazyArray
 
 EXAMPLES = {"a": 10, "b": 20, "c": 30, "d": 40, "e": 100}
 ROBUST = [name for name, options in STRATEGIES.items() if options.robust]
@@ -163,3 +164,16 @@ def test_a_fraction_is_drawn_by_seed_and_round(fraction, count):
     assert {name for each in drawn(0) for name in each} == set(EXAMPLES)
     assert drawn(0) == drawn(0)
     assert (drawn(0) == drawn(1)) == (count == 5)
+
+
+@pytest.mark.parametrize("name", list(initial()))
+def test_a_strategy_cannot_tell_a_lazy_array_from_flowers_own(name):
+    tensor = initial()[name]
+    lazy, own = LazyArray(tensor), Array(tensor)
+    lazy.numpy()[...] = 7
+    np.testing.assert_array_equal(lazy.numpy(), initial()[name], strict=True)
+    assert (lazy.dtype, lazy.shape, lazy.stype) == (own.dtype, own.shape, own.stype)
+    assert lazy.data == own.data
+
+    lazy.data = Array(np.asarray(tensor + 1)).data
+    np.testing.assert_array_equal(lazy.numpy(), tensor + 1)

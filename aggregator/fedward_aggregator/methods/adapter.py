@@ -5,6 +5,7 @@ optimises buffers as if they were parameters, widens dtypes, and keeps its momen
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, cast
 
@@ -20,6 +21,24 @@ from fedward.models.strategies import strategy_named
 from fedward.payload import Payload
 from fedward.protocol.messages import Job
 from fedward.system.discovery import resolve
+
+
+class LazyArray(Array):
+    """Flower's own `Array` is a file in memory, which it writes and parses for each tensor of each
+    update. This one becomes a file only if a strategy touches its `data`."""
+
+    def __init__(self, tensor: NDArray[Any]) -> None:
+        self._tensor = tensor
+        self.dtype, self.shape, self.stype = str(tensor.dtype), tensor.shape, "numpy.ndarray"
+
+    @cached_property
+    def data(self) -> bytes:  # type: ignore[override]
+        """The tensor in NumPy's file format."""
+        return Array(self._tensor).data
+
+    def numpy(self) -> NDArray[Any]:
+        """A copy, which the strategy may change."""
+        return super().numpy() if "data" in vars(self) else self._tensor.copy()
 
 
 class Adapter:
@@ -82,7 +101,7 @@ class Adapter:
     def _record(self, tensors: Tensors) -> ArrayRecord:
         # Krum takes distances as differences of squared norms, which float32 rounds to noise.
         dtype = np.float64 if self._options.robust else None
-        return ArrayRecord({k: Array(np.asarray(tensors[k], dtype)) for k in self._combined})
+        return ArrayRecord({k: LazyArray(np.asarray(tensors[k], dtype)) for k in self._combined})
 
     def _reply(self, hospital: str, update: Tensors, examples: int) -> Message:
         metrics = MetricRecord({"num-examples": examples})

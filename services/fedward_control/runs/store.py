@@ -19,6 +19,16 @@ from fedward_control.errors import ConflictError, NotFoundError
 from fedward_control.runs.planning import check_unchanged, plan_run
 from fedward_db.control.tables import assessments, checkpoints, models, rounds, runs
 
+# Whoever follows a run reads these after every round, so they are built once.
+_RUN = select(runs).filter_by(id=bindparam("id"))
+_RECORDS = (
+    select(rounds.c.record)
+    .filter_by(run=bindparam("id"))
+    .where(rounds.c.round.between(bindparam("first"), bindparam("last")))
+    .order_by(rounds.c.round)
+)
+RECORDS_AT_ONCE = 500
+
 
 def create_run(connection: Connection, request: RunRequest, directory: Directory) -> Run:
     """Plan a run and queue it. The model that it starts from, if any, becomes its round 0."""
@@ -46,7 +56,7 @@ def create_run(connection: Connection, request: RunRequest, directory: Directory
 
 def get_run(connection: Connection, id: int) -> Run:
     """The run with this number, or else a `NotFoundError`."""
-    row = connection.execute(select(runs).where(runs.c.id == id)).first()
+    row = connection.execute(_RUN, {"id": id}).first()
     if row is None:
         raise NotFoundError(f"there is no run {id}")
     return as_run(row)
@@ -57,9 +67,10 @@ def stream_records(
 ) -> tuple[Run, Iterator[str]]:
     """A run, and the JSON of its rounds past `after`."""
     run = get_run(connection, id)
-    wanted = rounds.c.round.between(after + 1, min(after + limit, run.completed_rounds))
-    query = select(rounds.c.record).where(rounds.c.run == id, wanted).order_by(rounds.c.round)
-    return run, iter(connection.scalars(query.execution_options(yield_per=500)))
+    wanted = {"id": id, "first": after + 1, "last": min(after + limit, run.completed_rounds)}
+    # A cursor on the server costs several more round trips.
+    options = {"yield_per": RECORDS_AT_ONCE} if limit > RECORDS_AT_ONCE else {}
+    return run, iter(connection.scalars(_RECORDS, wanted, execution_options=options))
 
 
 def add_rounds(connection: Connection, id: int, count: int, directory: Directory) -> Run:

@@ -33,6 +33,12 @@ RETRY_SECONDS = 5
 
 Values = dict[str, Any]
 
+# This is asked after every round, so it is built once.
+_BUSY = select(trials.c.study).join(runs).where(runs.c.status.in_(ACTIVE))
+_IDLE = select(studies.c.id, studies.c.design).where(
+    studies.c.status == "running", studies.c.id.not_in(_BUSY)
+)
+
 
 async def advance_forever(control: Control) -> None:
     """Look at the studies after every change, until this task is cancelled."""
@@ -48,10 +54,8 @@ async def advance_forever(control: Control) -> None:
 
 def _advance_all(control: Control) -> None:
     """Take on each running study that has no active run. An error fails that study alone."""
-    busy = select(trials.c.study).join(runs).where(runs.c.status.in_(ACTIVE))
-    idle = (studies.c.status == "running") & studies.c.id.not_in(busy)
     with control.engine.connect() as connection:
-        rows = connection.execute(select(studies.c.id, studies.c.design).where(idle)).all()
+        rows = connection.execute(_IDLE).all()
     for id, design in rows:
         try:
             _advance(control, id, Design.model_validate(design))
