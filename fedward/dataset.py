@@ -77,6 +77,7 @@ class Placement(BaseModel, frozen=True):
 
     @property
     def simulated(self) -> bool:
+        """Whether it was dealt out by a simulation, and so is no site's own data."""
         return self.split_id is not None
 
 
@@ -89,12 +90,14 @@ class Holding(Placement, frozen=True):
 
 
 def age_band(years: float | None) -> str:
+    """The group of an age. An impossible one is unknown."""
     if years is None or not 0 <= years <= 150:
         return UNKNOWN
     return "under 65" if years < 65 else "65-79" if years < 80 else "80 and over"
 
 
 def hospital_names(count: int) -> list[str]:
+    """The names of a federation's own hospitals, from `hospital-1` on."""
     return [f"hospital-{number}" for number in range(1, count + 1)]
 
 

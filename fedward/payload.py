@@ -19,11 +19,13 @@ class Payload:
     arrays: Tensors = field(default_factory=dict)
 
     def to_bytes(self) -> bytes:
+        """A safetensors file, with the values as JSON under the metadata key `fedward`."""
         arrays = {name: np.asarray(array, order="C") for name, array in self.arrays.items()}
         return safetensors.numpy.save(arrays, {"fedward": json.dumps(self.values, allow_nan=False)})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
+        """What `to_bytes` wrote. Anything else is a `FedwardError`."""
         try:
             arrays = safetensors.numpy.load(data)
             # The library reads metadata only from files. The format puts its length first.

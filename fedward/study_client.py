@@ -23,6 +23,7 @@ class Studies:
     def start(
         self, dataset: str, run: RunSpec, study: StudySpec, reuse: Sequence[int] = ()
     ) -> Study:
+        """Start a study. A run in `reuse` stands in for one of its runs with the same plan."""
         body = _body(dataset, run, study) | {"reuse": list(reuse)}
         return self.client.fetch(Study, "POST", "/v1/studies", json=body)
 
@@ -32,15 +33,19 @@ class Studies:
         return self.client.fetch(Design, "POST", "/v1/studies/designs", json=body)
 
     def all(self) -> list[StudySummary]:
+        """Every study, without its results."""
         return self.client.list_of(StudySummary, "/v1/studies")
 
     def get(self, id: int) -> Study:
+        """A study as it stands now, with its results once it has completed."""
         return self.client.fetch(Study, "GET", f"/v1/studies/{id}")
 
     def cancel(self, id: int) -> StudySummary:
+        """Stop a study, and return it."""
         return self.client.fetch(StudySummary, "POST", f"/v1/studies/{id}/cancel")
 
     def resume(self, id: int) -> StudySummary:
+        """Go on with a study that has stopped. This does not wait for its runs."""
         return self.client.fetch(StudySummary, "POST", f"/v1/studies/{id}/resume")
 
     def progress(self, id: int) -> Iterator[StudySummary]:
@@ -70,6 +75,7 @@ class Studies:
         return self.client.request("GET", f"/v1/studies/{id}/report.zip", timeout=None).content
 
     def assessment(self, run: int) -> Assessment:
+        """The metrics of a run's last round, with their intervals."""
         return self.client.fetch(Assessment, "GET", f"/v1/runs/{run}/assessment")
 
 

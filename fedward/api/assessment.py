@@ -18,6 +18,8 @@ CURVE_POINTS = 100
 
 
 class GroupView(BaseModel):
+    """Results on one group's test patients."""
+
     examples: int
     withheld: bool
     """A site withheld its counts, so these cover only the other sites."""

@@ -18,6 +18,8 @@ Changes = dict[str, JsonValue]
 
 
 class StudyRequest(Spec):
+    """An experiment file's `run` and `study` blocks, and the name of a loaded data set."""
+
     dataset: Name
     run: RunSpec = RunSpec()
     study: StudySpec = StudySpec()
@@ -56,6 +58,8 @@ class Compared(View):
 
 
 class Views(BaseModel):
+    """An arm's results, by whose test patients they are of."""
+
     own: Compared
     """Each hospital's model on that hospital's test patients."""
     everyone: Compared | None
@@ -79,6 +83,8 @@ class Trained(BaseModel):
 
 
 class ArmResult(Views):
+    """How one way of training did in one setting."""
+
     baseline: Arm | None
     by_hospital: dict[str, Views]
     worst_hospital: str | None
@@ -95,6 +101,8 @@ class ArmResult(Views):
 
 
 class SettingResult(BaseModel):
+    """The results of each arm in one cell of the grid."""
+
     values: Changes
     label: str
     arms: dict[Arm, ArmResult]
@@ -108,12 +116,16 @@ class SettingResult(BaseModel):
 
 
 class Failure(BaseModel):
+    """A run of the study that gave no result, and why."""
+
     run: int | None
     name: str
     reason: str
 
 
 class Results(BaseModel):
+    """What a completed study found."""
+
     findings: list[str]
     """The answer in plain words."""
     leading: int
@@ -126,6 +138,8 @@ class Results(BaseModel):
 
 
 class StudySummary(BaseModel):
+    """A study's status and progress."""
+
     id: int
     name: str | None
     dataset: str
@@ -141,6 +155,8 @@ class StudySummary(BaseModel):
 
 
 class Study(StudySummary):
+    """A study with its design, its runs and its results."""
+
     design: Design
     runs: list[int]
     results: Results | None

@@ -21,12 +21,16 @@ class Heartbeat(BaseModel):
 
 
 class HeartbeatReply(BaseModel):
+    """From control: whose adverts it needs anew, and whether to stop."""
+
     outdated: list[str]
     stop: bool
     """The run is no longer the aggregator's to work on."""
 
 
 class Progress(BaseModel):
+    """How far a run is, and is to go."""
+
     rounds: int
     completed_rounds: int
     best_round: int | None
@@ -49,5 +53,7 @@ class ResumePoint(BaseModel):
 
 
 class StatusChange(BaseModel):
+    """What the aggregator reports of the run that it works on."""
+
     status: Literal["running", "waiting", "failed"]
     reason: str | None = None

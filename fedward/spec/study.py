@@ -34,12 +34,16 @@ Alternatives = Annotated[
 
 
 class Folds(Spec):
+    """A cross-validation by patient."""
+
     of: Annotated[int, Field(ge=2, le=100)] = 5
     patients: Literal["training", "all"] = "training"
     """`training` leaves the data set's own test patients untouched."""
 
 
 class StudySpec(Spec):
+    """The `study` block of an experiment file."""
+
     name: Label | None = None
     arms: Annotated[list[Arm], Field(min_length=1)] | None = None
     """By default alone, federated, fine-tuned and pooled and, with `mitigate`, its three."""

@@ -25,6 +25,8 @@ Verdict = Literal["better", "worse", "unclear", "inconclusive"]
 
 
 class Estimate(BaseModel):
+    """A value, with a 95% interval if the patients are enough for one."""
+
     value: float | None
     low: float | None = None
     high: float | None = None
@@ -52,6 +54,8 @@ class GapEstimate(Estimate):
 
 
 class Gap(TypedDict):
+    """The largest difference in a rate between two groups, in one round."""
+
     difference: float
     worst: str
     best: str

@@ -24,6 +24,8 @@ from fedward.targets.class_labels import ClassLabels, Predictions
 
 
 class ClassMetrics(TypedDict):
+    """Of one class against the rest."""
+
     sensitivity: float | None
     positive_predictivity: float | None
     f1: float | None

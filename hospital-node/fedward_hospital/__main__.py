@@ -6,6 +6,8 @@ from fedward_hospital.node.uplink import serve
 
 
 class Settings(ServiceSettings, SiteSettings):
+    """Of one hospital, with the address that it dials."""
+
     aggregator: str
 
 

@@ -24,6 +24,8 @@ Histograms = Callable[[Trees, int, Integers], Integers]
 
 @dataclass(frozen=True)
 class Rules:
+    """When a node splits, and what its leaves then hold."""
+
     depth: int
     min_hessian: float
     """Of a leaf, summed over its rows and the outputs."""

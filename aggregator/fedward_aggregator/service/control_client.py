@@ -30,6 +30,8 @@ QUIET_TRIES = 100
 
 
 class ControlClient:
+    """Control's internal API. A run that is no longer to be worked on raises `StoppedError`."""
+
     def __init__(self, url: str, token: str) -> None:
         self._http = httpx.Client(
             base_url=f"{url}/internal",
@@ -80,10 +82,12 @@ class ControlClient:
         return ENTRIES.validate_json(self._call("GET", f"/ledger/{start}").content)
 
     def report_copies(self, statuses: dict[str, CopyStatus]) -> None:
+        """Pass on what each hospital said of its copy of the ledger."""
         body = {name: each.model_dump() for name, each in statuses.items()}
         self._call("PUT", "/copies", json=body)
 
     def report(self, run: int, change: StatusChange) -> None:
+        """Say that a run waits, runs again or has failed."""
         self._call("PUT", f"/runs/{run}/status", json=change.model_dump())
 
     def _call(self, method: str, path: str, **body: Any) -> httpx.Response:

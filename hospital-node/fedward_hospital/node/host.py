@@ -21,6 +21,8 @@ MIN_WORKERS = 8
 
 
 class Settings(ServiceSettings):
+    """Of all the hospitals, with the address that they dial."""
+
     aggregator: str
     sites: list[SiteSettings]
     preload: list[str] = []

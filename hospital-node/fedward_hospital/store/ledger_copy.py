@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 
 class LedgerCopy:
+    """The ledger in a hospital's database, and the alarm that tampering raises."""
+
     def __init__(self, engine: Engine, signer: Signer) -> None:
         self._engine = engine
         self.signer = signer
@@ -54,6 +56,7 @@ class LedgerCopy:
         return CopyStatus(head=Head.signed(last[0], self.signer) if last else None, alarm=alarm)
 
     def entries(self) -> list[Entry]:
+        """All that the copy holds, in order."""
         with self._engine.connect() as connection:
             return parsed(StoredLedger(connection, ledger).records())
 

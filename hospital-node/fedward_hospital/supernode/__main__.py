@@ -23,6 +23,7 @@ QUIET_TRIES = 120
 
 
 def serve(settings: Settings) -> None:
+    """Keep a SuperNode running, but for the time that an import takes."""
     end_with_children(settings)
     site, programs = Site(settings), Programs(settings.flower_home)
     while True:

@@ -14,4 +14,5 @@ app = client_app(Site(settings))
 
 @app.query(ADVERT)
 def advert(message: Message, context: Context) -> Message:
+    """Reply with what the hospital holds."""
     return ReplyEnvelope(settings.advert_file.read_bytes(), 0.0).to(message)

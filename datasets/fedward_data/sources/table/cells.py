@@ -37,6 +37,8 @@ PROBE = 200
 
 @dataclass(frozen=True)
 class Numbers:
+    """A column, read as numbers."""
+
     values: Floats
     """For each row. NaN where it is missing, or no number."""
     bounds: Mask
@@ -46,6 +48,8 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Categories:
+    """A column, read as categories."""
+
     names: list[str]
     """In canonical form, and in order."""
     codes: Codes
@@ -70,6 +74,7 @@ def canonical(texts: pa.Array) -> pa.Array:
 
 
 def canonical_texts(texts: Sequence[str]) -> list[str]:
+    """As `canonical`, for a list."""
     return list(canonical(pa.array(texts, pa.string())).to_pylist())
 
 

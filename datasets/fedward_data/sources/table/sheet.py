@@ -129,12 +129,14 @@ class Sheet:
         return found
 
     def take(self, rows: Mask) -> Self:
+        """The sheet with only these rows."""
         if rows.all():
             return self
         columns = [column.take(rows) for column in self.columns]
         return replace(self, columns=columns, rows=self.rows[rows])
 
     def noting(self, note: str) -> Self:
+        """The sheet with one more line for the load report."""
         return replace(self, notes=(*self.notes, note))
 
     def example(self, column: Column, among: Mask) -> str:

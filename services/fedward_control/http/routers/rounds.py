@@ -21,12 +21,14 @@ EVENTS_A_READ = 200
 
 @router.get("/rounds", response_model=Page[Round])
 def list_rounds(id: Id, control: Context, window: Paging) -> Response:
+    """A run's completed rounds, in order."""
     run, records = _read(control, id, window.offset, window.limit)
     return window.of_stored(records, run.completed_rounds)
 
 
 @router.get("/rounds/{n}", response_model=Round)
 def get_round(id: Id, n: Id, control: Context) -> Response:
+    """One completed round. The first is 1."""
     run, records = _read(control, id, n - 1, 1)
     if not records:
         raise NotFoundError(f"run {id} has no round {n}; it has completed {run.completed_rounds}")

@@ -19,6 +19,8 @@ Column = list[float | None]
 
 
 class Series(BaseModel):
+    """A run's metrics as columns, with a value for each round."""
+
     round: list[int] = []
     test: dict[str, Column] = {}
     validation: dict[str, Column] = {}
