@@ -156,6 +156,18 @@ def test_the_second_lead_stands_in_and_a_gap_in_both_has_no_beats(record):
     assert not len(detection.detect_beats(np.full_like(signal, np.nan), second))
 
 
+@pytest.mark.real_data
+@pytest.mark.slow
+def test_the_wide_beats_of_a_training_record_are_found(real_data):
+    """With the narrower wavelet of wfdb 7.3 and later, over 2% of them are missed."""
+    record = real_data / "mitdb" / "207.hea"
+    recording = read_recording(record)
+    found = detection.detect_beats(recording.signal, recording.rate)
+    annotated = read_beats(record, recording).samples
+    nearest = abs(annotated[:, None] - found).min(1)
+    assert np.mean(nearest > 0.15 * recording.rate) < 0.005
+
+
 REFUSED = {"100_3chan": "too short", "p10143": "no ECG lead"}
 SAMPLES = [
     *REFUSED,
