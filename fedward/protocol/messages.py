@@ -68,8 +68,10 @@ class Task(Generic[Request, Reply]):
     name: str
     request: type[Request]
     reply: type[Reply]
-    releases: tuple[ReleaseKind, ...] = ()
+    releases: tuple[ReleaseKind, ...]
     """What the reply holds. A hospital checks this against its policy before it does any work."""
+    trains: bool = True
+    """Whether a model learns from the reply, which a run's masks and noise must then cover."""
     noised: bool = False
     """Whether, under `privacy`, all that it tells of training has been noised."""
 

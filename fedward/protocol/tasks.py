@@ -56,9 +56,9 @@ class RanksRequest(ModelRequest, frozen=True):
     digits: NDArray[np.uint32]
 
 
-COUNT = Task("preparation.count", CountRequest, ExampleCounts, ("counts",))
-SURVEY = Task("preparation.survey", ModelRequest, Survey, ("counts", "statistics"))
-RANKS = Task("preparation.ranks", RanksRequest, Summand, ("statistics",))
+COUNT = Task("preparation.count", CountRequest, ExampleCounts, ("counts",), trains=False)
+SURVEY = Task("preparation.survey", ModelRequest, Survey, ("counts", "statistics"), trains=False)
+RANKS = Task("preparation.ranks", RanksRequest, Summand, ("statistics",), trains=False)
 
 
 Epsilon = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -95,7 +95,7 @@ class Update(Summand, frozen=True):
     spent: Spent | None = None
 
 
-INITIAL = Task("averaging.initial", ModelRequest, InitialNetwork)
+INITIAL = Task("averaging.initial", ModelRequest, InitialNetwork, (), trains=False)
 TRAIN = Task("averaging.train", TrainRequest, Update, ("weights",), noised=True)
 
 
@@ -153,7 +153,7 @@ class SelectRequest(TensorsRequest, frozen=True):
 
 
 PUBLISH = Task("forest.publish", PublishRequest, SignedTrees, ("trees",))
-SELECT = Task("forest.select", SelectRequest, Signed, ("statistics",))
+SELECT = Task("forest.select", SelectRequest, Signed, ("statistics",), trains=False)
 
 
 class MaskingStage(Body, frozen=True):
@@ -165,8 +165,8 @@ class MaskingStage(Body, frozen=True):
 
 
 MASK = Task("secure.exchange", MaskingStage, MaskingStage, ("weights",), noised=True)
-STORE_MODEL = Task("personal.store", TensorsRequest, Body)
-FOLLOW_LEDGER = Task("ledger.follow", LedgerUpdate, CopyStatus)
+STORE_MODEL = Task("personal.store", TensorsRequest, Body, (), trains=False)
+FOLLOW_LEDGER = Task("ledger.follow", LedgerUpdate, CopyStatus, (), trains=False)
 
 
 MAX_GROUPS = 10_000
@@ -207,6 +207,6 @@ class PredictionTable(Body, frozen=True):
     columns: dict[str, list[Any]]
 
 
-EVALUATE = Task("evaluation.evaluate", TensorsRequest, SliceCounts, ("counts",))
-RESAMPLE = Task("assessment.resample", ResampleRequest, ResampledSums, ("counts",))
-PREDICTIONS = Task("assessment.predictions", TensorsRequest, PredictionTable)
+EVALUATE = Task("evaluation.evaluate", TensorsRequest, SliceCounts, ("counts",), trains=False)
+RESAMPLE = Task("assessment.resample", ResampleRequest, ResampledSums, ("counts",), trains=False)
+PREDICTIONS = Task("assessment.predictions", TensorsRequest, PredictionTable, (), trains=False)

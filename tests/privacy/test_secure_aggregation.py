@@ -7,7 +7,10 @@ from fedward.errors import FedwardError
 from fedward.link import flower
 from fedward.link.masking import MODULUS
 from fedward.payload import Payload
+from fedward.protocol.messages import Summand, Task, TrainingRequest
 from fedward.protocol.tasks import MASK, TRAIN
+from fedward_hospital.node import dispatch
+from fedward_hospital.tasks import Handler, boosting
 from tests.privacy.sites import LOGISTIC, Asker, model_of, wire
 
 SECURE = LOGISTIC | {"secure_aggregation": True}
@@ -144,3 +147,14 @@ def test_flowers_masks_depend_on_the_whole_seed():
         generate = end.__globals__["pseudo_rand_gen"]
         first, second = (generate(seed, MODULUS, [(8,)])[0] for seed in (b"a" * 32, b"b" * 32))
         assert (first != second).all()
+
+
+@pytest.mark.parametrize("releases", [(), ("counts",), ("statistics",)])
+def test_a_new_task_is_not_answered_in_the_clear_whatever_it_releases(
+    tapped, plain, monkeypatch, releases
+):
+    task = Task("means.sums", TrainingRequest, Summand, releases)
+    monkeypatch.setattr(dispatch, "handler_named", lambda _: Handler(task, boosting.totals.answer))
+    assert Asker(tapped, plain)(task).arrays["totals"].any()
+    with pytest.raises(FedwardError, match="in the clear"):
+        Asker(tapped, plain, secure_aggregation=True)(task)

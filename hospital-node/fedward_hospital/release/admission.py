@@ -13,9 +13,6 @@ from fedward.spec.run import Conditions
 from fedward_hospital.node.work import Work
 from fedward_hospital.release.policy import Policy
 
-LEARNT = {"weights", "trees", "histograms"}
-"""The releases that come from training."""
-
 
 @lru_cache(maxsize=4)
 def admitted_job(header: str) -> Job:
@@ -30,19 +27,18 @@ def admitted_job(header: str) -> Job:
 def check_task(work: Work, policy: Policy, task: Task[Any, Any], masked: bool) -> None:
     """Refuse a task that the policy, or the run's own protections, do not allow."""
     spec, name = work.job.spec, task.name
-    learns = bool(LEARNT.intersection(task.releases))
     if work.info and work.info.name != spec.model.name:
         raise FedwardError(f'it was sent a "{work.info.name}" in a run of another model')
     if not work.shard.placement.simulated and work.conditions != Conditions():
         raise FedwardError("simulated conditions are not for a site's own data")
     # A run that is to train is refused at its first task, before any statistic has left.
-    _check_policy(work, policy, task, trains=learns or work.site.name in (spec.train_at or []))
+    _check_policy(work, policy, task, trains=task.trains or work.site.name in (spec.train_at or []))
     if masked and not issubclass(task.reply, Summand):
         raise FedwardError(f"its reply to {name!r} cannot be masked")
-    if learns and spec.secure_aggregation and not masked and task is not MASK:
+    if task.trains and spec.secure_aggregation and not masked and task is not MASK:
         raise FedwardError(f"under `secure_aggregation` it does not answer {name!r} in the clear")
     if spec.privacy:
-        if learns and (not task.noised or (work.info and work.info.personal)):
+        if task.trains and (not task.noised or (work.info and work.info.personal)):
             raise FedwardError(f"under `privacy` it does not answer {name!r} without noise")
         if work.shard.placement.shares_patients:
             raise FedwardError(
