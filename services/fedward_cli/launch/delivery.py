@@ -46,6 +46,7 @@ def load(experiment: Experiment, home: Home, client: Client, report: bool = True
     placements = distribute(
         staged, experiment.dataset, hospitals[:count], home.inboxes, reference=REFERENCE in sites
     )
+    _note_replacement(experiment, home)
     if report:
         show_report(staged)
     await_import(placements, home, client)
@@ -78,9 +79,26 @@ def unload(name: str, home: Home, client: Client) -> list[str]:
 
 
 def load_defaults(home: Home, client: Client) -> None:
-    """Load the generated data sets, without their reports."""
-    for file in DEFAULTS:
-        load(read_with_source(file), home, client, report=False)
+    """Load the generated data sets, but none whose name the user has given to other data."""
+    held = {dataset.name for dataset in client.datasets()}
+    for experiment in map(read_with_source, DEFAULTS):
+        name = experiment.dataset.name
+        if name not in held or not _replaced(name, home).exists():
+            load(experiment, home, client, report=False)
+
+
+def _replaced(name: str, home: Home) -> Path:
+    return home.cache / f"{name}.replaced"
+
+
+def _note_replacement(experiment: Experiment, home: Home) -> None:
+    """Remember whether the data under a default's name is now the user's own choice."""
+    name = experiment.dataset.name
+    for default in map(read_with_source, DEFAULTS):
+        if default.dataset == experiment.dataset and not experiment.hospitals:
+            _replaced(name, home).unlink(missing_ok=True)
+        elif default.dataset.name == name:
+            _replaced(name, home).touch()
 
 
 def show_report(staged: Staged) -> None:

@@ -42,7 +42,13 @@ def test_shards_and_runs_outlive_the_containers_and_nothing_is_built_or_loaded(s
     assert [first] == stored
 
 
-def test_an_unloaded_default_comes_back(small):
+def test_a_replaced_default_stays_replaced_and_an_unloaded_one_comes_back(small, tmp_path):
+    (file := tmp_path / "mine.yaml").write_text(experiment("synthetic-ecg"))
+    small.make("load", SPEC=file)
+    mine = small.api("datasets/synthetic-ecg")
+    small.make("up")
+    assert small.api("datasets/synthetic-ecg") == mine
+
     small.make("unload", DATASET="synthetic-ecg")
     assert "synthetic-ecg" not in small.datasets()
     assert 'Loaded "synthetic-ecg"' in small.make("up").stderr
