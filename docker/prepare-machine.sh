@@ -31,4 +31,4 @@ if ! docker image inspect "$base" >/dev/null 2>&1; then
     docker import --change "ENV SSL_CERT_FILE=$trusted PIP_CERT=$trusted" "$work/base.tar" "$base"
 fi
 
-echo "Ready. Start Fedward with: make up BASE_IMAGE=$base"
+echo "Ready. Start Fedward with: make up BASE_IMAGE=$base TORCH_BACKEND="

@@ -85,3 +85,9 @@ def test_the_client_follows_a_run_and_gives_a_frame_and_a_model(federation, caps
     assert frame.query("scope == 'test'").f1.tolist() == [each.metrics["f1"] for each in rounds]
     assert frame.query("scope == 'hospital' and round == 2").tp.sum() == rounds[-1].metrics["tp"]
     assert client.model(run.id).info.name == "beat-net"
+
+
+def test_tables_say_which_patients_were_judged_and_do_not_round_a_setting(fedward, federation):
+    rates = [federation.train(rounds=1, model={"learning_rate": r})[0].id for r in (1e-5, 2e-4)]
+    assert {"1e-05", "0.0002"} <= set(fedward("runs", "compare", *rates).split())
+    assert "all patients" in fedward("evaluate", rates[0], "synthetic-ecg", "--patients", "all")

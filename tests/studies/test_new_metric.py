@@ -89,6 +89,7 @@ def test_one_new_file_gives_a_metric_everywhere(tmp_path):
     assert estimate["low"] < estimate["value"] < estimate["high"]
     at = {name: each["own"]["metrics"]["ber"]["value"] for name, each in arm["by_hospital"].items()}
     assert at[arm["worst_hospital"]] == max(at.values()) > min(at.values())
+    assert "scored highest, which is worst, at" in " ".join(result["study"]["results"]["findings"])
     assert "Balanced error" in report.read_text()
 
 

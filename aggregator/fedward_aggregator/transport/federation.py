@@ -1,4 +1,4 @@
-"""Asking hospitals. This is the only user of the Grid: it owns deadlines, the quorum, the order
+"""Asking hospitals. Only this sends on the Grid: it owns deadlines, the quorum, the order
 of replies, their checks and the byte counts."""
 
 import time
@@ -165,7 +165,7 @@ class Federation:
         """The exact sum of the replies' counts, and the hospitals in it. If `masked`, no single
         hospital's arrays are seen, and with `weights` the result is the mean of their floats.
 
-        `origin` is the replies' own (see `Summand`), with every array that they must have.
+        `origin` has each array that a reply must have: zeros, or the `Summand.origin` of a mean.
         """
         if masked and len(at) < MIN_SUMMED:
             raise FedwardError(

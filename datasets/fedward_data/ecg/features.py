@@ -48,7 +48,7 @@ def beat_features(
 
 
 def named_features(signal: NDArray[np.float32], rate: float, samples: Integers) -> dict[str, Reals]:
-    """The columns by name, for one block of beats. The arguments are those of `beat_features`."""
+    """The columns by name, for the beats at the sorted `samples` of a (time, leads) signal."""
     if signal.ndim != 2 or signal.shape[1] > max(len(signal), MAX_LEADS):
         raise FedwardError(f"the signal must have the shape (time, leads), not {signal.shape}")
     waves = cut_waves(signal, rate, samples)

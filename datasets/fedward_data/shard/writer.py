@@ -85,7 +85,10 @@ class ShardWriter:
         return ids
 
     def rows(self, table: Table, rows: Iterable[Sequence[Any]]) -> None:
-        """Stream rows of Python values: all columns but `dataset`, and JSON as text."""
+        """Stream rows of Python values: all columns but `dataset`, and JSON as text.
+
+        The JSON of a table's rows must come from `table_rows.encoded_rows`.
+        """
         marks = f"({BUNDLE_DATASET}{', ?' * (len(table.columns) - 1)})"
         remaining = iter(rows)
         while batch := list(islice(remaining, BATCH)):

@@ -38,7 +38,7 @@ def download(
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A downloaded model.")],
     source: Annotated[
-        Path, typer.Argument(metavar="RECORD", help="A WFDB record, or a table for a table model.")
+        Path, typer.Argument(metavar="RECORD", help="A WFDB record, a table, or images.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")] = PREDICTIONS,
     detect: Annotated[

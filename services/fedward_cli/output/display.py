@@ -74,7 +74,8 @@ def show_results(run: Run, last: Round) -> None:
         label = f"{name} (incomplete)" if metrics.get("withheld") else name
         rows.append([label, metrics.get("examples"), *(metrics.get(each.name) for each in MAIN)])
     generated = " (generated data)" * run.data.synthetic
-    title = f"Run {run.id} on {run.dataset}{generated}, round {last.round}, test patients"
+    patients = run.spec.evaluate_only or "test"
+    title = f"Run {run.id} on {run.dataset}{generated}, round {last.round}, {patients} patients"
     out.print(table(title, ["", "examples", *(metric.label for metric in MAIN)], rows))
     if last.by_class:
         classes = [
@@ -101,7 +102,8 @@ def comparison_table(found: Sequence[Run]) -> Table:
     """A column for each run: its metrics, and the settings in which it differs."""
     rows: list[list[object]] = [["round", *(run.completed_rounds for run in found)]]
     rows += [[m.label, *((run.metrics or {}).get(m.name) for run in found)] for m in MAIN]
-    rows += [[key, *values] for key, values in differences(found).items()]
+    for key, values in differences(found).items():  # a setting such as 1e-05 must not be rounded
+        rows.append([key, *(f"{each:g}" if isinstance(each, float) else each for each in values)])
     header = ["", *(f"run {run.id}" for run in found)]
     return table("Test patients, and the settings that differ", header, rows)
 

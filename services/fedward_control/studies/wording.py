@@ -216,8 +216,9 @@ def _hospitals(design: Design, federated: ArmResult) -> str:
     if worst:
         score = federated.by_hospital[worst].own.metrics[metric]
         caveat = ", on few patients" if score.rough else ""
+        end = "lowest" if METRICS[metric].direction > 0 else "highest, which is worst,"
         sentence += (
-            f" The federated model scored lowest at {hospital_name(design, worst)}, with "
+            f" The federated model scored {end} at {hospital_name(design, worst)}, with "
             f"{METRICS[metric].label} {with_interval(score)}{caveat}."
         )
     return sentence
