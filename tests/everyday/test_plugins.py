@@ -159,3 +159,15 @@ def test_a_buffer_that_predicting_changes_does_not_reach_the_next_patients(folde
     info = ModelInfo(name="counting", options={}, data=data, shape=[3])
     model, inputs = Model(info, tensors_of(build(info))), np.ones((4, 3), np.float32)
     np.testing.assert_array_equal(probabilities(model, inputs), probabilities(model, inputs))
+
+
+@pytest.mark.slow
+def test_a_run_whose_strategy_is_gone_gets_no_rounds_and_stays_completed(plugged):
+    federation, folder = plugged
+    copy = folder / "fleeting.py"
+    copy.write_text((folder / "tempered.py").read_text())
+    run, _ = federation.train(rounds=1, model={"max_steps": 1}, strategy="fleeting", **TWO)
+    copy.unlink()
+    with pytest.raises(FedwardError, match='unknown strategy "fleeting"'):
+        federation.client.add_rounds(run.id)
+    assert federation.client.run(run.id) == run

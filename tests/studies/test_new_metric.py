@@ -57,7 +57,7 @@ def test_one_new_file_gives_a_metric_everywhere(tmp_path):
         "run": QUICK | {"rounds": 4, "best_by": "ber", "threshold": 0.5},
         "study": {
             "metric": "ber",
-            "arms": ["federated"],
+            "arms": ["alone", "federated"],
             "tune": {"threshold": [0.99, 0.5]},
         },
     }
