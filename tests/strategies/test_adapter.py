@@ -177,3 +177,9 @@ def test_a_strategy_cannot_tell_a_lazy_array_from_flowers_own(name):
 
     lazy.data = Array(np.asarray(tensor + 1)).data
     np.testing.assert_array_equal(lazy.numpy(), tensor + 1)
+
+
+def test_plain_averaging_writes_no_update_to_a_file(monkeypatch):
+    monkeypatch.setattr(LazyArray, "data", property(lambda _: pytest.fail("it was written")))
+    [(_, updates, after)] = rounds("fedavg", 1)
+    np.testing.assert_allclose(after["weight"], mean(updates, "weight"), rtol=1e-5)

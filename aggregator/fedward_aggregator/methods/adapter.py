@@ -101,7 +101,9 @@ class Adapter:
     def _record(self, tensors: Tensors) -> ArrayRecord:
         # Krum takes distances as differences of squared norms, which float32 rounds to noise.
         dtype = np.float64 if self._options.robust else None
-        return ArrayRecord({k: LazyArray(np.asarray(tensors[k], dtype)) for k in self._combined})
+        record = ArrayRecord()  # its constructor would turn each array into one of Flower's own
+        record.update({k: LazyArray(np.asarray(tensors[k], dtype)) for k in self._combined})
+        return record
 
     def _reply(self, hospital: str, update: Tensors, examples: int) -> Message:
         metrics = MetricRecord({"num-examples": examples})
