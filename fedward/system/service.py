@@ -29,6 +29,9 @@ Settings = TypeVar("Settings", bound=ServiceSettings)
 
 def run_service(settings: type[Settings], serve: Callable[[Settings], None]) -> None:
     """Set up logging, read the settings and serve. A `FedwardError` becomes the exit message."""
+    # Once it has freed a block this large, glibc keeps twice as much for reuse (see mallopt(3)).
+    # Or each message's copies of the model would be paged in anew, which takes longer than copying.
+    bytes(16 * 2**20)
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     for package in ("fedward_control", "fedward_aggregator", "fedward_hospital"):
         logging.getLogger(package).setLevel(logging.INFO)
