@@ -91,3 +91,5 @@ def test_tables_say_which_patients_were_judged_and_do_not_round_a_setting(fedwar
     rates = [federation.train(rounds=1, model={"learning_rate": r})[0].id for r in (1e-5, 2e-4)]
     assert {"1e-05", "0.0002"} <= set(fedward("runs", "compare", *rates).split())
     assert "all patients" in fedward("evaluate", rates[0], "synthetic-ecg", "--patients", "all")
+    compared = fedward("runs", "compare", rates[0], federation.client.runs()[0].id)
+    assert "Test or all patients" in compared

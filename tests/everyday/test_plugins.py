@@ -11,7 +11,9 @@ from fedward.models.cards import card_named, cards
 from fedward.models.methods.averaging import AVERAGING
 from fedward.models.model import Model, ModelInfo
 from fedward.models.strategies import strategy_named
+from fedward.protocol.messages import Job
 from fedward_hospital.methods.neural.network import build, probabilities, tensors_of
+from fedward_hospital.release.admission import admitted_job
 from tests.fixtures import SMALL_ECG, running_federation
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "plugins"
@@ -118,13 +120,18 @@ def test_the_example_strategy_combines_the_updates(plugged):
 
 
 @pytest.mark.slow
-def test_a_new_file_is_usable_at_once_and_an_edit_stops_its_run(plugged):
+def test_a_new_file_is_usable_at_once_and_an_edit_stops_its_run(plugged, monkeypatch):
     federation, folder = plugged
     (folder / "linear.py").write_text(LINEAR)
     run, _ = federation.train(model="linear", rounds=1, **TWO)
     (folder / "linear.py").write_text(LINEAR + "# edited\n")
-    more = federation.client.wait(federation.client.add_rounds(run.id).id)
-    assert "linear.py in the plugins folder is not the file that this run uses" in more.reason
+    edited = "linear.py in the plugins folder is not the file that this run uses"
+    with pytest.raises(FedwardError, match=edited):
+        federation.client.add_rounds(run.id)
+    job = Job(run=run.id, key="", round=2, best_round=None, dataset=run.dataset, spec=run.spec)
+    monkeypatch.setenv("FEDWARD_PLUGINS", str(folder))
+    with pytest.raises(FedwardError, match=edited):
+        admitted_job(job.model_dump_json())  # a hospital checks its own copy too
     federation.train(start_from={"run": run.id}, rounds=1, **TWO)
 
 
@@ -162,11 +169,14 @@ def test_a_buffer_that_predicting_changes_does_not_reach_the_next_patients(folde
 
 
 @pytest.mark.slow
-def test_a_run_whose_strategy_is_gone_gets_no_rounds_and_stays_completed(plugged):
+def test_a_run_whose_strategy_is_edited_or_gone_gets_no_rounds_and_stays_completed(plugged):
     federation, folder = plugged
     copy = folder / "fleeting.py"
     copy.write_text((folder / "tempered.py").read_text())
     run, _ = federation.train(rounds=1, model={"max_steps": 1}, strategy="fleeting", **TWO)
+    copy.write_text(copy.read_text() + "# edited\n")
+    with pytest.raises(FedwardError, match="not the file that this run uses"):
+        federation.client.add_rounds(run.id)
     copy.unlink()
     with pytest.raises(FedwardError, match='unknown strategy "fleeting"'):
         federation.client.add_rounds(run.id)

@@ -2,8 +2,9 @@
 
 import pytest
 
-from fedward_cli.launch import delivery
-from tests.fixtures import federation_in_process
+from fedward.spec.dataset import DatasetSpec
+from fedward_cli.launch import delivery, sites
+from tests.fixtures import eventually, federation_in_process
 
 OWN_CHOICE = {"name": "synthetic-icu", "source": {"kind": "synthetic-icu", "patients": 200}}
 
@@ -22,4 +23,11 @@ def test_other_data_under_a_default_name_stays_until_it_is_unloaded(tmp_path):
         assert client.dataset("synthetic-ecg").total.patients == 80
 
         delivery.unload("synthetic-icu", home, client)
+        assert not list(home.cache.glob("*.replaced"))
         assert patients_after_a_start() > 1000
+
+        sites.load_own(DatasetSpec(**OWN_CHOICE), "hospital-1", home.inboxes / "hospital-1")
+        eventually(lambda: not all(each.simulated for each in client.hospitals()[0].datasets))
+        before = client.hospitals()[0].datasets
+        delivery.load_defaults(home, client)
+        assert client.hospitals()[0].datasets == before

@@ -41,3 +41,13 @@ def test_masked_counts_add_up_exactly_and_none_is_seen_alone(federation, tapped,
     np.testing.assert_equal(quantiles(federation, info, levels), expected)
     assert seen
     assert not any(reply.arrays for reply in seen)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"masked": True}, {"weights": {"hospital-1": 1}}],
+)
+def test_a_sum_that_would_not_work_both_plain_and_masked_is_not_asked(federation, options):
+    with pytest.raises(TypeError, match="a sum is of integers"):
+        federation.sum(None, None, [], {"sums": np.zeros(2)}, print, **options)
+    assert federation.meter.exchanges == 0

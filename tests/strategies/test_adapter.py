@@ -174,6 +174,7 @@ def test_a_strategy_cannot_tell_a_lazy_array_from_flowers_own(name):
     np.testing.assert_array_equal(lazy.numpy(), initial()[name], strict=True)
     assert (lazy.dtype, lazy.shape, lazy.stype) == (own.dtype, own.shape, own.stype)
     assert lazy.data == own.data
+    assert own == lazy != Array(np.asarray(tensor + 1))
 
     lazy.data = Array(np.asarray(tensor + 1)).data
     np.testing.assert_array_equal(lazy.numpy(), tensor + 1)

@@ -20,6 +20,7 @@ from fedward.errors import FedwardError
 from fedward.models.strategies import strategy_named
 from fedward.payload import Payload
 from fedward.protocol.messages import Job
+from fedward.spec.base import validated
 from fedward.system.discovery import resolve
 
 
@@ -36,6 +37,9 @@ class LazyArray(Array):
         """The tensor in NumPy's file format."""
         return Array(self._tensor).data
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Array) and self.data == other.data
+
     def numpy(self) -> NDArray[Any]:
         """A copy, which the strategy may change."""
         return super().numpy() if "data" in vars(self) else self._tensor.copy()
@@ -49,7 +53,7 @@ class Adapter:
     ) -> None:
         """`saved` is what `aggregate` returned in the round before."""
         choice = job.spec.strategy
-        options = strategy_named(str(choice.name)).model_validate(choice.options)
+        options = validated(strategy_named(str(choice.name)), choice.options, "strategy")
         count = max(1, round(options.fraction * len(able)))
         chosen = job.rng("participants").permutation(len(able))[:count]
         self.participants = [able[index] for index in sorted(chosen)]

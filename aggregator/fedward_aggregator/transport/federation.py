@@ -167,6 +167,9 @@ class Federation:
 
         `origin` has each array that a reply must have: zeros, or the `Summand.origin` of a mean.
         """
+        has_floats = any(array.dtype.kind == "f" for array in origin.values())
+        if has_floats != bool(weights) or (weights and not masked):
+            raise TypeError("a sum is of integers, and a mean needs floats, `weights` and `masked`")
         if masked and len(at) < MIN_SUMMED:
             raise FedwardError(
                 f"`secure_aggregation` needs {MIN_SUMMED} hospitals with training patients, and "
@@ -188,7 +191,6 @@ class Federation:
             if result is None:
                 raise LostHospitalError("too few hospitals stayed for secure aggregation", {})
             return result
-        assert not weights
         summands = [reply.arrays for reply in replies.values()]
         return {k: sum((each[k] for each in summands), wide[k]) for k in wide}, list(replies)
 

@@ -116,7 +116,10 @@ def up(
 def load(
     file: Annotated[Path | None, typer.Argument(metavar="FILE", help="An experiment file.")] = None,
     defaults: Annotated[
-        bool, typer.Option("--defaults", help="Load the generated data sets.")
+        bool,
+        typer.Option(
+            "--defaults", help="Load the generated data sets anew, over any of their names."
+        ),
     ] = False,
     home: HomeDir = None,
     as_json: AsJson = False,

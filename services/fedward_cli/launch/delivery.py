@@ -69,6 +69,7 @@ def unload(name: str, home: Home, client: Client) -> list[str]:
         return {s.name: d for s in sites for d in s.datasets if d.name == name and d.simulated}
 
     holding = holders()
+    _replaced(name, home).unlink(missing_ok=True)
     for site, placement in holding.items():
         ask_to_remove(home.inboxes / site, placement)
     deadline, left = Deadline(), holding
@@ -80,10 +81,12 @@ def unload(name: str, home: Home, client: Client) -> list[str]:
 
 def load_defaults(home: Home, client: Client) -> None:
     """Load the generated data sets, but none whose name the user has given to other data."""
-    held = {dataset.name for dataset in client.datasets()}
+    held = [holding for site in client.hospitals() for holding in site.datasets]
+    taken = {
+        each.name for each in held if not each.simulated or _replaced(each.name, home).exists()
+    }
     for experiment in map(read_with_source, DEFAULTS):
-        name = experiment.dataset.name
-        if name not in held or not _replaced(name, home).exists():
+        if experiment.dataset.name not in taken:
             load(experiment, home, client, report=False)
 
 

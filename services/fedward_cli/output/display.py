@@ -103,9 +103,10 @@ def comparison_table(found: Sequence[Run]) -> Table:
     rows: list[list[object]] = [["round", *(run.completed_rounds for run in found)]]
     rows += [[m.label, *((run.metrics or {}).get(m.name) for run in found)] for m in MAIN]
     for key, values in differences(found).items():  # a setting such as 1e-05 must not be rounded
-        rows.append([key, *(f"{each:g}" if isinstance(each, float) else each for each in values)])
+        rows.append([key, *(str(each) if isinstance(each, float) else each for each in values)])
     header = ["", *(f"run {run.id}" for run in found)]
-    return table("Test patients, and the settings that differ", header, rows)
+    patients = " or ".join(dict.fromkeys(run.spec.evaluate_only or "test" for run in found))
+    return table(f"{patients.capitalize()} patients, and the settings that differ", header, rows)
 
 
 def datasets_table(found: Sequence[Dataset]) -> Table:

@@ -11,8 +11,7 @@ from sqlalchemy import Connection, Row, Table, Update, bindparam, case, insert, 
 
 from fedward.api.runs import ACTIVE, Run, RunRequest
 from fedward.models.cards import card_named
-from fedward.models.conflicts import check_conflicts
-from fedward.models.strategies import strategy_named
+from fedward.models.conflicts import check_conflicts, with_choices
 from fedward.spec.run import MAX_ROUNDS, Checkpoint, Origin
 from fedward.stats import bootstrap
 from fedward_control.directory import Directory
@@ -91,8 +90,9 @@ def add_rounds(connection: Connection, id: int, count: int, directory: Directory
     run = get_run(connection, id)
     if run.rounds > MAX_ROUNDS:
         raise ConflictError(f"a run has at most {MAX_ROUNDS:,} rounds")
-    strategy_named(str(run.spec.strategy.name))  # a plugin's file may be gone
-    check_conflicts(run.spec, card_named(str(run.spec.model.name)), run.rounds)
+    card = card_named(str(run.spec.model.name))
+    # Choosing again refuses a plugin whose file is gone or has been edited.
+    check_conflicts(with_choices(run.spec, card), card, run.rounds)
     return run
 
 
